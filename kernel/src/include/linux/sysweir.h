@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Sysweir's hooks in the rest of the kernel.
+ */
+#ifndef _LINUX_SYSWEIR_H
+#define _LINUX_SYSWEIR_H
+
+#include <linux/sched.h>
+#include <uapi/linux/sysweir.h>
+
+struct linux_binprm;
+struct pt_regs;
+
+#ifdef CONFIG_SYSWEIR
+
+bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr);
+
+/*
+ * Judge a system call as the program issued it. On false the caller must skip
+ * it: the process will die before it is back in user mode.
+ */
+static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+{
+	return likely(!current->sysweir.flow) || __sysweir_syscall_allowed(regs, nr);
+}
+
+void sysweir_syscall_restart(struct pt_regs *regs);
+
+bool sysweir_signal_has_token(void);
+int sysweir_signal_deliver(struct pt_regs *regs, void __user *token);
+void sysweir_signal_return(struct pt_regs *regs, const void __user *token);
+
+void sysweir_task_dup(struct task_struct *child);
+void sysweir_task_release(struct task_struct *task);
+
+int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class);
+void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
+void sysweir_exec_free(struct linux_binprm *bprm);
+
+#else /* !CONFIG_SYSWEIR */
+
+static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+{
+	return true;
+}
+
+static inline void sysweir_syscall_restart(struct pt_regs *regs) { }
+
+static inline bool sysweir_signal_has_token(void)
+{
+	return false;
+}
+
+static inline int sysweir_signal_deliver(struct pt_regs *regs, void __user *token)
+{
+	return 0;
+}
+
+static inline void sysweir_signal_return(struct pt_regs *regs, const void __user *token) { }
+
+static inline void sysweir_task_dup(struct task_struct *child) { }
+static inline void sysweir_task_release(struct task_struct *task) { }
+
+static inline int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count,
+				       int elf_class)
+{
+	return 0;
+}
+
+static inline void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias) { }
+static inline void sysweir_exec_free(struct linux_binprm *bprm) { }
+
+#endif /* CONFIG_SYSWEIR */
+
+#endif /* _LINUX_SYSWEIR_H */

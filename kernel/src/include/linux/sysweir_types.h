@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _LINUX_SYSWEIR_TYPES_H
+#define _LINUX_SYSWEIR_TYPES_H
+
+#include <linux/types.h>
+
+struct inode;
+struct sysweir_flow;
+struct sysweir_node;
+
+/**
+ * struct sysweir_cursor - where a thread stands in its state machine
+ * @node: The current state.
+ * @site: The instruction that led to it, relative to the load base.
+ * @nr: The system call that led to it.
+ * @flags: SYSWEIR_CURSOR_*; the next system call clears them.
+ */
+struct sysweir_cursor {
+	const struct sysweir_node *node;
+	unsigned long site;
+	u32 nr;
+	u32 flags;
+};
+
+/**
+ * struct sysweir_task - a thread's confinement; only the thread touches it
+ * @flow: Its policy, or NULL. Holds a reference.
+ * @base: The load base to which the policy's addresses are relative.
+ * @cursor: Its state.
+ * @install_id: Tells the signal frames of this program from any other's.
+ * @frame_serial: Serial number of the latest signal frame.
+ * @open_serials: XOR of the serial numbers of the open frames.
+ * @open_frames: Signal frames delivered and not returned from.
+ */
+struct sysweir_task {
+	struct sysweir_flow *flow;
+	unsigned long base;
+	struct sysweir_cursor cursor;
+	u64 install_id;
+	u32 frame_serial;
+	u32 open_serials;
+	u64 open_frames;
+};
+
+#ifdef CONFIG_SYSWEIR
+void __sysweir_inode_forget(struct inode *inode);
+
+/* A macro, because fs.h needs it before struct inode is complete. */
+#define sysweir_inode_forget(inode)					\
+	do {								\
+		struct inode *__inode = (inode);			\
+									\
+		if (unlikely(READ_ONCE(__inode->i_sysweir)))		\
+			__sysweir_inode_forget(__inode);		\
+	} while (0)
+#else
+static inline void sysweir_inode_forget(struct inode *inode) { }
+#endif
+
+#endif /* _LINUX_SYSWEIR_TYPES_H */

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Sysweir: the policy that a program carries, and the call that installs one.
+ *
+ * See Documentation/userspace-api/sysweir.rst.
+ */
+#ifndef _UAPI_LINUX_SYSWEIR_H
+#define _UAPI_LINUX_SYSWEIR_H
+
+#include <linux/types.h>
+
+/*
+ * Program header types. The whole range belongs to Sysweir, and a type in it
+ * that the kernel does not know fails the exec.
+ */
+#define PT_SYSWEIR_FIRST		0x65535700
+#define PT_SYSWEIR_FLOW			0x65535701
+#define PT_SYSWEIR_LAST			0x655357ff
+
+/* Layers, in a policy's header and in the flags of syscall_sequence(). */
+#define SYSWEIR_LAYER_ORIGIN		(1U << 0)
+#define SYSWEIR_LAYER_FLOW		(1U << 1)
+
+#define SYSFLOW_MAGIC			0x4c465753	/* "SWFL" */
+#define SYSFLOW_VERSION			1
+
+#define SYSFLOW_MAX_SIZE		(16U << 20)
+#define SYSFLOW_MAX_STATES		16384
+#define SYSFLOW_MAX_LANDINGS		16384
+#define SYSFLOW_MAX_ROWS		32768
+/* Different system call numbers in one policy. */
+#define SYSFLOW_MAX_NUMBERS		2048
+
+/**
+ * struct sysflow_header - start of a .sysflow section
+ * @magic: SYSFLOW_MAGIC.
+ * @checksum: CRC-32, as in zlib, of every byte after this field.
+ * @version: SYSFLOW_VERSION.
+ * @header_size: Size of this structure.
+ * @size: Size of the whole policy.
+ * @arch: The AUDIT_ARCH_* value of the program's system calls.
+ * @flags: Must be zero.
+ * @layers: SYSWEIR_LAYER_* that the policy asks for; at least one.
+ * @log_layers: Those of @layers whose violations are logged and not fatal.
+ * @state_count: Number of &struct sysflow_state after the header.
+ * @landing_count: Number of &struct sysflow_landing after the states.
+ * @row_count: Number of rows after the landings. Zero without the flow layer.
+ * @start_row: What the first system call may be.
+ * @handler_row: What a signal handler's first system call may be.
+ * @reserved: Must be zero.
+ *
+ * A row is a set of states: one bit for each, in the order of the states,
+ * padded with zeroes to whole __le64 words. Without the flow layer there are
+ * no rows and every row number is zero.
+ */
+struct sysflow_header {
+	__le32 magic;
+	__le32 checksum;
+	__le32 version;
+	__le32 header_size;
+	__le32 size;
+	__le32 arch;
+	__le32 flags;
+	__le32 layers;
+	__le32 log_layers;
+	__le32 state_count;
+	__le32 landing_count;
+	__le32 row_count;
+	__le32 start_row;
+	__le32 handler_row;
+	__le32 reserved[2];
+};
+
+/* The site takes its number at run time. The state's number must be zero. */
+#define SYSFLOW_STATE_ANY		(1U << 0)
+
+/**
+ * struct sysflow_state - one system call from one instruction
+ * @site: Address of the instruction, relative to the load base.
+ * @nr: The low 32 bits of the system call number, which is all that counts.
+ * @flags: SYSFLOW_STATE_*.
+ * @row: What may come next.
+ *
+ * States ascend strictly by (@site, @flags, @nr).
+ */
+struct sysflow_state {
+	__le32 site;
+	__le32 nr;
+	__le32 flags;
+	__le32 row;
+};
+
+/**
+ * struct sysflow_landing - a place where a signal handler may send a thread
+ * @address: The new program counter, relative to the load base.
+ * @row: What may come next.
+ *
+ * Landings ascend strictly by @address.
+ */
+struct sysflow_landing {
+	__le32 address;
+	__le32 row;
+};
+
+/* The type of a violation's audit record. */
+#define AUDIT_SYSWEIR			1490
+
+/*
+ * Under the flow layer a signal frame holds this many opaque bytes, which the
+ * handler must leave alone: in sigcontext.reserved1 on x86-64, and in a record
+ * with this magic on arm64.
+ */
+#define SYSWEIR_TOKEN_SIZE		40
+#define SYSWEIR_CONTEXT_MAGIC		0x53575201
+
+#endif /* _UAPI_LINUX_SYSWEIR_H */

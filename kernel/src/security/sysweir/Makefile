@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-$(CONFIG_SYSWEIR) := sysweir.o
+
+sysweir-y := enforce.o exec.o flow.o report.o signal.o task.o validate.o
+
+quiet_cmd_syscall_names = GEN     $@
+      cmd_syscall_names = sed -n -e '/__NR_syscalls/d' \
+	-e 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $< > $@
+
+$(obj)/syscall_names.h: arch/$(SRCARCH)/include/generated/uapi/asm/unistd_64.h FORCE
+	$(call if_changed,syscall_names)
+
+$(obj)/report.o: $(obj)/syscall_names.h
+CFLAGS_report.o := -I$(obj)
+targets += syscall_names.h

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sysweir: the origin and flow checks at system call entry.
+ *
+ * A state is a pair of an instruction and a number, so one look-up answers
+ * both questions: origin holds if the pair exists, and flow holds if the
+ * current state's row has its bit. All else is off the fast path.
+ */
+#include <linux/ptrace.h>
+
+#include "arch.h"
+#include "flow.h"
+#include "report.h"
+
+static __always_inline void advance(struct sysweir_task *task, const struct sysweir_node *node,
+				    unsigned long site, u32 nr)
+{
+	task->cursor = (struct sysweir_cursor){ .node = node, .site = site, .nr = nr };
+}
+
+static bool is_vdso_call(unsigned long ip, u32 nr)
+{
+	unsigned long vdso = (unsigned long)current->mm->context.vdso;
+
+	if (!vdso || ip - vdso >= sysweir_arch_vdso_size())
+		return false;
+
+	switch (nr) {
+	case __NR_clock_getres:
+	case __NR_clock_gettime:
+	case __NR_getrandom:
+	case __NR_gettimeofday:
+		return true;
+	default:
+		return sysweir_arch_vdso_sigreturn(nr);
+	}
+}
+
+/* A uprobe runs a copy of the instruction that it replaced. */
+static unsigned long original_address(unsigned long ip)
+{
+#ifdef CONFIG_UPROBES
+	const struct uprobe_task *utask = current->utask;
+
+	if (utask && utask->active_uprobe && ip == utask->xol_vaddr)
+		return utask->vaddr;
+#endif
+	return ip;
+}
+
+static bool is_known_site(const struct sysweir_flow *flow, unsigned long site)
+{
+	const struct sysweir_node *states = &flow->nodes[SYSWEIR_NODE_FIRST_STATE];
+
+	for (u32 i = 0; i < le32_to_cpu(flow->header->state_count); i++) {
+		if (states[i].site == site)
+			return true;
+	}
+	return false;
+}
+
+static bool is_restart(const struct sysweir_task *task, unsigned long site, u32 nr)
+{
+	const struct sysweir_cursor *cursor = &task->cursor;
+
+	/*
+	 * Without flow no token carries a pending restart across a handler.
+	 * restart_syscall() only resumes a call that has been judged.
+	 */
+	if (!(task->flow->layers & SYSWEIR_LAYER_FLOW))
+		return nr == __NR_restart_syscall && is_known_site(task->flow, site);
+	return (cursor->flags & SYSWEIR_CURSOR_RESTART) && site == cursor->site &&
+	       (nr == cursor->nr || nr == __NR_restart_syscall);
+}
+
+static bool may_come_next(const struct sysweir_task *task, const struct sysweir_node *node)
+{
+	if (sysweir_may_follow(task->cursor.node, node))
+		return true;
+	return (task->cursor.flags & SYSWEIR_CURSOR_REDIRECTED) &&
+	       sysweir_may_follow(&task->flow->nodes[SYSWEIR_NODE_HANDLER], node);
+}
+
+static bool number_may_come_next(const struct sysweir_task *task, u32 nr)
+{
+	const struct sysweir_node *states = &task->flow->nodes[SYSWEIR_NODE_FIRST_STATE];
+
+	for (u32 i = 0; i < le32_to_cpu(task->flow->header->state_count); i++) {
+		if ((states[i].call == nr || states[i].call == SYSWEIR_CALL_ANY) &&
+		    may_come_next(task, &states[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Return false if the thread may not go on. */
+static bool require(u32 layer, bool holds, unsigned long site, u32 nr)
+{
+	return holds || !(current->sysweir.flow->layers & layer) ||
+	       sysweir_violation(layer, site, nr);
+}
+
+static bool judge_unknown_site(struct sysweir_task *task, unsigned long site, u32 nr, bool native)
+{
+	const struct sysweir_flow *flow = task->flow;
+	const struct sysweir_node *node = NULL;
+
+	if (!require(SYSWEIR_LAYER_ORIGIN, false, site, nr) ||
+	    !require(SYSWEIR_LAYER_FLOW, native && number_may_come_next(task, nr), site, nr))
+		return false;
+
+	if (native)
+		node = sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, nr) ?:
+		       sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, SYSWEIR_CALL_ANY);
+	advance(task, node ?: &flow->nodes[SYSWEIR_NODE_LOST], site, nr);
+	return true;
+}
+
+static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
+{
+	unsigned long ip = original_address(instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE);
+	struct sysweir_task *task = &current->sysweir;
+	unsigned long site = ip - task->base;
+	const struct sysweir_node *node;
+
+	if (sysweir_arch_compat_entry() || sysweir_arch_foreign_nr(nr))
+		return judge_unknown_site(task, site, nr, false);
+
+	/* Calls that the kernel's own code makes do not move the state. */
+	if (is_vdso_call(ip, nr) || sysweir_arch_uretprobe(ip, nr))
+		return true;
+	if (is_restart(task, site, nr)) {
+		task->cursor.flags &= ~SYSWEIR_CURSOR_RESTART;
+		return true;
+	}
+
+	node = sysweir_find(task->flow, site, nr) ?:
+	       sysweir_find(task->flow, site, SYSWEIR_CALL_ANY);
+	if (!node || !node->bit)
+		return judge_unknown_site(task, site, nr, true);
+
+	if (!require(SYSWEIR_LAYER_FLOW, may_come_next(task, node), site, nr))
+		return false;
+	advance(task, node, site, nr);
+	return true;
+}
+
+bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+{
+	struct sysweir_task *task = &current->sysweir;
+	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
+	const struct sysweir_node *node;
+
+	if (unlikely(sysweir_arch_compat_entry()))
+		return judge_slowly(regs, nr);
+
+	node = sysweir_find(task->flow, site, nr);
+	if (unlikely(!node || !sysweir_may_follow(task->cursor.node, node)))
+		return judge_slowly(regs, nr);
+
+	advance(task, node, site, nr);
+	return true;
+}
+
+/**
+ * sysweir_syscall_restart() - note that the kernel may have rewound a call
+ * @regs: The registers with which the thread leaves a system call.
+ *
+ * If they point at that call's instruction again, the thread may repeat it or
+ * make restart_syscall() in its place, once, and stays in the same state.
+ */
+void sysweir_syscall_restart(struct pt_regs *regs)
+{
+	struct sysweir_task *task = &current->sysweir;
+
+	if (task->flow &&
+	    original_address(instruction_pointer(regs)) - task->base == task->cursor.site)
+		task->cursor.flags |= SYSWEIR_CURSOR_RESTART;
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Sysweir: a policy in the form that enforcement reads.
+ */
+#ifndef _SECURITY_SYSWEIR_FLOW_H
+#define _SECURITY_SYSWEIR_FLOW_H
+
+#include <linux/bits.h>
+#include <linux/buildid.h>
+#include <linux/refcount.h>
+#include <linux/sysweir.h>
+#include <linux/time64.h>
+
+#include "validate.h"
+
+/* Values of sysweir_node.call that no system call number can equal. */
+#define SYSWEIR_CALL_ANY	BIT_ULL(32)
+#define SYSWEIR_CALL_LANDING	BIT_ULL(33)
+
+/* The site of the node that stands for a number from an unknown instruction. */
+#define SYSWEIR_SITE_UNKNOWN	BIT(63)
+
+/* The kernel rewound the last call, so the thread may make it once more. */
+#define SYSWEIR_CURSOR_RESTART		BIT(0)
+/* A handler sent the thread elsewhere, perhaps to code that it could have called. */
+#define SYSWEIR_CURSOR_REDIRECTED	BIT(1)
+
+/**
+ * struct sysweir_node - a state of the machine
+ * @site: Address relative to the load base.
+ * @call: A system call number, or SYSWEIR_CALL_*.
+ * @chain: Next node in the same hash bucket.
+ * @next: The row of states that may follow.
+ * @word: Which word of a row holds this state's bit.
+ * @bit: That bit. Zero for a node that no row can name.
+ */
+struct sysweir_node {
+	unsigned long site;
+	u64 call;
+	const struct sysweir_node *chain;
+	const __le64 *next;
+	size_t word;
+	__le64 bit;
+};
+
+/* Nodes that no system call leads to. They come first in sysweir_flow.nodes. */
+enum {
+	SYSWEIR_NODE_START,
+	SYSWEIR_NODE_HANDLER,
+	/* After a logged violation that matches no state: anything may follow. */
+	SYSWEIR_NODE_LOST,
+	SYSWEIR_NODE_FIRST_STATE,
+};
+
+/**
+ * struct sysweir_flow - a validated policy, immutable once shared
+ * @multiplier: Random and odd, so that a policy cannot choose its collisions.
+ * @shift: Leaves as many bits of the product as index @buckets.
+ * @buckets: Hash table of the nodes, by site and call.
+ * @nodes: The fixed nodes, the states, the landings, and one for each number.
+ * @node_count: How many.
+ * @layers: SYSWEIR_LAYER_* in force.
+ * @log_layers: Those that only log.
+ * @usage: One for each task, exec in progress and inode.
+ * @header: The policy's bytes, into which the nodes' rows point.
+ * @derived_rows: The rows that the policy does not hold.
+ * @ctime: The file's, when it was read.
+ * @build_id: The file's, or zeroes.
+ * @build_id_size: Its length.
+ */
+struct sysweir_flow {
+	u64 multiplier;
+	unsigned int shift;
+	const struct sysweir_node **buckets;
+	struct sysweir_node *nodes;
+	u32 node_count;
+	u32 layers;
+	u32 log_layers;
+	refcount_t usage;
+	struct sysflow_header *header;
+	__le64 *derived_rows;
+	struct timespec64 ctime;
+	u8 build_id[BUILD_ID_SIZE_MAX];
+	u32 build_id_size;
+};
+
+/* The shift bounds the index, also under speculation. */
+static __always_inline const struct sysweir_node **
+sysweir_bucket(const struct sysweir_flow *flow, unsigned long site, u64 call)
+{
+	return &flow->buckets[((site ^ call << 32) * flow->multiplier) >> flow->shift];
+}
+
+static __always_inline const struct sysweir_node *
+sysweir_find(const struct sysweir_flow *flow, unsigned long site, u64 call)
+{
+	const struct sysweir_node *node = *sysweir_bucket(flow, site, call);
+
+	while (node && unlikely(node->site != site || node->call != call))
+		node = node->chain;
+	return node;
+}
+
+static __always_inline bool sysweir_may_follow(const struct sysweir_node *from,
+					       const struct sysweir_node *to)
+{
+	return from->next[to->word] & to->bit;
+}
+
+struct sysweir_flow *sysweir_flow_create(struct sysflow_header *header, size_t size, u32 layers,
+					 const char **why);
+void sysweir_flow_put(struct sysweir_flow *flow);
+
+static inline struct sysweir_flow *sysweir_flow_get(struct sysweir_flow *flow)
+{
+	if (flow)
+		refcount_inc(&flow->usage);
+	return flow;
+}
+
+void sysweir_task_install(struct sysweir_flow *flow, unsigned long base);
+
+#endif /* _SECURITY_SYSWEIR_FLOW_H */

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _SECURITY_SYSWEIR_REPORT_H
+#define _SECURITY_SYSWEIR_REPORT_H
+
+#include <linux/types.h>
+
+bool sysweir_violation(u32 layer, unsigned long site, u32 nr);
+void sysweir_report_refusal(const char *path, const char *why);
+
+#endif /* _SECURITY_SYSWEIR_REPORT_H */

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sysweir: keeps the flow layer on across signal handlers.
+ *
+ * Delivery moves the thread to the handler state, and rt_sigreturn() brings
+ * the interrupted state back. That state travels in the signal frame, under a
+ * MAC: the kernel stores nothing for each frame, so handlers may nest to any
+ * depth or never return.
+ *
+ * A MAC does not stop the replay of a genuine token. The thread counts its
+ * open frames and keeps the XOR of their serial numbers, which names the frame
+ * whenever only one is open.
+ */
+#include <linux/nospec.h>
+#include <linux/once.h>
+#include <linux/ptrace.h>
+#include <linux/random.h>
+#include <linux/siphash.h>
+#include <linux/uaccess.h>
+
+#include <asm/unistd.h>
+
+#include "flow.h"
+#include "report.h"
+
+struct token {
+	u64 pc;
+	u64 site;
+	u32 node;
+	u32 nr;
+	u32 flags;
+	u32 serial;
+	u64 mac;
+};
+
+static_assert(sizeof(struct token) == SYSWEIR_TOKEN_SIZE);
+
+static u64 token_mac(struct token token)
+{
+	static siphash_aligned_key_t key;
+
+	get_random_once(&key, sizeof(key));
+	token.mac = current->sysweir.install_id;
+	return siphash(&token, sizeof(token), &key);
+}
+
+bool sysweir_signal_has_token(void)
+{
+	const struct sysweir_flow *flow = current->sysweir.flow;
+
+	return flow && (flow->layers & SYSWEIR_LAYER_FLOW);
+}
+
+/**
+ * sysweir_signal_deliver() - enter the handler state
+ * @regs: The interrupted registers.
+ * @user_token: SYSWEIR_TOKEN_SIZE bytes in the signal frame.
+ *
+ * Return: 0 or -EFAULT.
+ */
+int sysweir_signal_deliver(struct pt_regs *regs, void __user *user_token)
+{
+	struct sysweir_task *task = &current->sysweir;
+	struct token token;
+
+	if (!sysweir_signal_has_token())
+		return 0;
+
+	token = (struct token){
+		.pc = instruction_pointer(regs),
+		.site = task->cursor.site,
+		.node = task->cursor.node - task->flow->nodes,
+		.nr = task->cursor.nr,
+		.flags = task->cursor.flags,
+		.serial = ++task->frame_serial,
+	};
+	token.mac = token_mac(token);
+	if (copy_to_user(user_token, &token, sizeof(token)))
+		return -EFAULT;
+
+	task->open_frames++;
+	task->open_serials ^= token.serial;
+	task->cursor = (struct sysweir_cursor){ .node = &task->flow->nodes[SYSWEIR_NODE_HANDLER] };
+	return 0;
+}
+
+static bool token_is_open(const struct sysweir_task *task, const struct token *token)
+{
+	if (token->mac != token_mac(*token) || token->node >= task->flow->node_count)
+		return false;
+	return task->open_frames > 1 || (task->open_frames && token->serial == task->open_serials);
+}
+
+/* The handler changed the saved program counter. */
+static void redirect(struct sysweir_task *task, unsigned long pc)
+{
+	const struct sysweir_node *landing;
+
+	landing = sysweir_find(task->flow, pc - task->base, SYSWEIR_CALL_LANDING);
+	if (landing)
+		task->cursor = (struct sysweir_cursor){ .node = landing, .site = landing->site };
+	else
+		task->cursor.flags |= SYSWEIR_CURSOR_REDIRECTED;
+}
+
+/**
+ * sysweir_signal_return() - go back to the interrupted state
+ * @regs: The registers that rt_sigreturn() has restored.
+ * @user_token: The frame's token, or NULL if it has none.
+ */
+void sysweir_signal_return(struct pt_regs *regs, const void __user *user_token)
+{
+	struct sysweir_task *task = &current->sysweir;
+	struct token token;
+
+	if (!sysweir_signal_has_token())
+		return;
+
+	if (!user_token || copy_from_user(&token, user_token, sizeof(token)) ||
+	    !token_is_open(task, &token)) {
+		if (sysweir_violation(SYSWEIR_LAYER_FLOW, task->cursor.site, __NR_rt_sigreturn))
+			task->cursor.node = &task->flow->nodes[SYSWEIR_NODE_LOST];
+		return;
+	}
+
+	task->open_frames--;
+	task->open_serials ^= token.serial;
+	task->cursor = (struct sysweir_cursor){
+		.node = &task->flow->nodes[array_index_nospec(token.node, task->flow->node_count)],
+		.site = token.site,
+		.nr = token.nr,
+		.flags = token.flags,
+	};
+	if (instruction_pointer(regs) != token.pc)
+		redirect(task, instruction_pointer(regs));
+}

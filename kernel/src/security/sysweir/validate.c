@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sysweir: validation of a .sysflow section.
+ *
+ * Any user can hand these bytes to the kernel. This file reads them and
+ * nothing else: it allocates nothing and looks at no task.
+ */
+#include <linux/build_bug.h>
+#include <linux/crc32.h>
+#include <linux/errno.h>
+#include <linux/minmax.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
+#include <linux/stddef.h>
+
+#include "validate.h"
+
+static_assert(sizeof(struct sysflow_header) == 64);
+static_assert(sizeof(struct sysflow_state) == 16);
+static_assert(sizeof(struct sysflow_landing) == 8);
+
+static int refuse(const char **why, int error, const char *reason)
+{
+	*why = reason;
+	return error;
+}
+
+/* Bound a policy's size before anything is allocated for it. */
+int sysflow_check_size(u64 size, const char **why)
+{
+	if (size < sizeof(struct sysflow_header))
+		return refuse(why, -EBADMSG, "shorter than its header");
+	if (size > SYSFLOW_MAX_SIZE)
+		return refuse(why, -EFBIG, "larger than the limit");
+	return 0;
+}
+
+static u32 checksum(const struct sysflow_header *header, size_t size)
+{
+	size_t done = offsetofend(struct sysflow_header, checksum);
+	u32 crc = ~0U;
+
+	while (done < size) {
+		size_t step = min_t(size_t, size - done, SZ_64K);
+
+		crc = crc32_le(crc, (const u8 *)header + done, step);
+		done += step;
+		cond_resched();
+	}
+	return ~crc;
+}
+
+static int check_header(const struct sysflow_header *header, size_t size, u32 arch,
+			const char **why)
+{
+	u32 layers = le32_to_cpu(header->layers);
+
+	if (le32_to_cpu(header->magic) != SYSFLOW_MAGIC)
+		return refuse(why, -EBADMSG, "bad magic number");
+	if (le32_to_cpu(header->version) != SYSFLOW_VERSION)
+		return refuse(why, -EOPNOTSUPP, "unknown version");
+	if (le32_to_cpu(header->header_size) != sizeof(*header) ||
+	    le32_to_cpu(header->size) != size)
+		return refuse(why, -EBADMSG, "wrong size");
+	if (le32_to_cpu(header->checksum) != checksum(header, size))
+		return refuse(why, -EBADMSG, "bad checksum");
+	if (le32_to_cpu(header->arch) != arch)
+		return refuse(why, -EOPNOTSUPP, "made for another architecture");
+	if (header->flags || header->reserved[0] || header->reserved[1] ||
+	    (layers & ~SYSWEIR_LAYERS_KNOWN))
+		return refuse(why, -EOPNOTSUPP, "unknown flag or layer");
+	if (!layers || (le32_to_cpu(header->log_layers) & ~layers))
+		return refuse(why, -EBADMSG, "bad choice of layers");
+	return 0;
+}
+
+static int check_counts(const struct sysflow_header *header, size_t size, const char **why)
+{
+	bool has_flow = le32_to_cpu(header->layers) & SYSWEIR_LAYER_FLOW;
+	size_t states = le32_to_cpu(header->state_count);
+	size_t landings = le32_to_cpu(header->landing_count);
+	size_t rows = le32_to_cpu(header->row_count);
+
+	if (states > SYSFLOW_MAX_STATES || landings > SYSFLOW_MAX_LANDINGS ||
+	    rows > SYSFLOW_MAX_ROWS)
+		return refuse(why, -EFBIG, "too many states, landings or rows");
+	if (has_flow ? !rows : rows || landings)
+		return refuse(why, -EBADMSG, "tables do not match the layers");
+	if (size != sizeof(*header) + states * sizeof(struct sysflow_state) +
+		    landings * sizeof(struct sysflow_landing) +
+		    rows * sysflow_row_words(header) * sizeof(__le64))
+		return refuse(why, -EBADMSG, "counts do not match the size");
+	return 0;
+}
+
+static bool row_exists(const struct sysflow_header *header, __le32 row)
+{
+	return !row || le32_to_cpu(row) < le32_to_cpu(header->row_count);
+}
+
+static bool state_precedes(const struct sysflow_state *a, const struct sysflow_state *b)
+{
+	if (a->site != b->site)
+		return le32_to_cpu(a->site) < le32_to_cpu(b->site);
+	if (a->flags != b->flags)
+		return le32_to_cpu(a->flags) < le32_to_cpu(b->flags);
+	return le32_to_cpu(a->nr) < le32_to_cpu(b->nr);
+}
+
+static int check_states(const struct sysflow_header *header, const char **why)
+{
+	const struct sysflow_state *states = sysflow_states(header);
+
+	for (u32 i = 0; i < le32_to_cpu(header->state_count); i++) {
+		if (le32_to_cpu(states[i].flags) & ~SYSFLOW_STATE_ANY)
+			return refuse(why, -EOPNOTSUPP, "unknown flag in a state");
+		if (states[i].flags && states[i].nr)
+			return refuse(why, -EBADMSG, "a state for any number has a number");
+		if (!row_exists(header, states[i].row))
+			return refuse(why, -EBADMSG, "a state's row does not exist");
+		if (i && !state_precedes(&states[i - 1], &states[i]))
+			return refuse(why, -EBADMSG, "states out of order");
+	}
+	return 0;
+}
+
+static int check_landings(const struct sysflow_header *header, const char **why)
+{
+	const struct sysflow_landing *landings = sysflow_landings(header);
+
+	for (u32 i = 0; i < le32_to_cpu(header->landing_count); i++) {
+		if (!row_exists(header, landings[i].row))
+			return refuse(why, -EBADMSG, "a landing's row does not exist");
+		if (i && le32_to_cpu(landings[i - 1].address) >= le32_to_cpu(landings[i].address))
+			return refuse(why, -EBADMSG, "landings out of order");
+	}
+	return 0;
+}
+
+static int check_rows(const struct sysflow_header *header, const char **why)
+{
+	u32 used_bits = le32_to_cpu(header->state_count) % 64;
+
+	if (!row_exists(header, header->start_row) || !row_exists(header, header->handler_row))
+		return refuse(why, -EBADMSG, "the start or handler row does not exist");
+
+	for (u32 i = 0; used_bits && i < le32_to_cpu(header->row_count); i++) {
+		if (le64_to_cpu(sysflow_row(header, i)[sysflow_row_words(header) - 1]) >> used_bits)
+			return refuse(why, -EBADMSG, "a row names a state that does not exist");
+	}
+	return 0;
+}
+
+/**
+ * sysflow_validate() - check every field of a policy
+ * @header: The policy, in memory that cannot change.
+ * @size: Its size.
+ * @arch: The AUDIT_ARCH_* value that it must be made for.
+ * @why: Set to the reason on failure.
+ *
+ * Return: 0, -EBADMSG if it is damaged, -EOPNOTSUPP if it asks for something
+ * unknown, or -EFBIG if it is past a limit.
+ */
+int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch, const char **why)
+{
+	return sysflow_check_size(size, why) ?:
+	       check_header(header, size, arch, why) ?:
+	       check_counts(header, size, why) ?:
+	       check_states(header, why) ?:
+	       check_landings(header, why) ?:
+	       check_rows(header, why);
+}
