@@ -1,0 +1,30 @@
+# The C++ parts. The Makefile drives this; it is not meant to be run by hand.
+cmake_minimum_required(VERSION 3.20)
+file(STRINGS VERSION version)
+project(Sysweir VERSION "${version}" LANGUAGES C CXX)
+
+set(SYSWEIR_PREFIX "${CMAKE_BINARY_DIR}" CACHE PATH "Where bin/ and lib/ go")
+set(SYSWEIR_LLD_SOURCE "" CACHE PATH "The patched lld tree; without it, no linker is built")
+option(SYSWEIR_UNIT_TESTS "Build the unit tests")
+
+find_package(LLVM 19.1 REQUIRED CONFIG)
+include_directories(SYSTEM ${LLVM_INCLUDE_DIRS})
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(NDEBUG)
+add_compile_options(-O2 -fno-exceptions -Wall -Wextra -Wno-missing-field-initializers)
+file(CONFIGURE OUTPUT include/sysweir/Version.h CONTENT "#define SYSWEIR_VERSION \"@version@\"\n")
+include_directories(SYSTEM "${CMAKE_BINARY_DIR}/include")
+
+add_subdirectory(analysis)
+add_subdirectory(llvm-passes)
+add_subdirectory(tools/sysembed)
+if(SYSWEIR_LLD_SOURCE)
+  add_subdirectory(lld-patches)
+endif()
+if(SYSWEIR_UNIT_TESTS)
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,24 @@
+# Apart, because it is all that the compiler needs.
+add_library(sysweir-facts STATIC lib/Facts.cpp)
+target_include_directories(sysweir-facts PUBLIC include "${PROJECT_SOURCE_DIR}/kernel/src/include/uapi")
+target_link_libraries(sysweir-facts PUBLIC LLVM)
+
+add_library(sysweir-analysis STATIC
+  lib/Analysis.cpp
+  lib/CodeMap.cpp
+  lib/FlowGraph.cpp
+  lib/Image.cpp
+  lib/Interpreter.cpp
+  lib/Lifter.cpp
+  lib/Numbers.cpp
+  lib/Order.cpp
+  lib/Paths.cpp
+  lib/Pointers.cpp
+  lib/Policy.cpp
+  lib/StackCheck.cpp
+  lib/Syscalls.cpp
+  lib/Target.cpp
+  lib/TargetAArch64.cpp
+  lib/TargetX86.cpp
+  lib/Value.cpp)
+target_link_libraries(sysweir-analysis PUBLIC sysweir-facts)

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+//
+// Machine code in, policy out. docs/architecture.md describes the steps.
+
+#ifndef SYSWEIR_ANALYSIS_H
+#define SYSWEIR_ANALYSIS_H
+
+#include "sysweir/Facts.h"
+#include "sysweir/Policy.h"
+#include <memory>
+
+namespace sysweir {
+
+/// One step on the way to a system call.
+struct Step {
+  enum Kind : uint8_t {
+    Start,
+    Signal,
+    Call,
+    CallThroughPointer,
+    Return,
+    LongJump,
+    Syscall,
+  };
+  Kind What;
+  /// The function that the step arrives in.
+  std::string Function;
+  /// The calling instruction, the one returned to, or the site. Else zero.
+  uint64_t Address;
+};
+using Path = std::vector<Step>;
+
+class Analysis {
+public:
+  /// \p Program and \p Known must outlive the result.
+  static llvm::Expected<Analysis> run(const Image &Program, const Facts &Known);
+
+  Analysis(Analysis &&) noexcept;
+  ~Analysis();
+
+  /// With those of \p Layers that can be enforced.
+  Policy policy(uint32_t Layers, uint32_t LogLayers) const;
+
+  /// Why the flow layer cannot be enforced; empty if it can.
+  const std::string &flowObstacle() const;
+  /// Where the policy is wider than the program, or will stop it.
+  const std::vector<std::string> &warnings() const;
+
+  /// A shortest way to a system call, or from one to the next; else empty.
+  Path pathTo(uint32_t Number) const;
+  Path pathBetween(uint32_t First, uint32_t Next) const;
+
+private:
+  struct Steps;
+  explicit Analysis(std::unique_ptr<Steps> Done);
+  std::unique_ptr<Steps> Done;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+//
+// The contents of a .sysflow section. <linux/sysweir.h> defines the encoding.
+
+#ifndef SYSWEIR_POLICY_H
+#define SYSWEIR_POLICY_H
+
+#include "sysweir/Image.h"
+#include "llvm/ADT/BitVector.h"
+#include <linux/sysweir.h>
+#include <vector>
+
+namespace sysweir {
+
+struct Policy {
+  /// A bit for each state. Empty without the flow layer.
+  using Row = llvm::BitVector;
+
+  struct State {
+    uint64_t Site;
+    /// None if the site takes its number at run time.
+    std::optional<uint32_t> Number;
+    Row Next;
+
+    bool allows(uint32_t Candidate) const {
+      return !Number || *Number == Candidate;
+    }
+  };
+  struct Landing {
+    uint64_t Address;
+    Row Next;
+  };
+
+  Arch Architecture = Arch::X86_64;
+  /// SYSWEIR_LAYER_*.
+  uint32_t Layers = 0;
+  uint32_t LogLayers = 0;
+  /// In ascending order of site, then number.
+  std::vector<State> States;
+  std::vector<Landing> Landings;
+  Row Start, Handler;
+
+  bool hasFlow() const { return Layers & SYSWEIR_LAYER_FLOW; }
+};
+
+struct Layer {
+  uint32_t Bit;
+  llvm::StringLiteral Name;
+};
+inline constexpr Layer AllLayers[] = {{SYSWEIR_LAYER_ORIGIN, "origin"},
+                                      {SYSWEIR_LAYER_FLOW, "flow"}};
+
+/// Fails if the policy is past one of the kernel's limits.
+llvm::Expected<std::vector<uint8_t>> encodePolicy(const Policy &P);
+llvm::Expected<Policy> decodePolicy(Bytes Section);
+
+} // namespace sysweir
+
+#endif

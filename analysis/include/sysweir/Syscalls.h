@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+//
+// The architectures, and their system calls by name and by number.
+
+#ifndef SYSWEIR_SYSCALLS_H
+#define SYSWEIR_SYSCALLS_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include <optional>
+#include <string>
+
+namespace sysweir {
+
+enum class Arch : uint8_t { X86_64, AArch64 };
+
+struct Syscall {
+  uint32_t Number;
+  llvm::StringLiteral Name;
+};
+
+llvm::StringRef archName(Arch A);
+
+/// In ascending order of number.
+llvm::ArrayRef<Syscall> allSyscalls(Arch A);
+
+/// A number without a name reads as the kernel logs it: in signed decimal.
+std::string syscallName(Arch A, uint32_t Number);
+
+/// The inverse of syscallName, in any letter case.
+std::optional<uint32_t> syscallNumber(Arch A, llvm::StringRef Name);
+
+llvm::StringRef nearestSyscallName(Arch A, llvm::StringRef Name);
+
+} // namespace sysweir
+
+#endif

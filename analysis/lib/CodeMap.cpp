@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+
+#include "CodeMap.h"
+#include "sysweir/Errors.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+using Symbol = Layout::Symbol;
+
+static constexpr StringLiteral ColdSuffix = ".cold";
+
+static Range extentOf(const Symbol &S) { return {S.Address, S.Address + S.Size}; }
+
+/// gcc calls the part that it moves away "name.cold" or "name.cold.1".
+static bool isColdPart(const Symbol &S) {
+  return StringRef(S.Name).rtrim(".0123456789").ends_with(ColdSuffix);
+}
+
+/// The items, sorted by \p Key, whose key lies in \p Where.
+template <typename T, typename Fn>
+static ArrayRef<T> within(ArrayRef<T> Items, Range Where, Fn Key) {
+  const T *Begin = partition_point(Items, [&](const T &I) { return Key(I) < Where.Begin; });
+  const T *End = std::partition_point(Begin, Items.end(), [&](const T &I) { return Key(I) < Where.End; });
+  return {Begin, End};
+}
+
+bool CompiledCode::covers(uint64_t Address) const {
+  return Extent.contains(Address) && all_of(Records, [&](const FunctionFacts *F) {
+           return none_of(F->InlineAssembly, [&](Range R) { return R.contains(Address); });
+         });
+}
+
+const FunctionFacts::Jump *CompiledCode::jumpAt(uint64_t Address) const {
+  for (const FunctionFacts::Jump &J : facts().IndirectJumps)
+    if (J.Address == Address)
+      return &J;
+  return nullptr;
+}
+
+CodeMap::CodeMap(const Image &Program, const Facts &Known)
+    : Program(Program), Linked(Known.Linked) {
+  for (const Symbol &S : Linked.Symbols) {
+    if (S.What != Symbol::Function || !S.Size)
+      continue;
+    SizedFunctions.push_back(&S);
+    if (isColdPart(S))
+      ColdParts.insert({StringRef(S.Name).rsplit(ColdSuffix).first, extentOf(S)});
+  }
+  for (const FunctionFacts &F : Known.Functions) {
+    if (const Symbol *S = F.Anchor ? sizedFunctionAt(F.Anchor) : nullptr) {
+      CompiledCode &Code = Compiled[S->Address];
+      Code.Extent = extentOf(*S);
+      Code.Records.push_back(&F);
+    }
+  }
+}
+
+ArrayRef<Symbol> CodeMap::symbolsIn(Range Where) const {
+  return within<Symbol>(Linked.Symbols, Where, [](const Symbol &S) { return S.Address; });
+}
+
+bool CodeMap::hasSymbol(uint64_t Address, ArrayRef<StringRef> Names) const {
+  return any_of(symbolsIn({Address, Address + 1}),
+                [&](const Symbol &S) { return is_contained(Names, S.Name); });
+}
+
+bool CodeMap::startsFunction(uint64_t Address) const {
+  return any_of(symbolsIn({Address, Address + 1}), [](const Symbol &S) {
+    return S.What == Symbol::Function && !isColdPart(S);
+  });
+}
+
+const Symbol *CodeMap::sizedFunctionAt(uint64_t Address) const {
+  auto After = partition_point(SizedFunctions, [&](const Symbol *S) { return S->Address <= Address; });
+  if (After == SizedFunctions.begin() || !extentOf(*After[-1]).contains(Address))
+    return nullptr;
+  return After[-1];
+}
+
+SmallVector<Range, 2> CodeMap::extentsAround(uint64_t Address) const {
+  SmallVector<Range, 2> Extents;
+  if (const Symbol *Sized = sizedFunctionAt(Address)) {
+    Extents.push_back(extentOf(*Sized));
+    for (const Symbol &Alias : symbolsIn({Sized->Address, Sized->Address + 1}))
+      for (auto &[Name, Cold] : make_range(ColdParts.equal_range(Alias.Name)))
+        Extents.push_back(Cold);
+    return Extents;
+  }
+
+  for (Range Extent : chunksIn({Address, Address + 1})) {
+    for (const Symbol &S : symbolsIn(Extent)) {
+      if (S.What == Symbol::Function && S.Address <= Address)
+        Extent.Begin = std::min(Address, S.Address + S.Size);
+      else if (S.What == Symbol::Function)
+        Extent.End = std::min(Extent.End, S.Address);
+    }
+    Extents.push_back(Extent);
+  }
+  return Extents;
+}
+
+std::string CodeMap::describe(uint64_t Address) const {
+  const Symbol *Sized = sizedFunctionAt(Address);
+  ArrayRef<Range> Chunk = chunksIn({Address, Address + 1});
+  ArrayRef<Symbol> Before;
+  if (Sized || !Chunk.empty())
+    Before = symbolsIn({Sized ? Sized->Address : Chunk[0].Begin, Address + 1});
+
+  // The nearest function, by the alias that its users are likeliest to know.
+  auto Rank = [](const Symbol &S) {
+    return std::tuple(S.What == Symbol::Function, S.Address,
+                      -int64_t(StringRef(S.Name).find_first_not_of('_')), -int64_t(S.Name.size()));
+  };
+  const Symbol *Best = max_element(Before, [&](const Symbol &A, const Symbol &B) { return Rank(A) < Rank(B); });
+  if (Before.empty())
+    return hex(Address);
+  return Best->Address == Address ? Best->Name : Best->Name + "+" + hex(Address - Best->Address);
+}
+
+const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {
+  auto After = Compiled.upper_bound(Address);
+  if (After == Compiled.begin() || !(--After)->second.Extent.contains(Address))
+    return nullptr;
+  return &After->second;
+}
+
+ArrayRef<Range> CodeMap::chunksIn(Range Where) const {
+  ArrayRef<Range> All = Linked.Chunks;
+  const Range *Begin = partition_point(All, [&](Range R) { return R.End <= Where.Begin; });
+  const Range *End = std::partition_point(Begin, All.end(), [&](Range R) { return R.Begin < Where.End; });
+  return {Begin, End};
+}
+
+ArrayRef<Layout::Reference> CodeMap::referencesIn(Range Where) const {
+  return within(references(), Where, [](const Layout::Reference &R) { return R.Place; });
+}
+
+} // namespace sysweir

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+//
+// The facts, indexed by address.
+
+#ifndef SYSWEIR_LIB_CODEMAP_H
+#define SYSWEIR_LIB_CODEMAP_H
+
+#include "sysweir/Facts.h"
+#include "llvm/ADT/STLExtras.h"
+#include <map>
+
+namespace sysweir {
+
+/// The compiler's facts about the code of one function symbol.
+struct CompiledCode {
+  Range Extent;
+  /// Several if the linker folded identical functions.
+  llvm::SmallVector<const FunctionFacts *, 1> Records;
+
+  const FunctionFacts &facts() const { return *Records.front(); }
+  /// Whether the compiler made this instruction, and so vouches for it.
+  bool covers(uint64_t Address) const;
+  const FunctionFacts::Jump *jumpAt(uint64_t Address) const;
+};
+
+class CodeMap {
+public:
+  CodeMap(const Image &Program, const Facts &Known);
+
+  const Image &image() const { return Program; }
+  bool isCode(uint64_t Address) const { return !Program.code(Address).empty(); }
+
+  llvm::ArrayRef<Layout::Symbol> symbolsIn(Range Where) const;
+  bool hasSymbol(uint64_t Address, llvm::ArrayRef<llvm::StringRef> Names) const;
+  /// A function symbol that is not the cold part of another function.
+  bool startsFunction(uint64_t Address) const;
+  /// The function symbol with a size that holds \p Address.
+  const Layout::Symbol *sizedFunctionAt(uint64_t Address) const;
+  /// All the code that may belong with \p Address, with or without a size.
+  llvm::SmallVector<Range, 2> extentsAround(uint64_t Address) const;
+  /// Like "read" or "read+0x12".
+  std::string describe(uint64_t Address) const;
+
+  const CompiledCode *compiledAt(uint64_t Address) const;
+
+  llvm::ArrayRef<Range> chunksIn(Range Where) const;
+  llvm::ArrayRef<Layout::Reference> references() const {
+    return Linked.References;
+  }
+  llvm::ArrayRef<Layout::Reference> referencesIn(Range Where) const;
+
+private:
+  const Image &Program;
+  const Layout &Linked;
+  std::vector<const Layout::Symbol *> SizedFunctions;
+  std::multimap<llvm::StringRef, Range> ColdParts;
+  std::map<uint64_t, CompiledCode> Compiled;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+//
+// Copies each function into the graph once for every context in which it is
+// called, so that a wrapper shared by many callers makes only the call that
+// each of them asked for. All but wrappers have one context.
+
+#include "FlowGraph.h"
+#include "Musl.h"
+#include "llvm/ADT/DenseSet.h"
+#include <sys/mman.h>
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+using Node = FlowGraph::Node;
+using NodeId = FlowGraph::NodeId;
+using RoutineId = FlowGraph::RoutineId;
+
+/// Bounds the copies of one function. Later contexts share the unknown one.
+constexpr unsigned MaxContexts = 4096;
+
+class Builder {
+public:
+  Builder(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found)
+      : Map(Map), Program(Program), Targets(Targets), Found(Found), ContextCounts(Program.Functions.size()) {}
+  FlowGraph run(Returns Rule);
+
+private:
+  /// Sorts as the states of a policy do.
+  using StateKey = std::tuple<uint64_t, bool, uint32_t>;
+
+  RoutineId addRoutine(const Function *Code, size_t Nodes);
+  RoutineId routineFor(const Function &F, Context Passed);
+  RoutineId routineFor(const Function &F) { return routineFor(F, Found.unknownContext(F)); }
+  void fillPending();
+  void fill(RoutineId Id, const Context &Passed);
+  SmallVector<uint32_t, 2> calleesOf(const Function &F, const Context &Passed, uint32_t Number);
+  SmallVector<uint32_t, 2> statesOf(const Function &F, const Context &Passed, uint32_t Number);
+  bool isRestorer(const Function &F);
+  void addPool();
+  void addHandler();
+  void numberStates();
+
+  bool mayBe(const Choices *Set, StringRef Name) const {
+    std::optional<uint32_t> Number = syscallNumber(Map.image().arch(), Name);
+    return Number && (!Set || is_contained(Set->Constants, *Number));
+  }
+
+  const CodeMap &Map;
+  const LiftedProgram &Program;
+  const CallTargets &Targets;
+  Numbers &Found;
+  FlowGraph G;
+  RoutineId Pool = 0;
+  std::vector<const Function *> Restorers;
+  DenseSet<uint64_t> PoolEntries;
+  std::map<std::pair<uint32_t, Context>, RoutineId> Known;
+  std::vector<unsigned> ContextCounts;
+  std::vector<std::pair<RoutineId, Context>> Pending;
+  std::map<StateKey, uint32_t> States;
+  bool InstallsHandlers = false;
+  bool MakesCode = false;
+};
+
+RoutineId Builder::addRoutine(const Function *Code, size_t Nodes) {
+  Node Blank;
+  Blank.Routine = G.Routines.size();
+  G.Routines.push_back({Code, NodeId(G.Nodes.size())});
+  G.Nodes.resize(G.Nodes.size() + Nodes, Blank);
+  return Blank.Routine;
+}
+
+RoutineId Builder::routineFor(const Function &F, Context Passed) {
+  if (!Known.count({F.Index, Passed}) && ++ContextCounts[F.Index] > MaxContexts)
+    Passed = Found.unknownContext(F);
+  auto [Entry, IsNew] = Known.try_emplace({F.Index, Passed});
+  if (IsNew) {
+    // The extra node is the return that follows a tail call.
+    Entry->second = addRoutine(&F, F.Blocks.size() + 1);
+    Pending.emplace_back(Entry->second, std::move(Passed));
+  }
+  return Entry->second;
+}
+
+void Builder::fillPending() {
+  while (!Pending.empty()) {
+    auto [Id, Passed] = std::move(Pending.back());
+    Pending.pop_back();
+    fill(Id, Passed);
+  }
+}
+
+SmallVector<uint32_t, 2> Builder::calleesOf(const Function &F, const Context &Passed, uint32_t Number) {
+  Callees Reached = Targets.of(F, F.Blocks[Number]);
+  SmallVector<uint32_t, 2> Routines;
+  for (const Function *Callee : Reached.Named)
+    Routines.push_back(routineFor(*Callee, Found.contextOfCall(F, Passed, Number, *Callee)));
+  if (Reached.IncludesPool)
+    Routines.push_back(Pool);
+  return Routines;
+}
+
+SmallVector<uint32_t, 2> Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
+  const Choices *Set = Found.atSite(F, Passed, Number);
+  InstallsHandlers |= mayBe(Set, "rt_sigaction");
+  if (!MakesCode && (mayBe(Set, "mmap") || mayBe(Set, "mprotect") || mayBe(Set, "pkey_mprotect")))
+    MakesCode = Found.thirdArgumentMayHave(F, Number, PROT_EXEC);
+
+  SmallVector<uint32_t, 2> Entered;
+  auto Enter = [&](bool IsAny, uint32_t Call) {
+    StateKey Key(F.Blocks[Number].Last, IsAny, Call);
+    Entered.push_back(States.try_emplace(Key, States.size()).first->second);
+  };
+  if (!Set)
+    Enter(true, 0);
+  else
+    for (uint64_t Call : Set->Constants)
+      Enter(false, Call);
+  return Entered;
+}
+
+void Builder::fill(RoutineId Id, const Context &Passed) {
+  const Function &F = *G.Routines[Id].Code;
+  NodeId First = G.Routines[Id].Entry, Exit = First + F.Blocks.size();
+  G.Nodes[Exit].What = Node::Return;
+  if (musl::isLongjmp(Map, F.Entry)) {
+    G.Nodes[First].What = Node::LongJump;
+    return;
+  }
+  if (musl::isSetjmp(Map, F.Entry))
+    G.Setjmps.push_back(Id);
+
+  for (auto [Number, B] : enumerate(F.Blocks)) {
+    Node N = G.Nodes[First + Number];
+    N.Address = B.Last;
+    for (uint32_t Next : B.Successors)
+      N.Successors.push_back(First + Next);
+    if (B.What == Block::TailCall || B.What == Block::Return)
+      N.Successors.push_back(Exit);
+
+    if (B.isCall()) {
+      N.What = Node::Call;
+      N.IsIndirect = !B.Callee;
+      N.Choices = calleesOf(F, Passed, Number);
+    } else if (B.What == Block::Syscall) {
+      N.What = Node::Syscall;
+      N.Choices = statesOf(F, Passed, Number);
+    }
+    G.Nodes[First + Number] = std::move(N);
+
+    if (B.IsLabel || (PoolEntries.contains(B.Code.Begin) && !Map.startsFunction(B.Code.Begin)))
+      G.Landings[B.Code.Begin].push_back(First + Number);
+  }
+}
+
+/// Its address is taken only for the kernel, which returns to it from a handler.
+bool Builder::isRestorer(const Function &F) {
+  if (F.Blocks[0].What != Block::Syscall)
+    return false;
+  const Choices *Set = Found.atSite(F, Found.unknownContext(F), 0);
+  return Set && Set->Constants.size() == 1 && mayBe(Set, "rt_sigreturn");
+}
+
+/// One routine calls any function of the pool, so that each call through the
+/// pool costs one edge.
+void Builder::addPool() {
+  Pool = addRoutine(nullptr, 3);
+  NodeId Entry = G.Routines[Pool].Entry, Call = Entry + 1, Exit = Entry + 2;
+  SmallVector<uint32_t, 2> Members;
+  for (const Function *F : Targets.pool()) {
+    PoolEntries.insert(F->Entry);
+    if (isRestorer(*F))
+      Restorers.push_back(F);
+    else
+      Members.push_back(routineFor(*F));
+  }
+  // A pointer may also lead out of the program, to the vDSO.
+  G.Nodes[Entry].Successors = {Call, Exit};
+  G.Nodes[Call] = {Node::Call, true, Pool, 0, {Exit}, std::move(Members)};
+  G.Nodes[Exit].What = Node::Return;
+}
+
+/// The kernel takes a handler from memory, so it is one of the pool.
+void Builder::addHandler() {
+  RoutineId Id = addRoutine(nullptr, 2);
+  NodeId Entry = G.Routines[Id].Entry;
+  SmallVector<uint32_t, 2> Returns;
+  for (const Function *F : Restorers)
+    Returns.push_back(routineFor(*F));
+  G.Nodes[Entry] = {Node::Call, true, Id, 0, {Entry + 1}, {Pool}};
+  G.Nodes[Entry + 1] = {Node::Call, false, Id, 0, {}, std::move(Returns)};
+  G.Handler = Id;
+}
+
+void Builder::numberStates() {
+  std::vector<uint32_t> Final(States.size());
+  for (const auto &[Key, Provisional] : States) {
+    auto [Site, IsAny, Call] = Key;
+    Final[Provisional] = G.States.size();
+    G.States.push_back({Site, IsAny ? std::nullopt : std::optional(Call), {}});
+  }
+  for (Node &N : G.Nodes)
+    if (N.What == Node::Syscall)
+      for (uint32_t &State : N.Choices)
+        State = Final[State];
+}
+
+FlowGraph Builder::run(Returns Rule) {
+  addPool();
+  G.Start = routineFor(Program.Functions.front());
+  if (Rule == Returns::Always)
+    for (const Function *F : Targets.all())
+      routineFor(*F);
+  fillPending();
+
+  if (InstallsHandlers)
+    addHandler();
+  else
+    G.Landings.clear();
+  fillPending();
+
+  // Generated code may call any number of the pool's functions.
+  if (MakesCode) {
+    NodeId Entry = G.Routines[Pool].Entry;
+    G.Nodes[Entry + 1].Successors.push_back(Entry);
+  }
+  numberStates();
+  return std::move(G);
+}
+
+} // namespace
+
+FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found, Returns Rule) {
+  return Builder(Map, Program, Targets, Found).run(Rule);
+}
+
+} // namespace sysweir

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+//
+// The whole program as one graph whose only events are calls and system calls.
+
+#ifndef SYSWEIR_LIB_FLOWGRAPH_H
+#define SYSWEIR_LIB_FLOWGRAPH_H
+
+#include "Numbers.h"
+#include "sysweir/Policy.h"
+
+namespace sysweir {
+
+struct FlowGraph {
+  using NodeId = uint32_t;
+  using RoutineId = uint32_t;
+  using StateId = uint32_t;
+
+  struct Node {
+    enum Kind : uint8_t { Plain, Call, Syscall, Return, LongJump };
+    Kind What = Plain;
+    bool IsIndirect = false;
+    RoutineId Routine = 0;
+    /// Of the call or the system call, where there is one.
+    uint64_t Address = 0;
+    /// Where control goes, after the call or the system call if there is one.
+    llvm::SmallVector<NodeId, 2> Successors;
+    /// The routines that it may call, or the states that it may enter.
+    llvm::SmallVector<uint32_t, 2> Choices;
+  };
+
+  /// A function for one choice of the numbers that its callers pass to it.
+  struct Routine {
+    /// Null for what stands for the pool, and for the kernel's call of a handler.
+    const Function *Code;
+    NodeId Entry;
+  };
+
+  std::vector<Node> Nodes;
+  std::vector<Routine> Routines;
+  /// In the policy's order, with empty rows.
+  std::vector<Policy::State> States;
+
+  RoutineId Start = 0;
+  /// None if the program cannot install a signal handler.
+  std::optional<RoutineId> Handler;
+  std::vector<RoutineId> Setjmps;
+  /// Where a handler may send a thread, and the nodes that stand for it.
+  std::map<uint64_t, std::vector<NodeId>> Landings;
+};
+
+FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found, Returns Rule);
+
+} // namespace sysweir
+
+#endif

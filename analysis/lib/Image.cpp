@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+
+#include "sysweir/Image.h"
+#include "sysweir/Errors.h"
+#include "sysweir/Facts.h"
+#include "llvm/Object/ELF.h"
+#include <linux/sysweir.h>
+
+using namespace llvm;
+using namespace llvm::ELF;
+using object::ELF64LE;
+using ElfFile = object::ELFFile<ELF64LE>;
+
+namespace sysweir {
+
+static Expected<ElfFile> openProgram(Bytes File) {
+  StringRef Text = toStringRef(File);
+  if (Text.starts_with("#!"))
+    return failure("a script, not an ELF program: name its interpreter");
+  if (!Text.starts_with(ElfMagic))
+    return failure("not an ELF file");
+  if (File.size() < sizeof(ELF64LE::Ehdr))
+    return failure("truncated in its ELF header");
+  if (File[EI_CLASS] != ELFCLASS64 || File[EI_DATA] != ELFDATA2LSB)
+    return failure("not a 64-bit little-endian program");
+
+  Expected<ElfFile> Elf = ElfFile::create(Text);
+  if (!Elf)
+    return Elf;
+  const ELF64LE::Ehdr &Header = Elf->getHeader();
+  if (Header.e_machine != EM_X86_64 && Header.e_machine != EM_AARCH64)
+    return failure("not an x86-64 or AArch64 program");
+  if (Header.e_type != ET_EXEC && Header.e_type != ET_DYN)
+    return failure("not a linked program: only the link makes a policy");
+  return Elf;
+}
+
+static std::string findBuildId(const ElfFile &Elf, const ELF64LE::Phdr &Notes) {
+  std::string Id;
+  Error Damage = Error::success();
+  for (const ELF64LE::Note &Note : Elf.notes(Notes, Damage))
+    if (Note.getType() == NT_GNU_BUILD_ID && Note.getName() == ELF_NOTE_GNU)
+      Id = toHex(Note.getDesc(Notes.p_align), /*LowerCase=*/true);
+  consumeError(std::move(Damage));
+  return Id;
+}
+
+/// The kernel never reads the section headers, so they need not be sound.
+static Expected<Bytes> findFacts(const ElfFile &Elf) {
+  for (const ELF64LE::Shdr &Section :
+       expectedToStdOptional(Elf.sections()).value_or(ELF64LE::ShdrRange()))
+    if (expectedToStdOptional(Elf.getSectionName(Section)) ==
+            ProgramFactsSection &&
+        !(Section.sh_flags & SHF_COMPRESSED))
+      return Elf.getSectionContents(Section);
+  return Bytes();
+}
+
+Expected<Image> Image::parse(Bytes File) {
+  Expected<ElfFile> Elf = openProgram(File);
+  if (!Elf)
+    return Elf.takeError();
+  Expected<ELF64LE::PhdrRange> Headers = Elf->program_headers();
+  if (!Headers)
+    return Headers.takeError();
+
+  Image Result;
+  Result.Architecture =
+      Elf->getHeader().e_machine == EM_X86_64 ? Arch::X86_64 : Arch::AArch64;
+  Result.Entry = Elf->getHeader().e_entry;
+  for (const ELF64LE::Phdr &Header : *Headers) {
+    bool IsOurs =
+        Header.p_type >= PT_SYSWEIR_FIRST && Header.p_type <= PT_SYSWEIR_LAST;
+    if (Header.p_type == PT_NOTE && Result.BuildId.empty())
+      Result.BuildId = findBuildId(*Elf, Header);
+    if (!IsOurs && Header.p_type != PT_LOAD && Header.p_type != PT_GNU_RELRO)
+      continue;
+
+    Expected<Bytes> Contents = Elf->getSegmentContents(Header);
+    if (!Contents)
+      return failure("truncated: " + toString(Contents.takeError()));
+    if (!IsOurs)
+      Result.Segments.push_back({Header.p_vaddr, *Contents, Header.p_flags});
+    else if (Header.p_type != PT_SYSWEIR_FLOW)
+      return failure("carries an unknown kind of policy: use a newer Sysweir");
+    else if (Result.Policy)
+      return failure("carries more than one policy");
+    else
+      Result.Policy = *Contents;
+  }
+
+  if (Error E = findFacts(*Elf).moveInto(Result.Facts))
+    return std::move(E);
+  return Result;
+}
+
+Bytes Image::code(uint64_t Address) const {
+  for (const Segment &S : Segments)
+    if ((S.Flags & PF_X) && Address - S.Address < S.Contents.size())
+      return S.Contents.drop_front(Address - S.Address);
+  return {};
+}
+
+Bytes Image::constant(uint64_t Address, uint64_t Size) const {
+  for (const Segment &S : Segments) {
+    uint64_t Offset = Address - S.Address;
+    if (!(S.Flags & PF_W) && Offset < S.Contents.size() &&
+        Size <= S.Contents.size() - Offset)
+      return S.Contents.slice(Offset, Size);
+  }
+  return {};
+}
+
+} // namespace sysweir

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+//
+// A stack slot keeps its value across a call, or a store through a pointer,
+// only if the compiler says that its address is never taken or if it holds a
+// saved register. Callees are trusted to keep the calling convention.
+
+#include "Interpreter.h"
+#include "Musl.h"
+#include "llvm/ADT/BitVector.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+/// How often a loop may change a state before its growing sets are given up.
+static constexpr unsigned TurnsBeforeWidening = 6;
+
+const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
+  const Slot *Found = find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
+  return Found == Slots.end() ? nullptr : Found;
+}
+
+/// The bytes, around a slot, that only a store aimed at them can change.
+static std::optional<FunctionFacts::Slot> protectedArea(const Function &F, const MachineState::Slot &S) {
+  if (F.Compiled)
+    for (const FunctionFacts::Slot &Private : F.Compiled->facts().PrivateSlots)
+      if (uint64_t(S.Offset) - Private.Offset < Private.Size)
+        return Private;
+  if (S.IsSaved)
+    return FunctionFacts::Slot{S.Offset, S.Size};
+  return std::nullopt;
+}
+
+static void forgetExposedSlots(const Function &F, MachineState &S) {
+  erase_if(S.Slots, [&](const MachineState::Slot &Slot) { return !protectedArea(F, Slot); });
+}
+
+MachineState Interpreter::entryState() {
+  const CallingConvention &ABI = Machine.convention();
+  MachineState S;
+  for (Reg R = 0; R < StackedReturnAddress; ++R)
+    S.Registers[R] = Domain.entryRegister(R);
+  S.Registers[ABI.StackPointer] = Value::frame(ABI.EntryStackOffset);
+  if (ABI.ReturnAddress == StackedReturnAddress)
+    S.Slots.push_back({ABI.EntryStackOffset, 8, true, Domain.entryRegister(StackedReturnAddress)});
+  return S;
+}
+
+Value Interpreter::load(const Value &Address, unsigned Size, const MachineState &S) {
+  if (Address.What == Value::Table)
+    return Domain.readTable(Map, Address, Size);
+  const MachineState::Slot *Slot = Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
+  if (Slot && Slot->Size >= Size)
+    return Domain.extend(Slot->Held, Size, false);
+  return {};
+}
+
+void Interpreter::store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S) const {
+  if (Address.What != Value::Frame) {
+    // The compiler reaches its own slots through a stack pointer that we lost.
+    if (Address.What == Value::Stack && Step.What != Operation::Push &&
+        S.Registers[Machine.convention().StackPointer].What != Value::Frame)
+      erase_if(S.Slots, [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+    return forgetExposedSlots(F, S);
+  }
+
+  bool IsExact = Step.What != Operation::Overwrite;
+  int64_t End = IsExact ? Address.Offset + Step.Size : INT64_MAX;
+  erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+    std::optional<FunctionFacts::Slot> Area = IsExact ? std::nullopt : protectedArea(F, Slot);
+    if (Area)
+      return uint64_t(Address.Offset) - Area->Offset < Area->Size;
+    return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
+  });
+  if (!IsExact || Step.Size > 8 || Stored == Value())
+    return;
+
+  const CallingConvention &ABI = Machine.convention();
+  bool IsSaved = Stored.What == Value::Known && (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
+  IsSaved |= Step.What == Operation::Push && Stored.isOnStack();
+  S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
+}
+
+void Interpreter::execute(const Function &F, const Operation &Step, const Layout::Reference *Relocation, MachineState &S) {
+  auto Read = [&](Operand O) {
+    return O.Register == NoReg ? Domain.constant(O.Immediate) : S.Registers[O.Register];
+  };
+  Value Result;
+  switch (Step.What) {
+  case Operation::Forget:
+    break;
+  case Operation::Copy:
+    Result = Read(Step.A);
+    break;
+  case Operation::Either:
+    Result = Domain.join(Read(Step.A), Read(Step.B));
+    break;
+  case Operation::ZeroExtend:
+  case Operation::SignExtend:
+    Result = Domain.extend(Read(Step.A), Step.Size, Step.What == Operation::SignExtend);
+    break;
+  case Operation::SetLowByte:
+    Result = Domain.setLowByte(Read(Step.A), Read(Step.B));
+    break;
+  case Operation::Load:
+    if (Relocation && Relocation->What == Layout::Reference::Indirect)
+      Result = Domain.constant(Relocation->Target);
+    else
+      Result = load(Read(Step.A), Step.Size, S);
+    break;
+  case Operation::Store:
+  case Operation::Push:
+  case Operation::Overwrite:
+    return store(F, Step, Read(Step.A), Read(Step.B), S);
+  default:
+    Result = Domain.binary(Step.What, Read(Step.A), Read(Step.B));
+  }
+
+  // An address is no constant: the program may be loaded anywhere.
+  if (Relocation && Result.constant() == Relocation->Target)
+    Result = Value::table(Relocation->Target, Relocation->Extent);
+  S.Registers[Step.To] = Result;
+}
+
+void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
+  for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
+    uint64_t Next = Address + Machine.decode(Address).Size;
+    ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
+    for (const Operation &Step : Machine.effects(Address))
+      execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr, S);
+    Address = Next;
+  }
+  std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
+}
+
+void Interpreter::leave(const Function &F, const Block &B, MachineState &S) const {
+  if (B.What != Block::Call && B.What != Block::Syscall)
+    return;
+  const CallingConvention &ABI = Machine.convention();
+  uint64_t Kept = B.What == Block::Call ? ABI.CalleeSaved | regBit(ABI.StackPointer) : ~ABI.SyscallClobbers;
+  for (Reg R = 0; R < RegCount; ++R)
+    if (!(Kept & regBit(R)))
+      S.Registers[R] = Value();
+  forgetExposedSlots(F, S);
+  if (B.Callee && musl::returnsTwice(Map, B.Callee->Entry))
+    erase_if(S.Slots, [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+}
+
+bool Interpreter::merge(MachineState &Into, const MachineState &From, bool Widen) {
+  bool Changed = false;
+  auto Join = [&](Value &Old, const Value &New) {
+    Value Joined = Domain.join(Old, New);
+    if (Joined != Old) {
+      Old = Widen ? ValueDomain::widen(Joined) : Joined;
+      Changed = true;
+    }
+  };
+  for (Reg R = 0; R < RegCount; ++R)
+    Join(Into.Registers[R], From.Registers[R]);
+
+  SmallVector<MachineState::Slot, 8> Common;
+  for (MachineState::Slot Slot : Into.Slots) {
+    const MachineState::Slot *Other = From.slotAt(Slot.Offset);
+    Changed |= !Other || Other->Size < Slot.Size || Other->IsSaved < Slot.IsSaved;
+    if (!Other)
+      continue;
+    Slot.Size = std::min(Slot.Size, Other->Size);
+    Slot.IsSaved &= Other->IsSaved;
+    Join(Slot.Held, Other->Held);
+    Common.push_back(Slot);
+  }
+  Into.Slots = std::move(Common);
+  return Changed;
+}
+
+/// Each block's place in reverse postorder.
+static std::vector<uint32_t> visitingOrder(const Function &F) {
+  std::vector<uint32_t> Rank(F.Blocks.size());
+  BitVector Seen(F.Blocks.size());
+  uint32_t NextRank = F.Blocks.size();
+  for (uint32_t Root = 0; Root < F.Blocks.size(); ++Root) {
+    SmallVector<std::pair<uint32_t, uint32_t>> Stack;
+    if (!Seen.test(Root))
+      Stack.emplace_back(Root, 0);
+    Seen.set(Root);
+    while (!Stack.empty()) {
+      auto [Number, Done] = Stack.back();
+      if (Done == F.Blocks[Number].Successors.size()) {
+        Rank[Number] = --NextRank;
+        Stack.pop_back();
+        continue;
+      }
+      uint32_t Next = F.Blocks[Number].Successors[Stack.back().second++];
+      if (!Seen.test(Next))
+        Stack.emplace_back(Next, 0);
+      Seen.set(Next);
+    }
+  }
+  return Rank;
+}
+
+void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
+  std::vector<uint32_t> Rank = visitingOrder(F);
+  std::vector<std::optional<MachineState>> Before(F.Blocks.size());
+  std::vector<unsigned> Turns(F.Blocks.size());
+  std::set<std::pair<uint32_t, uint32_t>> Work;
+  auto Reach = [&](uint32_t Number, const MachineState &S, bool IsLoop) {
+    std::optional<MachineState> &Known = Before[Number];
+    if (!Known)
+      Known = S;
+    else if (!merge(*Known, S, IsLoop && Turns[Number] >= TurnsBeforeWidening))
+      return;
+    Turns[Number] += IsLoop;
+    Work.emplace(Rank[Number], Number);
+  };
+
+  Reach(0, entryState(), false);
+  for (auto [Number, B] : enumerate(F.Blocks))
+    if (B.IsLabel && Which == Paths::All)
+      Reach(Number, MachineState(), false);
+
+  while (!Work.empty()) {
+    uint32_t Number = Work.extract(Work.begin()).value().second;
+    const Block &B = F.Blocks[Number];
+    if (B.What == Block::WildJump && Which == Paths::Certain)
+      continue;
+    MachineState S = *Before[Number];
+    execute(F, B, S);
+    leave(F, B, S);
+    for (uint32_t Next : B.Successors)
+      Reach(Next, S, Rank[Next] <= Rank[Number]);
+  }
+
+  for (auto [Number, State] : enumerate(Before)) {
+    if (State && F.Blocks[Number].What != Block::Plain) {
+      execute(F, F.Blocks[Number], *State);
+      Visit(Number, *State);
+    }
+  }
+}
+
+} // namespace sysweir

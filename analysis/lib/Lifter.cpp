@@ -1,0 +1,457 @@
+// SPDX-License-Identifier: MIT
+//
+// Finds the reachable code by following it from the entry point.
+//
+// An instruction makes live what it jumps to, what it calls and what it refers
+// to; live data makes live what it refers to in turn. So a function counts only
+// if live code calls it or something live holds its address. The code after a
+// call waits until the callee is seen to return. One worklist serves all
+// functions, and each is cut into blocks at the end.
+
+#include "Lifter.h"
+#include "Musl.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/DenseSet.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+using Reference = Layout::Reference;
+
+/// A function while it is being followed.
+struct Draft {
+  DenseMap<uint64_t, Instruction> Decoded;
+  /// Where a block must begin.
+  DenseSet<uint64_t> Leaders;
+  SetVector<uint64_t> Labels;
+  /// Where a wild jump may go; filled by the first.
+  SetVector<uint64_t> Everywhere;
+  /// Calls and system calls after which control goes on.
+  DenseSet<uint64_t> Continuing;
+  /// To be woken when this function returns: a call, or zero for a tail call.
+  std::vector<std::pair<Function *, uint64_t>> Waiting;
+};
+
+class Lifter {
+public:
+  Lifter(const CodeMap &Map, const Target &Machine, Returns Rule);
+  LiftedProgram run();
+
+private:
+  Function &functionAt(uint64_t Entry);
+  bool isTailCall(const Function &F, uint64_t To) const;
+  bool callsNothing(uint64_t Address, const Instruction &I) const;
+  bool endsThread(const Function &F, uint64_t Site, uint64_t Previous) const;
+  bool fallsThrough(const Function &F, uint64_t Address, const Instruction &I) const;
+
+  void goTo(Function &F, uint64_t From, uint64_t To);
+  void follow(Function &F, uint64_t Address);
+  void visit(Function &F, uint64_t Address, const Instruction &I);
+  void call(Function &F, uint64_t From, uint64_t To, bool IsTail);
+  void continueAfter(Function &F, uint64_t Address);
+  void jumpIndirectly(Function &F, uint64_t Address);
+  void markReturning(Function &F);
+  void addLabel(Function &F, uint64_t Address);
+
+  void refer(Function *From, const Reference &R);
+  void referToCode(Function *From, uint64_t Place, uint64_t To);
+  void takeAddress(Function *From, uint64_t Place, uint64_t Entry);
+  void makeLive(Range Data);
+
+  void cutIntoBlocks(Function &F);
+
+  const CodeMap &Map;
+  const Target &Machine;
+  Returns Rule;
+  LiftedProgram Out;
+  std::deque<Draft> Drafts;
+  std::vector<std::pair<Function *, uint64_t>> CodeWork;
+  std::vector<const Reference *> DataWork;
+  std::vector<Function *> ReturnWork;
+  DenseSet<std::pair<uint64_t, uint64_t>> LiveData;
+  /// Sorted: the addresses that the program refers to inside code.
+  std::vector<uint64_t> CodeTargets;
+};
+
+Lifter::Lifter(const CodeMap &Map, const Target &Machine, Returns Rule)
+    : Map(Map), Machine(Machine), Rule(Rule) {
+  for (const Reference &R : Map.references())
+    if (R.What != Reference::Inexact && Map.isCode(R.Target))
+      CodeTargets.push_back(R.Target);
+  sort(CodeTargets);
+  CodeTargets.erase(unique(CodeTargets), CodeTargets.end());
+}
+
+Function &Lifter::functionAt(uint64_t Entry) {
+  auto [Known, IsNew] = Out.ByEntry.try_emplace(Entry);
+  if (!IsNew)
+    return *Known->second;
+
+  const CompiledCode *Compiled = Map.compiledAt(Entry);
+  if (Compiled && Compiled->Extent.Begin != Entry)
+    Compiled = nullptr;
+  Function &F = Out.Functions.emplace_back(Function{uint32_t(Out.Functions.size()), Entry, Compiled});
+  Known->second = &F;
+  Drafts.emplace_back().Leaders.insert(Entry);
+  if (musl::isLongjmp(Map, Entry))
+    return F;
+
+  CodeWork.emplace_back(&F, Entry);
+  for (Range Extent : Map.extentsAround(Entry)) {
+    for (auto It = upper_bound(CodeTargets, Extent.Begin); It != CodeTargets.end() && *It < Extent.End; ++It) {
+      // Without a size, such an address is lifted as a function of its own.
+      if (!Map.sizedFunctionAt(*It))
+        Drafts[F.Index].Leaders.insert(*It);
+      else if (!F.hasFactsAt(*It))
+        addLabel(F, *It);
+    }
+  }
+  return F;
+}
+
+bool Lifter::isTailCall(const Function &F, uint64_t To) const {
+  return To != F.Entry && Map.startsFunction(To);
+}
+
+/// What the linker leaves of a call to a weak function that is absent.
+bool Lifter::callsNothing(uint64_t Address, const Instruction &I) const {
+  if (!Map.isCode(I.Target))
+    return true;
+  return Machine.convention().ReturnAddress != StackedReturnAddress &&
+         I.Target == Address + I.Size && !Map.startsFunction(I.Target);
+}
+
+/// Assembly often ends with exit or rt_sigreturn, and other code comes next.
+bool Lifter::endsThread(const Function &F, uint64_t Site, uint64_t Previous) const {
+  if (F.Compiled || !Previous || Drafts[F.Index].Leaders.contains(Site))
+    return false;
+  Effects Steps = Machine.effects(Previous);
+  if (Steps.size() != 1 || Steps[0].What != Operation::Copy ||
+      Steps[0].To != Machine.convention().SyscallNumber || Steps[0].A.Register != NoReg)
+    return false;
+  std::string Name = syscallName(Map.image().arch(), Steps[0].A.Immediate);
+  return Name == "exit" || Name == "rt_sigreturn";
+}
+
+bool Lifter::fallsThrough(const Function &F, uint64_t Address, const Instruction &I) const {
+  uint64_t Next = Address + I.Size;
+  switch (I.What) {
+  case Instruction::Plain:
+  case Instruction::Branch:
+  case Instruction::ForeignSyscall:
+    return true;
+  case Instruction::Breakpoint: {
+    // The linker pads code with these too.
+    const Layout::Symbol *Sized = Map.sizedFunctionAt(Address);
+    if (Sized)
+      return Next < Sized->Address + Sized->Size;
+    return !Map.chunksIn({Address, Next}).empty();
+  }
+  case Instruction::Trap:
+    return F.Compiled && !F.hasFactsAt(Address);
+  default:
+    return false;
+  }
+}
+
+void Lifter::goTo(Function &F, uint64_t From, uint64_t To) {
+  if (!Map.isCode(To))
+    return;
+  if (isTailCall(F, To))
+    return call(F, From, To, /*IsTail=*/true);
+  Drafts[F.Index].Leaders.insert(To);
+  CodeWork.emplace_back(&F, To);
+}
+
+void Lifter::follow(Function &F, uint64_t Address) {
+  Draft &D = Drafts[F.Index];
+  for (uint64_t Previous = 0; !D.Decoded.contains(Address);) {
+    Instruction I = Machine.decode(Address);
+    if (I.What == Instruction::Call && callsNothing(Address, I))
+      I = {Instruction::Plain, I.Size};
+    D.Decoded[Address] = I;
+    visit(F, Address, I);
+    if (I.What == Instruction::Syscall && !endsThread(F, Address, Previous))
+      continueAfter(F, Address);
+
+    uint64_t Next = Address + I.Size;
+    if (!fallsThrough(F, Address, I) || (F.Compiled && Next == F.Compiled->Extent.End))
+      return;
+    if (I.What == Instruction::Branch || !Map.isCode(Next) || (!F.Compiled && isTailCall(F, Next)))
+      return goTo(F, Address, Next);
+    Previous = std::exchange(Address, Next);
+  }
+  D.Leaders.insert(Address);
+  // A jump straight to a system call may bring another number.
+  if (D.Decoded[Address].What == Instruction::Syscall && !D.Continuing.contains(Address))
+    continueAfter(F, Address);
+}
+
+void Lifter::visit(Function &F, uint64_t Address, const Instruction &I) {
+  switch (I.What) {
+  case Instruction::Jump:
+  case Instruction::Branch:
+    return goTo(F, Address, I.Target);
+  case Instruction::Call:
+    return call(F, Address, I.Target, /*IsTail=*/false);
+  case Instruction::Return:
+    return markReturning(F);
+  case Instruction::IndirectCall:
+    continueAfter(F, Address);
+    break;
+  case Instruction::IndirectJump:
+    jumpIndirectly(F, Address);
+    break;
+  case Instruction::ForeignSyscall:
+    Out.ForeignSyscalls.insert(Address);
+    break;
+  default:
+    break;
+  }
+
+  ArrayRef<Reference> Relocated = Map.referencesIn({Address, Address + I.Size});
+  for (const Reference &R : Relocated)
+    refer(&F, R);
+  // The assembler resolves a reference within one section by itself.
+  if (Relocated.empty() && I.Target && Map.isCode(I.Target)) {
+    referToCode(&F, Address, I.Target);
+    const Layout::Symbol *Sized = Map.sizedFunctionAt(I.Target);
+    if (Sized && Sized == Map.sizedFunctionAt(Address) && I.Target != Sized->Address && !F.hasFactsAt(Address))
+      addLabel(F, I.Target);
+  }
+}
+
+void Lifter::call(Function &F, uint64_t From, uint64_t To, bool IsTail) {
+  Function &Callee = functionAt(To);
+  if (!F.hasFactsAt(From))
+    Out.CalledWithoutFacts.insert(&Callee);
+
+  if (!Callee.Returns && Rule == Returns::ByTheRules)
+    Drafts[Callee.Index].Waiting.emplace_back(&F, IsTail ? 0 : From);
+  else if (IsTail)
+    markReturning(F);
+  else
+    continueAfter(F, From);
+}
+
+void Lifter::continueAfter(Function &F, uint64_t Address) {
+  Draft &D = Drafts[F.Index];
+  uint64_t Next = Address + D.Decoded[Address].Size;
+  if (F.Compiled && (Next == F.Compiled->Extent.End || is_contained(F.Compiled->facts().NoReturnCalls, Address)))
+    return;
+  D.Continuing.insert(Address);
+  goTo(F, Address, Next);
+}
+
+void Lifter::jumpIndirectly(Function &F, uint64_t Address) {
+  if (const FunctionFacts::Jump *Known = F.Compiled ? F.Compiled->jumpAt(Address) : nullptr) {
+    if (Known->Targets.empty())
+      markReturning(F);
+    for (uint64_t To : Known->Targets)
+      if (F.Compiled->Extent.contains(To))
+        goTo(F, Address, To);
+    return;
+  }
+
+  markReturning(F);
+  SmallVector<Range, 2> Extents = Map.extentsAround(F.Entry);
+  append_range(Extents, Map.extentsAround(Address));
+  for (Range Extent : Extents) {
+    for (uint64_t To = Extent.Begin; To < Extent.End; To += std::max<uint8_t>(Machine.decode(To).Size, 1))
+      if (Map.isCode(To) && Drafts[F.Index].Everywhere.insert(To))
+        goTo(F, Address, To);
+  }
+}
+
+void Lifter::markReturning(Function &F) {
+  if (!std::exchange(F.Returns, true))
+    ReturnWork.push_back(&F);
+}
+
+void Lifter::addLabel(Function &F, uint64_t Address) {
+  if (!isTailCall(F, Address) && Drafts[F.Index].Labels.insert(Address))
+    goTo(F, Address, Address);
+}
+
+/// \p From is null for a reference from data.
+void Lifter::refer(Function *From, const Reference &R) {
+  if (!Map.isCode(R.Extent.Begin)) {
+    bool IsAccountedFor = From && From->hasFactsAt(R.Place) && Map.chunksIn(R.Extent).size() == 1;
+    if (!IsAccountedFor)
+      Out.LeakedData.push_back(R.Extent);
+    makeLive(R.Extent);
+  } else if (R.What == Reference::Inexact) {
+    for (const Layout::Symbol &S : Map.symbolsIn(R.Extent))
+      if (Map.startsFunction(S.Address) || (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
+        takeAddress(From, R.Place, S.Address);
+  } else if (Map.isCode(R.Target)) {
+    referToCode(From, R.Place, R.Target);
+  }
+}
+
+void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
+  if (Map.startsFunction(To))
+    return takeAddress(From, Place, To);
+  if (const CompiledCode *Compiled = Map.compiledAt(To); Compiled && Compiled->covers(To))
+    return;
+
+  ArrayRef<Layout::Symbol> Names = Map.symbolsIn({To, To + 1});
+  bool IsData = any_of(Names, [](const Layout::Symbol &S) { return S.What == Layout::Symbol::Object; });
+  const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
+  if (Sized && !Names.empty() && Names[0].What == Layout::Symbol::Function)
+    return;
+  if (!IsData && (!Sized || !Names.empty()))
+    takeAddress(From, Place, To);
+
+  // It may be a table that the author put among the code. Its entries have
+  // relocations, or else they can only lead to the same chunk.
+  for (Range Chunk : Map.chunksIn({To, To + 1})) {
+    makeLive({To, Sized ? Sized->Address + Sized->Size : Chunk.End});
+    for (const Layout::Symbol &S : Map.symbolsIn(Chunk))
+      if ((IsData || Names.empty()) && !Sized && S.What != Layout::Symbol::Object)
+        takeAddress(nullptr, To, S.Address);
+  }
+}
+
+void Lifter::takeAddress(Function *From, uint64_t Place, uint64_t Entry) {
+  Function &Taken = functionAt(Entry);
+  if (!From && !Map.isCode(Place)) {
+    Out.InitialPointers.emplace_back(Place, &Taken);
+    return;
+  }
+  if (From)
+    From->Mentions.insert(&Taken);
+  if (!From || !From->hasFactsAt(Place))
+    Out.Leaked.insert(&Taken);
+}
+
+void Lifter::makeLive(Range Data) {
+  if (LiveData.insert({Data.Begin, Data.End}).second)
+    for (const Reference &R : Map.referencesIn(Data))
+      DataWork.push_back(&R);
+}
+
+void Lifter::cutIntoBlocks(Function &F) {
+  Draft &D = Drafts[F.Index];
+  DenseMap<uint64_t, uint32_t> Numbers;
+  auto BlockAt = [&](uint64_t Address) {
+    auto [Known, IsNew] = Numbers.try_emplace(Address, F.Blocks.size());
+    if (IsNew)
+      F.Blocks.emplace_back().Code = {Address, Address};
+    return Known->second;
+  };
+  auto EdgeBlock = [&](Block::Kind What, uint64_t From, Function *Callee) {
+    F.Blocks.push_back({What, false, {}, From, Callee});
+    return uint32_t(F.Blocks.size() - 1);
+  };
+
+  BlockAt(F.Entry);
+  for (uint64_t Label : D.Labels)
+    F.Blocks[BlockAt(Label)].IsLabel = true;
+
+  std::optional<uint32_t> Hub;
+  for (size_t Number = 0; Number < F.Blocks.size(); ++Number) {
+    Block B = F.Blocks[Number];
+    if (!D.Decoded.contains(B.Code.Begin))
+      continue;
+    auto Edge = [&](uint64_t To) {
+      if (isTailCall(F, To) && Out.ByEntry.contains(To))
+        B.Successors.push_back(EdgeBlock(Block::TailCall, B.Last, Out.ByEntry[To]));
+      else if (D.Decoded.contains(To))
+        B.Successors.push_back(BlockAt(To));
+    };
+
+    Instruction I;
+    do {
+      B.Last = B.Code.End;
+      I = D.Decoded.lookup(B.Last);
+      B.Code.End += I.Size;
+    } while (I.What != Instruction::Branch && fallsThrough(F, B.Last, I) &&
+             D.Decoded.contains(B.Code.End) && !D.Leaders.contains(B.Code.End));
+
+    const FunctionFacts::Jump *Known = nullptr;
+    switch (I.What) {
+    case Instruction::Jump:
+    case Instruction::Branch:
+      Edge(I.Target);
+      break;
+    case Instruction::Call:
+      B.Callee = Out.ByEntry[I.Target];
+      [[fallthrough]];
+    case Instruction::IndirectCall:
+      B.What = Block::Call;
+      break;
+    case Instruction::Syscall:
+      B.What = Block::Syscall;
+      break;
+    case Instruction::Return:
+      B.What = Block::Return;
+      break;
+    case Instruction::IndirectJump:
+      Known = F.Compiled ? F.Compiled->jumpAt(B.Last) : nullptr;
+      if (!Known && !Hub) {
+        // Besides anywhere in the function, it may be a tail call or a return.
+        SmallVector<uint32_t, 2> All = {EdgeBlock(Block::TailCall, B.Last, nullptr),
+                                        EdgeBlock(Block::Return, B.Last, nullptr)};
+        for (uint64_t To : D.Everywhere)
+          if (D.Decoded.contains(To))
+            All.push_back(BlockAt(To));
+        for (uint64_t To : D.Labels)
+          All.push_back(BlockAt(To));
+        Hub = EdgeBlock(Block::Plain, B.Last, nullptr);
+        F.Blocks[*Hub].Successors = std::move(All);
+      }
+      if (!Known) {
+        B.What = Block::WildJump;
+        B.Successors.push_back(*Hub);
+      } else if (Known->Targets.empty()) {
+        B.What = Block::TailCall;
+      } else {
+        for (uint64_t To : Known->Targets)
+          if (F.Compiled->Extent.contains(To))
+            Edge(To);
+      }
+      break;
+    default:
+      break;
+    }
+    if ((fallsThrough(F, B.Last, I) || D.Continuing.contains(B.Last)) &&
+        !(F.Compiled && B.Code.End == F.Compiled->Extent.End))
+      Edge(B.Code.End);
+    F.Blocks[Number] = std::move(B);
+  }
+  D = Draft();
+}
+
+LiftedProgram Lifter::run() {
+  functionAt(Map.image().entry());
+  while (!CodeWork.empty() || !DataWork.empty() || !ReturnWork.empty()) {
+    if (!CodeWork.empty()) {
+      auto [F, Address] = CodeWork.back();
+      CodeWork.pop_back();
+      follow(*F, Address);
+    } else if (!DataWork.empty()) {
+      const Reference *R = DataWork.back();
+      DataWork.pop_back();
+      refer(nullptr, *R);
+    } else {
+      Function *Returning = ReturnWork.back();
+      ReturnWork.pop_back();
+      for (auto [Caller, Call] : std::exchange(Drafts[Returning->Index].Waiting, {}))
+        Call ? continueAfter(*Caller, Call) : markReturning(*Caller);
+    }
+  }
+  for (Function &F : Out.Functions)
+    cutIntoBlocks(F);
+  return std::move(Out);
+}
+
+} // namespace
+
+LiftedProgram lift(const CodeMap &Map, const Target &Machine, Returns Rule) {
+  return Lifter(Map, Machine, Rule).run();
+}
+
+} // namespace sysweir

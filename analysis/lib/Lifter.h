@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+//
+// The reachable part of a program, as functions and blocks.
+
+#ifndef SYSWEIR_LIB_LIFTER_H
+#define SYSWEIR_LIB_LIFTER_H
+
+#include "CodeMap.h"
+#include "Target.h"
+#include "llvm/ADT/SetVector.h"
+#include <deque>
+
+namespace sysweir {
+
+struct Function;
+
+struct Block {
+  /// How it ends. A call or a system call that returns has one successor.
+  enum Kind : uint8_t {
+    Plain,
+    Call,
+    TailCall,
+    Syscall,
+    Return,
+    /// An indirect jump of which nothing is known.
+    WildJump,
+  };
+  Kind What = Plain;
+  /// Code takes this block's address, so control may arrive from anywhere.
+  bool IsLabel = false;
+  /// Empty for a block that only stands for an edge, such as a tail call.
+  Range Code;
+  /// The instruction that ends it.
+  uint64_t Last = 0;
+  /// Null for an indirect call.
+  Function *Callee = nullptr;
+  llvm::SmallVector<uint32_t, 2> Successors;
+
+  bool isCall() const { return What == Call || What == TailCall; }
+};
+
+/// All the code that control can reach from an entry without a call.
+/// Hand-written functions may share code.
+struct Function {
+  uint32_t Index;
+  uint64_t Entry;
+  const CompiledCode *Compiled;
+  bool Returns = false;
+  /// The first is the entry.
+  std::vector<Block> Blocks;
+  /// The functions whose address it takes.
+  llvm::SmallSetVector<Function *, 2> Mentions;
+
+  bool hasFactsAt(uint64_t Address) const {
+    return Compiled && Compiled->covers(Address);
+  }
+};
+
+struct LiftedProgram {
+  /// The first is the entry point.
+  std::deque<Function> Functions;
+  llvm::DenseMap<uint64_t, Function *> ByEntry;
+
+  /// Functions whose address or whose calls no fact accounts for.
+  llvm::SetVector<Function *> Leaked;
+  llvm::SetVector<Function *> CalledWithoutFacts;
+  /// Where data holds a function's address from the start.
+  std::vector<std::pair<uint64_t, Function *>> InitialPointers;
+  /// Data whose address no fact accounts for.
+  std::vector<Range> LeakedData;
+
+  llvm::SetVector<uint64_t> ForeignSyscalls;
+};
+
+enum class Returns : uint8_t {
+  /// A call returns if the callee has a way to return.
+  ByTheRules,
+  /// For a program that moves between stacks or edits return addresses.
+  Always,
+};
+
+LiftedProgram lift(const CodeMap &Map, const Target &Machine, Returns Rule);
+
+} // namespace sysweir
+
+#endif

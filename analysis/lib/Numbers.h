@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+//
+// System call numbers, followed from a site back through its wrappers.
+
+#ifndef SYSWEIR_LIB_NUMBERS_H
+#define SYSWEIR_LIB_NUMBERS_H
+
+#include "Interpreter.h"
+#include "Pointers.h"
+#include "llvm/ADT/BitVector.h"
+
+namespace sysweir {
+
+/// For each register of a function that may become a number, in order, the
+/// constants that one caller passes in it; null where they are unknown.
+using Context = std::vector<const Choices *>;
+
+class Numbers {
+public:
+  Numbers(const CodeMap &Map, const Target &Machine, const LiftedProgram &Program, const CallTargets &Targets);
+
+  Context unknownContext(const Function &F) const;
+  Context contextOfCall(const Function &Caller, const Context &Outer, uint32_t Block, const Function &Callee);
+
+  /// The numbers that a site may use; null for any.
+  const Choices *atSite(const Function &F, const Context &Outer, uint32_t Block);
+
+  /// Whether the site's third argument, as from any caller, may have \p Bits.
+  bool thirdArgumentMayHave(const Function &F, uint32_t Block, uint64_t Bits);
+
+private:
+  using RegisterSets = std::array<const Choices *, StackedReturnAddress>;
+  struct CallSite {
+    const Function *Caller;
+    uint32_t Block;
+  };
+
+  const Choices *registerAt(const Function &F, uint32_t Block, Reg R);
+  void findWrappers();
+  const Choices *substitute(const Choices *Set, const Function &F, const Context &Outer);
+  const Choices *fromAnyCaller(const Choices *Set, const Function &F);
+
+  const CodeMap &Map;
+  const Target &Machine;
+  const LiftedProgram &Program;
+  ValueDomain Domain;
+  /// By function.
+  std::vector<std::vector<CallSite>> Callers;
+  llvm::BitVector IsInPool;
+  std::vector<uint64_t> NumberRegisters;
+  /// By function and block, for the functions that have been interpreted.
+  llvm::DenseMap<uint32_t, std::map<uint32_t, RegisterSets>> AtBlockEnd;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+
+#include "sysweir/Policy.h"
+#include "sysweir/Errors.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/SwapByteOrder.h"
+#include <cstring>
+#include <linux/audit.h>
+#include <set>
+
+using namespace llvm;
+
+static_assert(sys::IsLittleEndianHost, "the UAPI structures are used as is");
+
+namespace sysweir {
+
+static uint32_t auditArch(Arch A) {
+  return A == Arch::X86_64 ? AUDIT_ARCH_X86_64 : AUDIT_ARCH_AARCH64;
+}
+
+static uint32_t checksum(Bytes Section) {
+  return crc32(Section.drop_front(offsetof(sysflow_header, version)));
+}
+
+static size_t rowBytes(size_t States) { return divideCeil(States, 64) * 8; }
+
+static uint64_t encodedSize(const sysflow_header &Header) {
+  return sizeof(Header) + Header.state_count * sizeof(sysflow_state) +
+         Header.landing_count * sizeof(sysflow_landing) +
+         Header.row_count * rowBytes(Header.state_count);
+}
+
+template <typename T> static void append(std::vector<uint8_t> &Out, T Record) {
+  Out.resize(Out.size() + sizeof(T));
+  std::memcpy(&Out[Out.size() - sizeof(T)], &Record, sizeof(T));
+}
+
+template <typename T> static T take(Bytes &In) {
+  T Record;
+  std::memcpy(&Record, In.data(), sizeof(T));
+  In = In.drop_front(sizeof(T));
+  return Record;
+}
+
+static Error checkLimits(const Policy &P, const sysflow_header &Header) {
+  std::set<std::optional<uint32_t>> Numbers;
+  uint64_t Highest = P.Landings.empty() ? 0 : P.Landings.back().Address;
+  for (const Policy::State &S : P.States) {
+    Numbers.insert(S.Number);
+    Highest = std::max(Highest, S.Site);
+  }
+  const std::tuple<const char *, uint64_t, uint64_t> Limits[] = {
+      {"number of states", Header.state_count, SYSFLOW_MAX_STATES},
+      {"number of landings", Header.landing_count, SYSFLOW_MAX_LANDINGS},
+      {"number of rows", Header.row_count, SYSFLOW_MAX_ROWS},
+      {"number of system calls", Numbers.size(), SYSFLOW_MAX_NUMBERS},
+      {"size", encodedSize(Header), SYSFLOW_MAX_SIZE},
+      {"highest address", Highest, UINT32_MAX}};
+  for (auto [What, Value, Limit] : Limits)
+    if (Value > Limit)
+      return failure("the policy's " + Twine(What) + ", " + Twine(Value) +
+                     ", is past the kernel's limit of " + Twine(Limit));
+  return Error::success();
+}
+
+Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
+  MapVector<Policy::Row, uint32_t> Rows;
+  auto RowNumber = [&](const Policy::Row &Row) -> uint32_t {
+    if (!P.hasFlow())
+      return 0;
+    return Rows.insert({Row, Rows.size()}).first->second;
+  };
+
+  sysflow_header Header = {};
+  std::vector<uint8_t> Out(sizeof(Header));
+  Header.start_row = RowNumber(P.Start);
+  Header.handler_row = RowNumber(P.Handler);
+  for (const Policy::State &S : P.States)
+    append(Out, sysflow_state{uint32_t(S.Site), S.Number.value_or(0),
+                              S.Number ? 0 : SYSFLOW_STATE_ANY,
+                              RowNumber(S.Next)});
+  for (const Policy::Landing &L : P.Landings)
+    append(Out, sysflow_landing{uint32_t(L.Address), RowNumber(L.Next)});
+
+  Header.magic = SYSFLOW_MAGIC;
+  Header.version = SYSFLOW_VERSION;
+  Header.header_size = sizeof(Header);
+  Header.arch = auditArch(P.Architecture);
+  Header.layers = P.Layers;
+  Header.log_layers = P.LogLayers;
+  Header.state_count = P.States.size();
+  Header.landing_count = P.Landings.size();
+  Header.row_count = Rows.size();
+  if (Error E = checkLimits(P, Header))
+    return std::move(E);
+
+  for (const Policy::Row &Row : make_first_range(Rows)) {
+    size_t Begin = Out.size();
+    Out.resize(Begin + rowBytes(P.States.size()));
+    for (unsigned State : Row.set_bits())
+      Out[Begin + State / 8] |= 1 << State % 8;
+  }
+  Header.size = Out.size();
+  std::memcpy(Out.data(), &Header, sizeof(Header));
+  Header.checksum = checksum(Out);
+  std::memcpy(Out.data(), &Header, sizeof(Header));
+  return Out;
+}
+
+static Error damaged(const Twine &How) {
+  return failure("damaged policy, which the kernel will refuse: " + How);
+}
+
+static Error checkHeader(const sysflow_header &Header, Bytes Section) {
+  if (Header.magic != SYSFLOW_MAGIC)
+    return damaged("bad magic number");
+  if (Header.version != SYSFLOW_VERSION)
+    return failure("policy of unknown version " + Twine(Header.version) +
+                   ": use a newer Sysweir");
+  if (Header.checksum != checksum(Section))
+    return damaged("bad checksum");
+  if (Header.state_count > SYSFLOW_MAX_STATES ||
+      Header.landing_count > SYSFLOW_MAX_LANDINGS ||
+      Header.row_count > SYSFLOW_MAX_ROWS ||
+      Header.header_size != sizeof(Header) || Header.size != Section.size() ||
+      Header.size != encodedSize(Header))
+    return damaged("wrong size");
+  if (Header.flags || Header.reserved[0] || Header.reserved[1] ||
+      (Header.layers & ~(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)))
+    return failure("policy with an unknown flag or layer: use a newer Sysweir");
+  if (!Header.layers || (Header.log_layers & ~Header.layers))
+    return damaged("bad choice of layers");
+  if (Header.arch != AUDIT_ARCH_X86_64 && Header.arch != AUDIT_ARCH_AARCH64)
+    return damaged("unknown architecture");
+  return Error::success();
+}
+
+Expected<Policy> decodePolicy(Bytes Section) {
+  if (Section.size() < sizeof(sysflow_header))
+    return damaged("shorter than its header");
+  Bytes In = Section;
+  auto Header = take<sysflow_header>(In);
+  if (Error E = checkHeader(Header, Section))
+    return std::move(E);
+
+  Policy P;
+  P.Architecture =
+      Header.arch == AUDIT_ARCH_X86_64 ? Arch::X86_64 : Arch::AArch64;
+  P.Layers = Header.layers;
+  P.LogLayers = Header.log_layers;
+
+  size_t RowSize = rowBytes(Header.state_count);
+  Bytes Rows = Section.take_back(Header.row_count * RowSize);
+  bool Sound = true;
+  auto Row = [&](uint32_t Number) {
+    Sound &= P.hasFlow() ? Number < Header.row_count : !Number;
+    Policy::Row Result(P.hasFlow() && Sound ? Header.state_count : 0);
+    for (unsigned State = 0; State < Result.size(); ++State)
+      Result[State] = Rows[Number * RowSize + State / 8] >> State % 8 & 1;
+    return Result;
+  };
+
+  P.Start = Row(Header.start_row);
+  P.Handler = Row(Header.handler_row);
+  for (uint32_t I = 0; I < Header.state_count; ++I) {
+    auto S = take<sysflow_state>(In);
+    Sound &= !(S.flags & ~SYSFLOW_STATE_ANY);
+    P.States.push_back(
+        {S.site, S.flags ? std::nullopt : std::optional(S.nr), Row(S.row)});
+  }
+  for (uint32_t I = 0; I < Header.landing_count; ++I) {
+    auto L = take<sysflow_landing>(In);
+    P.Landings.push_back({L.address, Row(L.row)});
+  }
+  if (!Sound)
+    return damaged("a state has an unknown flag, or a row that does not exist");
+  return P;
+}
+
+} // namespace sysweir

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+
+#include "sysweir/Syscalls.h"
+#include "llvm/ADT/STLExtras.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+#include "SyscallTables.inc"
+
+StringRef archName(Arch A) { return A == Arch::X86_64 ? "x86_64" : "aarch64"; }
+
+ArrayRef<Syscall> allSyscalls(Arch A) {
+  if (A == Arch::X86_64)
+    return X86Syscalls;
+  return AArch64Syscalls;
+}
+
+std::string syscallName(Arch A, uint32_t Number) {
+  ArrayRef<Syscall> Table = allSyscalls(A);
+  const Syscall *Found = partition_point(
+      Table, [&](const Syscall &S) { return S.Number < Number; });
+  if (Found != Table.end() && Found->Number == Number)
+    return Found->Name.str();
+  return std::to_string(static_cast<int32_t>(Number));
+}
+
+std::optional<uint32_t> syscallNumber(Arch A, StringRef Name) {
+  int32_t Number = 0;
+  if (!Name.getAsInteger(10, Number))
+    return Number;
+  for (const Syscall &S : allSyscalls(A))
+    if (S.Name.equals_insensitive(Name))
+      return S.Number;
+  return std::nullopt;
+}
+
+StringRef nearestSyscallName(Arch A, StringRef Name) {
+  return min_element(allSyscalls(A), [&](const Syscall &L, const Syscall &R) {
+           return L.Name.edit_distance_insensitive(Name) <
+                  R.Name.edit_distance_insensitive(Name);
+         })->Name;
+}
+
+} // namespace sysweir

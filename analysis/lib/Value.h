@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+//
+// What is known about a register or a stack slot: enough to follow a system
+// call number, and the stack pointer.
+
+#ifndef SYSWEIR_LIB_VALUE_H
+#define SYSWEIR_LIB_VALUE_H
+
+#include "CodeMap.h"
+#include "Target.h"
+#include <set>
+
+namespace sysweir {
+
+/// One of some constants, or of some registers as they were on entry. Of a
+/// register only the low 32 bits are vouched for; no more of a number counts.
+struct Choices {
+  /// Sorted, without duplicates.
+  std::vector<uint64_t> Constants;
+  uint64_t Registers = 0;
+
+  bool operator<(const Choices &Other) const {
+    return std::tie(Registers, Constants) < std::tie(Other.Registers, Other.Constants);
+  }
+};
+
+struct Value {
+  enum Kind : uint8_t {
+    /// Some multiple of Stride.
+    Unknown,
+    /// One of Set.
+    Known,
+    /// The low byte is one of Set.
+    LowByte,
+    /// Offset from the stack pointer that the caller had before its call.
+    Frame,
+    /// Somewhere on this stack.
+    Stack,
+    /// The address Offset plus some multiple of Stride, in constant data.
+    Table,
+  };
+  Kind What = Unknown;
+  uint32_t Stride = 1;
+  int64_t Offset = 0;
+  const Choices *Set = nullptr;
+  const Range *Extent = nullptr;
+
+  static Value frame(int64_t Offset) { return {Frame, 1, Offset}; }
+  static Value table(uint64_t Address, const Range &Extent) {
+    return {Table, 0, int64_t(Address), nullptr, &Extent};
+  }
+
+  bool isConstants() const { return What == Known && !Set->Registers; }
+  std::optional<uint64_t> constant() const {
+    if (!isConstants() || Set->Constants.size() != 1)
+      return std::nullopt;
+    return Set->Constants[0];
+  }
+  bool isOnStack() const { return What == Frame || What == Stack; }
+  bool operator==(const Value &Other) const {
+    return std::tie(What, Stride, Offset, Set, Extent) ==
+           std::tie(Other.What, Other.Stride, Other.Offset, Other.Set, Other.Extent);
+  }
+  bool operator!=(const Value &Other) const { return !(*this == Other); }
+};
+
+/// Arithmetic on values. Equal sets are one object, which it owns.
+class ValueDomain {
+public:
+  Value known(Choices Set);
+  Value constant(uint64_t Number) { return known({{Number}}); }
+  Value entryRegister(Reg R) { return known({{}, regBit(R)}); }
+
+  Value join(const Value &A, const Value &B);
+  /// Gives up a set that keeps growing around a loop.
+  static Value widen(const Value &V);
+  Value binary(Operation::Kind What, const Value &A, const Value &B);
+  Value extend(const Value &V, unsigned Size, bool IsSigned);
+  Value setLowByte(const Value &Whole, const Value &Byte);
+  Value readTable(const CodeMap &Map, const Value &Address, unsigned Size);
+
+private:
+  std::set<Choices> Sets;
+};
+
+} // namespace sysweir
+
+#endif

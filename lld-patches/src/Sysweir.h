@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+// The hooks that the patch calls.
+
+#ifndef LLD_ELF_SYSWEIR_H
+#define LLD_ELF_SYSWEIR_H
+
+#include "lld/Common/LLVM.h"
+#include <cstdint>
+#include <vector>
+
+namespace llvm::opt {
+class InputArgList;
+} // namespace llvm::opt
+
+namespace lld::elf {
+
+struct PhdrEntry;
+
+void readSysweirOptions(const llvm::opt::InputArgList &args);
+void reserveSysweirPhdrs(SmallVector<PhdrEntry *, 0> &phdrs);
+
+// Returns the file with its policy. Empty if none is wanted, or after an error.
+std::vector<uint8_t> addSysweirPolicy(ArrayRef<uint8_t> linked);
+
+} // namespace lld::elf
+
+#endif

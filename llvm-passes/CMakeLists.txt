@@ -1,0 +1,9 @@
+# The passes, for the plugin and for lld, which generates code itself under -flto.
+add_library(sysweir-passes STATIC PipelineHook.cpp PointerFlows.cpp RecordFacts.cpp)
+target_include_directories(sysweir-passes PUBLIC .)
+target_link_libraries(sysweir-passes PUBLIC sysweir-facts)
+
+add_library(sysweir-plugin MODULE Plugin.cpp)
+target_link_libraries(sysweir-plugin PRIVATE sysweir-passes)
+set_target_properties(sysweir-plugin PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${SYSWEIR_PREFIX}/lib/sysweir")

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# sysroot.sh ARCH: the kernel's headers, musl and compiler-rt, all with facts.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/../scripts/common.sh"
+
+arch=$1
+triple=$arch-unknown-linux-musl
+sysroot=$build/lib/sysweir/$arch/sysroot
+work=$build/obj/sysroot-$arch
+cc=$build/bin/sysweir-cc
+# The same bytes wherever the checkout is.
+anonymous=-ffile-prefix-map=$build/=
+
+rm -rf "$sysroot" "$work"
+mkdir -p "$sysroot/clang/lib/$triple" "$work/linux" "$work/musl"
+ln -s "$("$llvm/bin/clang" -print-resource-dir)/include" "$sysroot/clang/include"
+
+kernel_make "$arch" O="$work/linux" INSTALL_HDR_PATH="$sysroot/usr" headers_install
+
+"$top/scripts/unpack.sh" musl "$work/musl"
+apply_patches "$work/musl" "$top/musl-instrumented/patches"
+cd "$work/musl"
+./configure --target="$triple" --prefix=/usr --disable-shared --disable-wrapper --enable-debug \
+	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE $anonymous" \
+	AR="$llvm/bin/llvm-ar" RANLIB="$llvm/bin/llvm-ranlib"
+make -j"$jobs" install DESTDIR="$sysroot"
+
+cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja -Wno-dev \
+	-DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$arch" \
+	-DCMAKE_C_COMPILER="$cc" -DCMAKE_C_COMPILER_TARGET="$triple" -DCMAKE_C_FLAGS="$anonymous" \
+	-DCMAKE_ASM_COMPILER="$cc" -DCMAKE_ASM_COMPILER_TARGET="$triple" \
+	-DCMAKE_AR="$llvm/bin/llvm-ar" -DCMAKE_RANLIB="$llvm/bin/llvm-ranlib" \
+	-DLLVM_RUNTIMES_BUILD=ON -DLLVM_ENABLE_PER_TARGET_RUNTIME_DIR=ON \
+	-DCOMPILER_RT_DEFAULT_TARGET_ONLY=ON -DCOMPILER_RT_BUILD_CRT=ON \
+	-DCOMPILER_RT_CRT_USE_EH_FRAME_REGISTRY=OFF -DCMAKE_INSTALL_PREFIX="$sysroot/clang"
+cmake --build "$work/builtins" --parallel "$jobs" --target install
