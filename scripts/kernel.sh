@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# kernel.sh ARCH: configure and build the guest's kernel.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+arch=$1
+out=$build/obj/linux-$arch
+fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config")
+mkdir -p "$out" "$build/lib/sysweir/$arch"
+
+cat "$build/src/linux/kernel/configs/tiny.config" "${fragments[@]}" >"$out/wanted.config"
+kernel_make "$arch" O="$out" KCONFIG_ALLCONFIG="$out/wanted.config" allnoconfig
+if missing=$(grep -h '^CONFIG_' "${fragments[@]}" | grep -vxFf "$out/.config"); then
+	die "these options did not take: $missing"
+fi
+
+case $arch in
+x86_64) image=arch/x86/boot/bzImage ;;
+aarch64) image=arch/arm64/boot/Image ;;
+esac
+kernel_make "$arch" O="$out" "$(basename "$image")"
+install -m 644 "$out/$image" "$build/lib/sysweir/$arch/kernel"

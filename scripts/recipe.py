@@ -1,0 +1,90 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Build an application from its recipe, into build/apps/ARCH-LEVEL/prefix."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomllib
+
+TOP = Path(__file__).resolve().parent.parent
+LLVM = Path("/usr/lib/llvm-19/bin")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """docs/recipes.md describes the keys."""
+
+    name: str
+    version: str
+    license: str
+    build: list[str]
+    configure: list[str] = field(default_factory=list)
+    install: list[str] = field(default_factory=list)
+    depends: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, name: str) -> "Recipe":
+        path = TOP / "recipes" / f"{name}.toml"
+        try:
+            return cls(name, **tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except (OSError, TypeError, ValueError) as error:
+            sys.exit(f"error: {path}: {error}")
+
+
+def environment(arch: str, level: str, prefix: Path) -> dict[str, str]:
+    return {
+        "PATH": f"{TOP}/build/bin:/usr/bin:/bin",
+        "LC_ALL": "C",
+        "SOURCE_DATE_EPOCH": "0",
+        "MAKEFLAGS": f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}",
+        "CC": f"sysweir-cc --target={arch}-linux-musl -fsysweir={level}",
+        "AR": str(LLVM / "llvm-ar"),
+        "NM": str(LLVM / "llvm-nm"),
+        "RANLIB": str(LLVM / "llvm-ranlib"),
+        "STRIP": str(LLVM / "llvm-strip"),
+        "HOST": f"{arch}-linux-musl",
+        # The same as HOST where the programs run here, so that configure may run its probes.
+        "BUILD": f"{os.uname().machine}-linux-musl",
+        "PREFIX": str(prefix),
+        "PKG_CONFIG_LIBDIR": f"{prefix}/lib/pkgconfig",
+        "CMAKE_PREFIX_PATH": str(prefix),
+    }
+
+
+def build(recipe: Recipe, arch: str, level: str) -> None:
+    for dependency in recipe.depends:
+        build(Recipe.load(dependency), arch, level)
+
+    root = TOP / "build/apps" / f"{arch}-{level}"
+    tree = root / recipe.name
+    (root / "prefix/bin").mkdir(parents=True, exist_ok=True)
+    subprocess.run([TOP / "scripts/unpack.sh", recipe.name, tree], check=True)
+
+    variables = environment(arch, level, root / "prefix")
+    started = time.monotonic()
+    for command in (*recipe.configure, *recipe.build, *recipe.install):
+        print(f"$ {command}", flush=True)
+        subprocess.run(["sh", "-ec", command], cwd=tree, env=variables, check=True)
+    (root / f"{recipe.name}.seconds").write_text(f"{time.monotonic() - started:.1f}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("arch")
+    parser.add_argument("level")
+    options = parser.parse_args()
+    try:
+        build(Recipe.load(options.name), options.arch, options.level)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"error: {error.cmd[-1]}: exit status {error.returncode}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# unpack.sh NAME DIRECTORY [MEMBER...]: a fresh copy of an upstream source.
+# It comes from this machine's own Debian mirror, through an apt state of our own,
+# and counts only if its checksum is the one in sources.txt.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+name=$1 tree=$2
+shift 2
+read -r _ package checksum < <(grep "^$name " "$top/scripts/sources.txt") ||
+	die "no source called '$name' in scripts/sources.txt"
+tarball=$cache/downloads/$name-${checksum:0:12}.tar
+
+is_good() {
+	[ -f "$1" ] && [ "$(sha256sum <"$1")" = "$checksum  -" ]
+}
+
+private_apt() {
+	apt-get -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
+		-o Dir::Etc::SourceList="$cache/apt/sources.list" -o Dir::Etc::SourceParts=/nonexistent \
+		-o APT::Sandbox::User="$(id -un)" "$@"
+}
+
+download() {
+	local uri
+	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial" "$cache/downloads"
+	# shellcheck disable=SC2016 # apt expands these.
+	apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+		'Created-By: Packages' 'Component: main' | grep -E ' bookworm(-updates|-security)? ' |
+		sort -u >"$cache/apt/sources.list" || die "this machine has no apt source for Debian 12"
+	private_apt update
+	for uri in $(private_apt source --print-uris "$package" | awk -F"'" "/SHA256:$checksum/ { print \$2 }"); do
+		rm -f "$tarball.part"
+		/usr/lib/apt/apt-helper -o APT::Sandbox::User="$(id -un)" download-file "$uri" "$tarball.part"
+		is_good "$tarball.part" && mv "$tarball.part" "$tarball" && return
+	done
+	die "Debian's $package has no file with the SHA-256 $checksum; put a copy at $tarball"
+}
+
+is_good "$tarball" || download
+rm -rf "$tree"
+mkdir -p "$tree"
+tar -xf "$tarball" -C "$tree" --strip-components=1 --no-same-owner --wildcards --no-wildcards-match-slash "${@/#/*/}"

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: MIT
+"""What the guest is to do, and the initramfs that tells it. guest/job.c reads it."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+class RunnerError(Exception):
+    """The runner itself failed, as opposed to the program."""
+
+
+@dataclass(frozen=True)
+class Job:
+    args: Sequence[str]
+    directory: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+    writable: Sequence[Path] = ()
+    #: The user's ID, the group's, then other groups. Empty for root.
+    ids: Sequence[int] = ()
+    tools: Path | None = None
+
+    def _entries(self) -> Iterator[str]:
+        yield f"d{self.directory}"
+        yield from (f"a{arg}" for arg in self.args)
+        yield from (f"e{name}={value}" for name, value in self.environment.items())
+        yield from (f"w{path}" for path in self.writable)
+        yield from (f"i{number}" for number in self.ids)
+        if self.tools:
+            yield f"t{self.tools}"
+
+    def initramfs(self, init: Path) -> bytes:
+        encoded = b"".join(os.fsencode(entry) + b"\0" for entry in self._entries())
+        files = {"init": init.read_bytes(), "job": encoded, "TRAILER!!!": b""}
+        return b"".join(_cpio_member(name, data) for name, data in files.items())
+
+
+def _cpio_member(name: str, data: bytes) -> bytes:
+    """In the "newc" format."""
+    fields = (0, stat.S_IFREG | 0o755, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0)
+    header = ("070701" + "".join(f"{value:08x}" for value in fields) + name + "\0").encode()
+    return b"".join(part + bytes(-len(part) % 4) for part in (header, data))

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+"""Whether KVM works. /dev/kvm can exist and still hang a guest, so only a boot can tell."""
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from .channel import Frame
+from .job import Job
+from .qemu import Machine, boot, host_architecture
+
+#: Slower than this, and emulation is the better choice.
+_TRIAL_SECONDS = 3
+
+
+def _boots(machine: Machine) -> bool:
+    trial = Machine(machine.arch, machine.files, cpus=2, kvm=True)
+    with boot(trial, Job(args=["true"], directory="/")) as guest:
+        try:
+            return guest.channel.receive(time.monotonic() + _TRIAL_SECONDS)[0] is Frame.READY
+        except (TimeoutError, ConnectionResetError):
+            return False
+
+
+def _memory_of_trial() -> Path:
+    """An answer holds until the host boots again."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = Path(os.environ.get("SYSWEIR_CACHE") or user_cache / "sysweir")
+    return cache / "kvm" / Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def accelerate(machine: Machine) -> Machine:
+    if machine.count_instructions or machine.arch != host_architecture() or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return machine
+    memory = _memory_of_trial()
+    with contextlib.suppress(OSError):
+        return replace(machine, kvm=memory.read_text() == "works")
+
+    works = _boots(machine)
+    with contextlib.suppress(OSError):
+        memory.parent.mkdir(parents=True, exist_ok=True)
+        memory.write_text("works" if works else "fails")
+    return replace(machine, kvm=works)

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: MIT
+"""The virtual machine."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .channel import Channel
+from .job import Job, RunnerError
+
+
+@dataclass(frozen=True)
+class Architecture:
+    elf_machine: int
+    package: str
+    board: str
+    cpu: str
+    virtio: str
+    console: str
+
+
+ARCHITECTURES = {
+    "x86_64": Architecture(62, "qemu-system-x86", "pc", "max,la57=off", "pci", "ttyS0"),
+    "aarch64": Architecture(183, "qemu-system-arm", "virt", "max,pauth-impdef=on", "device", "ttyAMA0"),
+}
+
+
+@dataclass(frozen=True)
+class Machine:
+    arch: str
+    #: Holds the kernel and the guest's first process.
+    files: Path
+    cpus: int = 1
+    memory: str = "1G"
+    append: str = ""
+    count_instructions: bool = False
+    kvm: bool = False
+
+
+@dataclass(frozen=True)
+class Guest:
+    channel: Channel
+    #: What QEMU and the kernel's console said.
+    console: Path
+
+
+def _share(path: Path, tag: str, virtio: str, options: str = "") -> list[str]:
+    escaped = str(path).replace(",", ",,")
+    return [
+        *("-fsdev", f"local,id={tag},path={escaped},security_model=none,multidevs=remap{options}"),
+        *("-device", f"virtio-9p-{virtio},fsdev={tag},mount_tag={tag}"),
+    ]
+
+
+def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str]:
+    arch = ARCHITECTURES[machine.arch]
+    qemu = shutil.which(f"qemu-system-{machine.arch}")
+    if not qemu:
+        raise RunnerError(f"qemu-system-{machine.arch} is missing: install {arch.package}")
+
+    boot = f"console={arch.console} loglevel=1 panic=-1 oops=panic no_timer_check {machine.append}"
+    command = [
+        # So that no guest outlives a runner that was killed.
+        *("setpriv", "--pdeathsig", "KILL", qemu),
+        *("-machine", arch.board, "-accel", "kvm" if machine.kvm else "tcg"),
+        *("-cpu", "host" if machine.kvm else arch.cpu),
+        *("-smp", str(machine.cpus), "-m", machine.memory),
+        *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"),
+        *("-kernel", str(machine.files / "kernel"), "-initrd", str(initramfs), "-append", boot),
+        *("-chardev", f"socket,id=port,fd={port}", "-device", f"virtio-serial-{arch.virtio},max_ports=2"),
+        *("-device", "virtserialport,chardev=port,nr=1"),
+        *_share(Path("/"), "host", arch.virtio, ",readonly=on"),
+    ]
+    for number, path in enumerate(job.writable):
+        command += _share(path, f"rw{number}", arch.virtio)
+    if machine.count_instructions:
+        command += ["-icount", "shift=0,sleep=off"]
+    return command
+
+
+@contextlib.contextmanager
+def boot(machine: Machine, job: Job) -> Iterator[Guest]:
+    for name in ("kernel", "init"):
+        if not (machine.files / name).exists():
+            raise RunnerError(f"the {machine.arch} guest has no {name}: run 'make ARCH={machine.arch}'")
+
+    ours, theirs = socket.socketpair()
+    with ours, theirs, tempfile.TemporaryDirectory(prefix="sysweir-run.") as scratch:
+        initramfs, console = Path(scratch, "initramfs"), Path(scratch, "console")
+        initramfs.write_bytes(job.initramfs(machine.files / "init"))
+        with console.open("wb") as output:
+            qemu = subprocess.Popen(
+                _command(machine, job, initramfs, theirs.fileno()),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        theirs.close()
+        try:
+            yield Guest(Channel(ours), console)
+        finally:
+            qemu.kill()
+            qemu.wait()
+
+
+def host_architecture() -> str:
+    return os.uname().machine
