@@ -2,6 +2,7 @@
 
 #include "CodeMap.h"
 #include "sysweir/Errors.h"
+#include <set>
 
 using namespace llvm;
 
@@ -39,9 +40,33 @@ const FunctionFacts::Jump *CompiledCode::jumpAt(uint64_t Address) const {
   return nullptr;
 }
 
+/// strip takes the symbols of static functions out of an object file, and leaves
+/// their facts. Such a function reaches from its anchor to the next one.
+void CodeMap::restoreStrippedSymbols(ArrayRef<FunctionFacts> Functions) {
+  std::set<uint64_t> Anchors;
+  for (const FunctionFacts &F : Functions)
+    Anchors.insert(F.Anchor);
+
+  std::vector<Symbol> Restored;
+  for (auto It = Anchors.upper_bound(0); It != Anchors.end();) {
+    uint64_t Anchor = *It++;
+    for (Range Chunk : chunksIn({Anchor, Anchor + 1})) {
+      uint64_t End = It == Anchors.end() ? Chunk.End : std::min(Chunk.End, *It);
+      for (const Symbol &S : symbolsIn(Chunk))
+        if (S.What == Symbol::Function && S.Address + S.Size > Anchor)
+          End = std::min(End, S.Address);
+      if (End > Anchor)
+        Restored.push_back({Anchor, End - Anchor, Symbol::Function, hex(Anchor)});
+    }
+  }
+  append_range(Symbols, Restored);
+  sort(Symbols, [](const Symbol &A, const Symbol &B) { return std::tie(A.Address, A.Name, A.Size) < std::tie(B.Address, B.Name, B.Size); });
+}
+
 CodeMap::CodeMap(const Image &Program, const Facts &Known)
-    : Program(Program), Linked(Known.Linked) {
-  for (const Symbol &S : Linked.Symbols) {
+    : Program(Program), Linked(Known.Linked), Symbols(Linked.Symbols) {
+  restoreStrippedSymbols(Known.Functions);
+  for (const Symbol &S : Symbols) {
     if (S.What != Symbol::Function || !S.Size)
       continue;
     SizedFunctions.push_back(&S);
@@ -58,7 +83,7 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
 }
 
 ArrayRef<Symbol> CodeMap::symbolsIn(Range Where) const {
-  return within<Symbol>(Linked.Symbols, Where, [](const Symbol &S) { return S.Address; });
+  return within<Symbol>(Symbols, Where, [](const Symbol &S) { return S.Address; });
 }
 
 bool CodeMap::hasSymbol(uint64_t Address, ArrayRef<StringRef> Names) const {

@@ -50,8 +50,11 @@ public:
   llvm::ArrayRef<Layout::Reference> referencesIn(Range Where) const;
 
 private:
+  void restoreStrippedSymbols(llvm::ArrayRef<FunctionFacts> Functions);
+
   const Image &Program;
   const Layout &Linked;
+  std::vector<Layout::Symbol> Symbols;
   std::vector<const Layout::Symbol *> SizedFunctions;
   std::multimap<llvm::StringRef, Range> ColdParts;
   std::map<uint64_t, CompiledCode> Compiled;

@@ -239,6 +239,10 @@ void Lifter::call(Function &F, uint64_t From, uint64_t To, bool IsTail) {
 void Lifter::continueAfter(Function &F, uint64_t Address) {
   Draft &D = Drafts[F.Index];
   uint64_t Next = Address + D.Decoded[Address].Size;
+  // A compiler ends a function with a call only if that does not return.
+  const Layout::Symbol *Sized = Map.sizedFunctionAt(Address);
+  if (Sized && Next == Sized->Address + Sized->Size && D.Decoded[Address].What != Instruction::Syscall)
+    return;
   if (F.Compiled && (Next == F.Compiled->Extent.End || is_contained(F.Compiled->facts().NoReturnCalls, Address)))
     return;
   D.Continuing.insert(Address);

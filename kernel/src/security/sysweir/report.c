@@ -15,15 +15,18 @@
 #include "flow.h"
 #include "report.h"
 
-#define NAME_SIZE	32
-#define LINE_SIZE	384
-#define ESCAPED_SIZE(n)	(4 * (n) + 1)
+#define LINES_PER_INTERVAL	100
+#define NAME_SIZE		32
+#define LINE_SIZE		384
+#define ESCAPED_SIZE(n)		(4 * (n) + 1)
 
 static bool permissive __ro_after_init;
 module_param(permissive, bool, 0444);
 MODULE_PARM_DESC(permissive, "Log every violation and kill for none");
 
-static DEFINE_RATELIMIT_STATE(log_limit, DEFAULT_RATELIMIT_INTERVAL, 100);
+/* Apart, so that a flood of bad files cannot hide a violation. */
+static DEFINE_RATELIMIT_STATE(violation_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
+static DEFINE_RATELIMIT_STATE(refusal_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
 
 static const char *const syscall_names[] = {
 #include "syscall_names.h"
@@ -87,7 +90,7 @@ static void log_violation(u32 layer, bool kill, unsigned long site, u32 nr)
 		 task_tgid_nr(current), escape(comm, escaped_comm, sizeof(escaped_comm)),
 		 name, site, previous_name(task, previous), task->cursor.site, build_id);
 
-	if (__ratelimit(&log_limit))
+	if (__ratelimit(&violation_limit))
 		pr_warn("%s\n", line);
 	if (audit_enabled)
 		audit_log(audit_context(), GFP_KERNEL, AUDIT_SYSWEIR, "sysweir: %s", line);
@@ -141,7 +144,7 @@ void sysweir_report_refusal(const char *path, const char *why)
 {
 	char name[ESCAPED_SIZE(64)];
 
-	if (__ratelimit(&log_limit))
+	if (__ratelimit(&refusal_limit))
 		pr_warn("refused pid=%d file=\"%s\" reason=\"%s\"\n", task_tgid_nr(current),
 			escape(kbasename(path), name, sizeof(name)), why);
 }

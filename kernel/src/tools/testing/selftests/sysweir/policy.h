@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Builds small policies by hand.
+ */
+#ifndef SYSWEIR_TEST_POLICY_H
+#define SYSWEIR_TEST_POLICY_H
+
+#include <linux/audit.h>
+#include <linux/sysweir.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "sites.h"
+
+#define ORIGIN		SYSWEIR_LAYER_ORIGIN
+#define FLOW		SYSWEIR_LAYER_FLOW
+#define BOTH		(ORIGIN | FLOW)
+#define MAX_STATES	16
+#define ANY_NUMBER	(1L << 40)
+
+/* Rows that belong to no state. They follow the states' own. */
+enum { START = MAX_STATES, HANDLER, LANDING, ROW_COUNT };
+
+struct policy {
+	unsigned int log_layers;
+	int count;
+	struct sysflow_state states[MAX_STATES];
+	uint32_t landing;
+	uint64_t rows[ROW_COUNT];
+};
+
+struct encoded {
+	struct sysflow_header header;
+	union {
+		struct sysflow_state states[MAX_STATES];
+		char rest[1024];
+	};
+};
+
+/* Addresses in a policy are relative to this, which lies below all sites. */
+static inline unsigned long base(void)
+{
+	return ((unsigned long)call_a & ~0xfffUL) - 0x100000;
+}
+
+static inline uint32_t relative(const void *address)
+{
+	return (unsigned long)address - base();
+}
+
+static inline int add_state_at(struct policy *policy, uint32_t site, long nr)
+{
+	policy->states[policy->count] = (struct sysflow_state){
+		.site = site,
+		.nr = nr == ANY_NUMBER ? 0 : nr,
+		.flags = nr == ANY_NUMBER ? SYSFLOW_STATE_ANY : 0,
+		.row = policy->count,
+	};
+	return policy->count++;
+}
+
+static inline int add_state(struct policy *policy, const void *site, long nr)
+{
+	return add_state_at(policy, relative(site), nr);
+}
+
+static inline int allow(struct policy *policy, int from, int to)
+{
+	policy->rows[from] |= 1ULL << to;
+	return to;
+}
+
+/* Adds a state that may follow @from, and returns it. */
+static inline int then(struct policy *policy, int from, const void *site, long nr)
+{
+	return allow(policy, from, add_state(policy, site, nr));
+}
+
+static inline void seal(struct sysflow_header *header, size_t size)
+{
+	uint32_t crc = ~0U;
+
+	for (size_t i = offsetof(struct sysflow_header, version); i < size; i++) {
+		crc ^= ((const uint8_t *)header)[i];
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	header->checksum = ~crc;
+}
+
+static inline int rank_of(const struct policy *policy, int state)
+{
+	const struct sysflow_state *own = &policy->states[state];
+	int rank = 0;
+
+	for (const struct sysflow_state *s = policy->states; s < policy->states + policy->count; s++)
+		rank += s->site != own->site ? s->site < own->site :
+			s->flags != own->flags ? s->flags < own->flags : s->nr < own->nr;
+	return rank;
+}
+
+static inline struct encoded encode(const struct policy *policy)
+{
+	struct encoded out = { .header = {
+		.magic = SYSFLOW_MAGIC,
+		.version = SYSFLOW_VERSION,
+		.header_size = sizeof(out.header),
+		.arch = TEST_AUDIT_ARCH,
+		.layers = BOTH,
+		.log_layers = policy->log_layers,
+		.state_count = policy->count,
+		.landing_count = 1,
+		.row_count = ROW_COUNT,
+		.start_row = START,
+		.handler_row = HANDLER,
+	} };
+	struct sysflow_landing landing = { policy->landing, LANDING };
+	char *end = out.rest + policy->count * sizeof(out.states[0]);
+	uint64_t rows[ROW_COUNT] = {};
+
+	for (int state = 0; state < policy->count; state++) {
+		out.states[rank_of(policy, state)] = policy->states[state];
+		for (int row = 0; row < ROW_COUNT; row++)
+			rows[row] |= (policy->rows[row] >> state & 1) << rank_of(policy, state);
+	}
+	end = mempcpy(end, &landing, sizeof(landing));
+	end = mempcpy(end, rows, sizeof(rows));
+	out.header.size = end - (char *)&out;
+	seal(&out.header, out.header.size);
+	return out;
+}
+
+#endif /* SYSWEIR_TEST_POLICY_H */

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# run-kselftests.sh ARCH [NAME...]: boot the kernel and run its Sysweir selftests.
+# It fails unless each program ran some tests and passed them all, with no skip.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+arch=$1
+shift
+cd "$build/kselftests/$arch"
+[ $# != 0 ] || set -- *_test
+
+for name in "$@"; do
+	# Their violations are meant, so only the runner's own complaints are shown.
+	output=$("$build/bin/sysweir-run" --arch "$arch" --smp 2 --timeout 300 --append panic_on_warn=1 -- \
+		/bin/sh -c '"$0" 2>&1' "./$name" </dev/null 2> >(grep -v '^sysweir: ' >&2)) && status=0 || status=$?
+	echo "$output"
+	[ "$status" = 0 ] || die "$name on $arch: exit status $status"
+	grep -qE '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0$' <<<"$output" ||
+		die "$name on $arch did not pass every test"
+done

@@ -1,0 +1,50 @@
+// Each program here is correct, and must run the same with and without a policy.
+// A line "// flags: ..." adds a build with those flags; "// runs: ..." lists the
+// arguments to run it with, one run for each.
+
+#ifndef CASE_H
+#define CASE_H
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NOINLINE __attribute__((noinline))
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+
+/// The status by which the harness tells a broken case from a working one.
+enum { CASE_BROKEN = 99 };
+
+#define CHECK(condition) \
+  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(CASE_BROKEN)))
+
+static inline void handle(int number, void (*handler)(int), int flags) {
+  struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+  CHECK(sigaction(number, &action, NULL) == 0);
+}
+
+static inline pthread_t spawn_thread(void *(*body)(void *), void *argument) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, body, argument) == 0);
+  return thread;
+}
+
+static inline int status_of(pid_t child) {
+  int status = 0;
+  CHECK(waitpid(child, &status, 0) == child);
+  return status;
+}
+
+#endif

@@ -1,0 +1,55 @@
+"""Options, the `arch` parameter, and the final count."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--arch", action="append", help="x86_64 or aarch64; default: both")
+    parser.addoption("--app", action="append", help="of tests/apps, run only this application's")
+    parser.addoption("--programs", type=int, default=40, help="how many programs to generate")
+    parser.addoption("--seed", type=int, default=0, help="the first program's seed")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `arch` runs for each; `@pytest.mark.only(arch)` narrows that."""
+    if "arch" not in metafunc.fixturenames:
+        return
+    chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
+    group = metafunc.module.__name__
+    metafunc.parametrize(
+        "arch",
+        [pytest.param(arch, marks=pytest.mark.xdist_group(f"{group}-{arch}")) for arch in chosen],
+        scope="module",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(arch): the test makes no sense on the other")
+    config.addinivalue_line("markers", "app(name): the application under test")
+
+
+def pytest_collection_modifyitems(config, items):
+    def applies(item):
+        only, app = item.get_closest_marker("only"), item.get_closest_marker("app")
+        if only and item.callspec.params["arch"] != only.args[0]:
+            return False
+        return not app or app.args[0] in (config.getoption("app") or app.args)
+
+    items[:] = filter(applies, items)
+
+
+def _counts(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    failed = sum(len(stats.get(kind, ())) for kind in ("failed", "error", "skipped", "xfailed"))
+    return len(stats.get("passed", ())), failed
+
+
+def pytest_sessionfinish(session):
+    """A skip is no pass."""
+    if not hasattr(session.config, "workerinput") and _counts(session.config)[1]:
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_unconfigure(config):
+    if not hasattr(config, "workerinput"):
+        print("{} passed, {} failed".format(*_counts(config)))

@@ -1,0 +1,119 @@
+"""Correct programs that do what breaks other filters. tests/cases has them."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support.batch import run_batch, shell_words
+from support.tools import BUILD, LLVM, TOP, call, cc, inspect
+
+CASES = TOP / "tests/cases"
+CASE_BROKEN = 99
+
+
+def directives(source, name):
+    return re.findall(rf"^// {name}: (.*)$", source.read_text(), re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Build:
+    source: Path
+    flags: str
+
+    def __str__(self):
+        return f"{self.source.stem}{self.flags.replace(' ', '')}"
+
+    def words(self, name):
+        return " ".join(directives(self.source, name)).split()
+
+    def runs(self):
+        return self.words("runs") or [""]
+
+    def applies_to(self, arch):
+        return arch in (self.words("only") or [arch])
+
+
+BUILDS = [
+    Build(source, flags)
+    for source in sorted(CASES.glob("*.c"))
+    for flags in ["-O0", "-O2", *directives(source, "flags")]
+]
+PARAMETERS = [
+    pytest.param(build, id=str(build), marks=[pytest.mark.only(a) for a in build.words("only")])
+    for build in BUILDS
+]
+
+
+def foreign_input(arch, source, directory):
+    """C goes through gcc, into an archive."""
+    if source.suffix != ".c":
+        return source
+    sysroot = BUILD / "lib/sysweir" / arch / "sysroot"
+    obj, archive = directory / "gcc.o", directory / "gcc.a"
+    call(f"{arch}-linux-gnu-gcc", "-O2", "-isystem", sysroot / "usr/include", "-c", source, "-o", obj)
+    call(LLVM / "llvm-ar", "rc", archive, obj)
+    return archive
+
+
+def link(arch, build, program, *flags):
+    inputs = [foreign_input(arch, CASES / name, program.parent) for name in build.words("links")]
+    arguments = [*build.flags.split(), *build.words("always"), *flags, build.source, *inputs]
+    return cc(arch, *arguments, "-o", program).stderr
+
+
+@dataclass
+class Session:
+    directory: Path
+    warnings: dict
+    outcomes: dict
+
+
+@pytest.fixture(scope="module")
+def session(arch, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("cases")
+    warnings, commands = {}, {}
+    for build in (build for build in BUILDS if build.applies_to(arch)):
+        for suffix, flags in {"": [], ".none": ["-fsysweir=none"]}.items():
+            program = directory / f"{build}{suffix}"
+            warnings[program.name] = link(arch, build, program, *flags)
+            for run in build.runs():
+                commands[program.name, run] = "exec " + shell_words(program, *run.split())
+    return Session(directory, warnings, run_batch(arch, commands, directory))
+
+
+@pytest.mark.parametrize("build", PARAMETERS)
+def test_runs_as_if_unprotected(session, build):
+    for run in build.runs():
+        protected, plain = session.outcomes[str(build), run], session.outcomes[f"{build}.none", run]
+        assert plain.status != CASE_BROKEN, plain.output
+        assert run or plain.status == 0
+        assert protected == plain
+
+
+@pytest.mark.parametrize("build", PARAMETERS)
+def test_policy_is_whole_or_says_why(session, build):
+    policy, warnings = inspect(session.directory / str(build)), session.warnings[str(build)]
+    expected = directives(build.source, "warns")
+    assert all(text in warnings for text in expected) and bool(warnings) == bool(expected), warnings
+    has_flow = "without flow" not in warnings and "=origin" not in build.flags
+    assert policy["layers"] == ["origin", "flow"][: 1 + has_flow]
+    assert policy["complete"] == ("at run time" not in warnings)
+
+
+def test_without_a_vdso_or_its_clock(arch, session, tmp_path):
+    commands = {"clocks": shell_words(session.directory / "vdso_fallback-O2")}
+    # Only x86-64 has a switch for the vDSO itself.
+    boots = ["clocksource=jiffies nohz=off highres=off"] + ["vdso=0"] * (arch == "x86_64")
+    for number, boot in enumerate(boots):
+        outcome = run_batch(arch, commands, tmp_path / str(number), "--append", boot)["clocks"]
+        assert (outcome.status, outcome.violations) == (0, [])
+
+
+@pytest.mark.only(os.uname().machine)
+@pytest.mark.parametrize("name", ["pointers", "processes", "cancellation"])
+def test_runs_on_this_machines_own_kernel(session, name):
+    program = session.directory / f"{name}-O2"
+    assert inspect(program)["layers"] == ["origin", "flow"]
+    assert call(program).stdout == session.outcomes[program.name, ""].output

@@ -1,0 +1,56 @@
+"""BusyBox's own two test suites, in the guest."""
+
+import re
+from collections import Counter
+
+from .batch import run_batch, shell_words
+from .tools import app_root, cc
+
+RESULT = re.compile(r"^(?:(?:PASS|FAIL|SKIPPED|UNTESTED): .*|ash-.*:.* (?:ok|fail))$", re.MULTILINE)
+ASH_HELPERS = ("printenv", "recho", "zecho")
+
+
+def tree(arch, level):
+    return app_root(arch, level) / "busybox"
+
+
+def all_applets(arch):
+    suite = tree(arch, "none") / "testsuite"
+    names = {path.stem for path in suite.iterdir() if path.is_dir() or path.suffix == ".tests"}
+    return sorted(name for name in names if "." not in name)
+
+
+def all_ash_modules(arch):
+    return sorted(path.name for path in (tree(arch, "none") / "shell/ash_test").glob("ash-*/"))
+
+
+def run_suites(arch, level, applets, ash_modules, directory, timeout):
+    """Returns the count of each result line, and the violations."""
+    directory.mkdir(parents=True, exist_ok=True)
+    source = tree(arch, level)
+    for helper in ASH_HELPERS:
+        cc(arch, f"-fsysweir={level}", "-w", source / f"shell/ash_test/{helper}.c", "-o", directory / helper)
+
+    # The same path for every level, on a file system that the tests can trust.
+    work = "/mnt/busybox"
+    copied = shell_words(*(source / name for name in ("busybox", ".config", "testsuite")))
+    helpers = shell_words(*(directory / helper for helper in ASH_HELPERS))
+    applets_first = f"PATH={shell_words(app_root(arch, level) / 'prefix/libexec/busybox')}:$PATH"
+    commands = {
+        "setup": f"mount -t tmpfs none /mnt && mkdir -p {work}/shell && cp -a {copied} {work} && "
+        f"cp -a {shell_words(source / 'shell/ash_test')} {work}/shell && cp {helpers} {work}/shell/ash_test",
+        "testsuite": f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 ./runtest {' '.join(applets)}",
+        "ash": f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}",
+    }
+    outcomes = run_batch(arch, commands, directory, timeout=timeout)
+    assert outcomes["setup"].status == 0, outcomes["setup"].output
+    results = Counter(RESULT.findall(outcomes["testsuite"].output + outcomes["ash"].output))
+    return results, [line for outcome in outcomes.values() for line in outcome.violations]
+
+
+def count_passed(results):
+    """In the applets' suite, and in the shell's."""
+    return (
+        sum(count for line, count in results.items() if line.startswith("PASS")),
+        sum(count for line, count in results.items() if line.startswith("ash-") and line.endswith(" ok")),
+    )

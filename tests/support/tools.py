@@ -1,0 +1,44 @@
+"""The commands under test."""
+
+import json
+import subprocess
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+BUILD = TOP / "build"
+CC, RUN, SYSEMBED = (BUILD / "bin" / name for name in ("sysweir-cc", "sysweir-run", "sysembed"))
+LLVM = Path("/usr/lib/llvm-19/bin")
+KILLED = 159
+
+
+def call(*args, status=0, **options):
+    """Runs a command, and checks its exit status unless that is None."""
+    options.setdefault("text", True)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run([str(arg) for arg in args], capture_output=True, **options)
+    assert status in (None, result.returncode), f"{args}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def cc(arch, *args, **options):
+    return call(CC, f"--target={arch}-linux-musl", *args, **options)
+
+
+def compile_text(arch, text, output, *flags):
+    source = output.with_suffix(".c")
+    source.write_text(text)
+    cc(arch, "-O2", "-g", *flags, source, "-o", output)
+    return output
+
+
+def inspect(program):
+    return json.loads(call(SYSEMBED, "inspect", "--json", program).stdout)
+
+
+def run_in_guest(*args, timeout=120, **options):
+    return call(RUN, "--timeout", timeout, *args, **options)
+
+
+def app_root(arch, level):
+    return BUILD / "apps" / f"{arch}-{level}"
