@@ -6,7 +6,6 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,6 +56,11 @@ def environment(arch: str, level: str, prefix: Path) -> dict[str, str]:
     }
 
 
+def processor_seconds() -> float:
+    """Unlike the clock, this says little about what else the machine was doing."""
+    return os.times().children_user + os.times().children_system
+
+
 def build(recipe: Recipe, arch: str, level: str) -> None:
     for dependency in recipe.depends:
         build(Recipe.load(dependency), arch, level)
@@ -67,11 +71,11 @@ def build(recipe: Recipe, arch: str, level: str) -> None:
     subprocess.run([TOP / "scripts/unpack.sh", recipe.name, tree], check=True)
 
     variables = environment(arch, level, root / "prefix")
-    started = time.monotonic()
+    started = processor_seconds()
     for command in (*recipe.configure, *recipe.build, *recipe.install):
         print(f"$ {command}", flush=True)
         subprocess.run(["sh", "-ec", command], cwd=tree, env=variables, check=True)
-    (root / f"{recipe.name}.seconds").write_text(f"{time.monotonic() - started:.1f}\n")
+    (root / f"{recipe.name}.cpu-seconds").write_text(f"{processor_seconds() - started:.1f}\n")
 
 
 def main() -> None:

@@ -15,12 +15,11 @@ def pytest_generate_tests(metafunc):
     if "arch" not in metafunc.fixturenames:
         return
     chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
-    group = metafunc.module.__name__
-    metafunc.parametrize(
-        "arch",
-        [pytest.param(arch, marks=pytest.mark.xdist_group(f"{group}-{arch}")) for arch in chosen],
-        scope="module",
-    )
+    # The tests of a module share its boots, but an application's each have their own.
+    shares = "apps" not in metafunc.definition.path.parent.name
+    groups = {arch: [pytest.mark.xdist_group(f"{metafunc.module.__name__}-{arch}")] for arch in chosen}
+    parameters = [pytest.param(arch, marks=groups[arch] * shares) for arch in chosen]
+    metafunc.parametrize("arch", parameters, scope="module")
 
 
 def pytest_configure(config):

@@ -55,17 +55,30 @@ Value Interpreter::load(const Value &Address, unsigned Size, const MachineState 
   return {};
 }
 
-void Interpreter::store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S) const {
+void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
+  if (SecondReturns.empty())
+    return;
+  auto [Known, IsNew] = EverStored.try_emplace({Begin, End}, Stored);
+  Value Joined = Domain.join(Known->second, Stored);
+  StoredMore |= IsNew || Joined != Known->second;
+  Known->second = Joined;
+}
+
+void Interpreter::store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S) {
   if (Address.What != Value::Frame) {
-    // The compiler reaches its own slots through a stack pointer that we lost.
+    // A probing loop hides the stack pointer, through which the compiler goes
+    // on reaching its slots.
     if (Address.What == Value::Stack && Step.What != Operation::Push &&
-        S.Registers[Machine.convention().StackPointer].What != Value::Frame)
+        S.Registers[Machine.convention().StackPointer].What != Value::Frame) {
+      noteStore(INT64_MIN, INT64_MAX, Value());
       erase_if(S.Slots, [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+    }
     return forgetExposedSlots(F, S);
   }
 
   bool IsExact = Step.What != Operation::Overwrite;
   int64_t End = IsExact ? Address.Offset + Step.Size : INT64_MAX;
+  noteStore(Address.Offset, IsExact ? End : Address.Offset + 1, IsExact ? Stored : Value());
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
     std::optional<FunctionFacts::Slot> Area = IsExact ? std::nullopt : protectedArea(F, Slot);
     if (Area)
@@ -105,6 +118,8 @@ void Interpreter::execute(const Function &F, const Operation &Step, const Layout
   case Operation::Load:
     if (Relocation && Relocation->What == Layout::Reference::Indirect)
       Result = Domain.constant(Relocation->Target);
+    else if (JustPushed && Step.A.Register == Machine.convention().StackPointer)
+      Result = *JustPushed;
     else
       Result = load(Read(Step.A), Step.Size, S);
     break;
@@ -123,17 +138,23 @@ void Interpreter::execute(const Function &F, const Operation &Step, const Layout
 }
 
 void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
+  JustPushed.reset();
   for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
     uint64_t Next = Address + Machine.decode(Address).Size;
     ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
-    for (const Operation &Step : Machine.effects(Address))
+    std::optional<Value> Pushed;
+    for (const Operation &Step : Machine.effects(Address)) {
+      if (Step.What == Operation::Push && Step.B.Register == NoReg)
+        Pushed = Domain.constant(Step.B.Immediate);
       execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr, S);
+    }
+    JustPushed = Pushed;
     Address = Next;
   }
   std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
 }
 
-void Interpreter::leave(const Function &F, const Block &B, MachineState &S) const {
+void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   if (B.What != Block::Call && B.What != Block::Syscall)
     return;
   const CallingConvention &ABI = Machine.convention();
@@ -142,8 +163,16 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) cons
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();
   forgetExposedSlots(F, S);
-  if (B.Callee && musl::returnsTwice(Map, B.Callee->Entry))
-    erase_if(S.Slots, [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+  if (!is_contained(SecondReturns, &B - F.Blocks.data()))
+    return;
+
+  for (MachineState::Slot &Slot : S.Slots) {
+    for (const auto &[Bytes, Stored] : EverStored) {
+      auto [Begin, End] = Bytes;
+      if (Begin < Slot.Offset + Slot.Size && Slot.Offset < End && !Slot.IsSaved)
+        Slot.Held = Begin == Slot.Offset && End - Begin >= Slot.Size ? Domain.join(Slot.Held, Stored) : Value();
+    }
+  }
 }
 
 bool Interpreter::merge(MachineState &Into, const MachineState &From, bool Widen) {
@@ -215,9 +244,12 @@ void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
   };
 
   Reach(0, entryState(), false);
-  for (auto [Number, B] : enumerate(F.Blocks))
+  for (auto [Number, B] : enumerate(F.Blocks)) {
     if (B.IsLabel && Which == Paths::All)
       Reach(Number, MachineState(), false);
+    if (B.What == Block::Call && B.Callee && musl::returnsTwice(Map, B.Callee->Entry))
+      SecondReturns.push_back(Number);
+  }
 
   while (!Work.empty()) {
     uint32_t Number = Work.extract(Work.begin()).value().second;
@@ -229,6 +261,10 @@ void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
     leave(F, B, S);
     for (uint32_t Next : B.Successors)
       Reach(Next, S, Rank[Next] <= Rank[Number]);
+    if (std::exchange(StoredMore, false))
+      for (uint32_t Call : SecondReturns)
+        if (Before[Call])
+          Work.emplace(Rank[Call], Call);
   }
 
   for (auto [Number, State] : enumerate(Before)) {

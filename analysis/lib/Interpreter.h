@@ -38,7 +38,7 @@ public:
   };
   using Visitor = llvm::function_ref<void(uint32_t Block, const MachineState &)>;
 
-  /// Shows \p Visit the state as each block ends, before its call or its system
+  /// Use it once. Shows \p Visit the state as each block ends, before its call or its system
   /// call takes effect.
   void run(const Function &F, Paths Which, Visitor Visit);
 
@@ -46,14 +46,24 @@ private:
   MachineState entryState();
   void execute(const Function &F, const Block &B, MachineState &S);
   void execute(const Function &F, const Operation &Step, const Layout::Reference *Relocation, MachineState &S);
-  void leave(const Function &F, const Block &B, MachineState &S) const;
+  void leave(const Function &F, const Block &B, MachineState &S);
+  void noteStore(int64_t Begin, int64_t End, const Value &Stored);
   Value load(const Value &Address, unsigned Size, const MachineState &S);
-  void store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S) const;
+  void store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S);
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
   const CodeMap &Map;
   const Target &Machine;
   ValueDomain &Domain;
+
+  /// Of the function being run: its calls that return twice, and for their sake
+  /// all that it ever stores into each range of its frame.
+  llvm::SmallVector<uint32_t, 2> SecondReturns;
+  std::map<std::pair<int64_t, int64_t>, Value> EverStored;
+  bool StoredMore = false;
+  /// What the instruction before this one pushed. -Oz loads constants that way,
+  /// also where the stack pointer is not known.
+  std::optional<Value> JustPushed;
 };
 
 } // namespace sysweir

@@ -57,7 +57,7 @@ Value ValueDomain::join(const Value &A, const Value &B) {
     return Result;
   }
   if (A.isOnStack() && B.isOnStack())
-    return {Value::Stack};
+    return {std::max({A.What, B.What, Value::Stack})};
   if (A.What == Value::Table && B.What == Value::Table && *A.Extent == *B.Extent) {
     Value Result = A;
     Result.Stride = asStride(std::gcd(std::gcd(A.Stride, B.Stride), magnitude(uint64_t(A.Offset) - B.Offset)));
@@ -98,12 +98,14 @@ static bool isIdentity(Operation::Kind What, const Value &V) {
 static Value movePointer(Operation::Kind What, Value Pointer, const Value &By) {
   bool IsOffset = What == Operation::Add || What == Operation::Subtract;
   if (std::optional<uint64_t> Step = By.constant(); Step && IsOffset) {
-    if (Pointer.What != Value::Stack)
+    if (Pointer.What == Value::Frame || Pointer.What == Value::Table)
       Pointer.Offset = static_cast<int64_t>(apply(What, Pointer.Offset, *Step));
     return Pointer;
   }
-  if (Pointer.isOnStack())
-    return {IsOffset || What == Operation::And ? Value::Stack : Value::Unknown};
+  if (Pointer.isOnStack() && What == Operation::And)
+    return {std::max(Pointer.What, Value::Stack)};
+  if (Pointer.isOnStack() && IsOffset)
+    return {Value::StackArray};
   if (!IsOffset)
     return {};
   Pointer.Stride = asStride(std::gcd(Pointer.Stride, divisor(By)));

@@ -36,6 +36,8 @@ struct Value {
     Frame,
     /// Somewhere on this stack.
     Stack,
+    /// The same, but by a distance computed at run time: inside an array.
+    StackArray,
     /// The address Offset plus some multiple of Stride, in constant data.
     Table,
   };
@@ -56,7 +58,7 @@ struct Value {
       return std::nullopt;
     return Set->Constants[0];
   }
-  bool isOnStack() const { return What == Frame || What == Stack; }
+  bool isOnStack() const { return What == Frame || What == Stack || What == StackArray; }
   bool operator==(const Value &Other) const {
     return std::tie(What, Stride, Offset, Set, Extent) ==
            std::tie(Other.What, Other.Stride, Other.Offset, Other.Set, Other.Extent);

@@ -191,6 +191,8 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
     ]
     # These come last, where nothing overrides them.
     required = ["-fuse-ld=lld", f"--ld-path={lib}/ld.lld"]
+    # A static program has no PLT to avoid: -fno-plt would only make direct calls indirect.
+    required.append("-fplt")
     if wanted.level != "none":
         required.append(f"-fpass-plugin={lib}/sysweir-plugin.so")
     if wanted.makes_program():

@@ -1,0 +1,226 @@
+"""Seeded random C programs that are correct, and that end.
+
+Each system call is inline assembly, and so has a site and a state of its own: an
+edge that the analysis misses is then seldom hidden by another. A program's own
+random numbers choose its path, and a budget for each thread ends its recursion.
+
+Run this file with a seed to see a program; its first line gives its flags.
+"""
+
+import random
+import sys
+
+HARMLESS = ("getpid", "getppid", "getuid", "geteuid", "getgid", "getegid", "gettid", "sched_yield")
+OPTIMISATIONS = ("-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz", "-O2 -flto")
+EXTRAS = ("-static -fno-pie", "-fno-plt", "-fstack-protector-all", "-Wl,--gc-sections,--icf=all")
+
+PRELUDE = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#define RAW(n) ({ long r = (n); __asm__ volatile("syscall" : "+a"(r) : : "rcx", "r11"); })
+#else
+#define RAW(n) ({ long v = (n); register long x8 __asm__("x8") = v, x0 __asm__("x0"); \
+                  __asm__ volatile("svc #0" : "=r"(x0) : "r"(x8)); })
+#endif
+
+typedef long function(long);
+struct box { long padding; function *target; };
+
+static _Thread_local unsigned dice;
+static _Thread_local int budget, handling;
+static _Thread_local sigjmp_buf *catcher;
+
+static unsigned roll(unsigned sides) {
+  dice = dice * 1103515245 + 12345;
+  return (dice >> 16) % sides;
+}
+__attribute__((noinline)) static void wrapper(long n) { RAW(n); }
+__attribute__((noinline)) static long apply(function *target, long x) { return target(x) + 1; }
+"""
+
+EPILOGUE = r"""
+static void handler(int number) {
+  handling++;
+  HANDLER(number);
+  handling--;
+}
+
+static void *work(void *seed) {
+  dice = (uintptr_t)seed;
+  for (int round = 0; round < 12; round++) {
+    budget = 40;
+    f0(round);
+    table[roll(sizeof(table) / sizeof(*table))](round);
+  }
+  return (void *)(uintptr_t)dice;
+}
+
+int main(void) {
+  pthread_t threads[THREADS + 1];
+  void *result;
+#if SIGNALS
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL);
+#endif
+  for (long i = 0; i < THREADS; i++)
+    pthread_create(&threads[i], NULL, work, (void *)(i + 2));
+  printf("%p", work((void *)1));
+  for (long i = 0; i < THREADS; i++) {
+    pthread_join(threads[i], &result);
+    printf(" %p", result);
+  }
+  puts(" done");
+}
+"""
+
+
+class Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.count = self.random.randint(3, 14)
+        self.threads = self.random.choice((0, 0, 1, 3))
+        self.signals = self.random.random() < 0.5
+        self.labels = 0
+        # A program that has only some features keeps a policy tight enough to trip over.
+        optional = [self.loop, self.switch, self.computed_goto, self.wrapped_syscall, self.pointer]
+        optional += [self.pointer, self.tail_call, self.early_return, self.catch, self.throw]
+        optional += [self.variable_array, self.allocation] + [self.raise_signal] * self.signals
+        self.kinds = [self.syscall, self.syscall, self.call, self.branch]
+        self.kinds += [kind for kind in optional if self.random.random() < 0.65]
+
+    def flags(self):
+        extras = [extra for extra in EXTRAS if self.random.random() < 0.15]
+        return " ".join([self.random.choice(OPTIMISATIONS), *extras])
+
+    def name(self):
+        return f"f{self.random.randrange(self.count)}"
+
+    def number(self):
+        return "SYS_" + self.random.choice(HARMLESS)
+
+    def block(self, depth, catching):
+        """Inside a catch, nothing may leave the function: its jump buffer would dangle."""
+        leaves = (self.tail_call, self.early_return)
+        nests = (self.branch, self.loop, self.switch, self.computed_goto, self.catch)
+        kinds = [
+            kind
+            for kind in self.kinds
+            if not (catching and kind in leaves) and not (depth > 2 and kind in nests)
+        ]
+        chosen = self.random.choices(kinds, k=self.random.randint(0 if depth else 2, 3))
+        return "{\n" + "".join(kind(depth + 1, catching) + "\n" for kind in chosen) + "}"
+
+    def syscall(self, *_):
+        if self.random.random() < 0.2:
+            return f"RAW(roll(2) ? {self.number()} : {self.number()});"
+        return f"RAW({self.number()});"
+
+    def wrapped_syscall(self, *_):
+        return f"{self.random.choice(('wrapper', 'syscall'))}({self.number()});"
+
+    def call(self, *_):
+        return f"{self.name()}(x);"
+
+    def pointer(self, *_):
+        target = f"(roll(2) ? {self.name()} : {self.name()})"
+        return self.random.choice(
+            (
+                "table[roll(sizeof(table) / sizeof(*table))](x);",
+                f"apply({target}, x);",
+                f"hook = {target};",
+                "hook(x);",
+                f"{{ void *volatile p = {target}; ((void (*)(long, int))p)(x, 0); }}",
+                f"{{ volatile uintptr_t p = ~(uintptr_t){target}; ((function *)~p)(x); }}",
+                f"{{ struct box a = {{x, {target}}}, b; memcpy(&b, &a, sizeof(a)); b.target(x); }}",
+                f"{{ struct box *volatile b = &boxed; b->target = {target}; boxed.target(x); }}",
+            )
+        )
+
+    def tail_call(self, *_):
+        return f"if (!roll(3)) return {self.random.choice((self.name(), 'hook'))}(x + 1);"
+
+    def early_return(self, *_):
+        return "if (!roll(3)) return x;"
+
+    def branch(self, *where):
+        return f"if (roll(2)) {self.block(*where)} else {self.block(*where)}"
+
+    def loop(self, *where):
+        return f"for (unsigned i = roll(4); i; i--) {self.block(*where)}"
+
+    def switch(self, depth, catching):
+        size = self.random.randint(4, 14)
+        cases = "".join(
+            f"case {n}: {self.block(depth + 2, catching)} {self.random.choice(('break;', ''))}\n"
+            for n in range(size)
+        )
+        return f"switch (roll({size + 1})) {{\n{cases}}}"
+
+    def computed_goto(self, depth, catching):
+        if catching:
+            return ""
+        self.labels += 2
+        a, b = f"label{self.labels}", f"label{self.labels + 1}"
+        return (
+            f"{{ static void *const to[] = {{&&{a}, &&{b}}}; goto *to[roll(2)]; }}\n"
+            f"{a}: {self.syscall()} {b}: {self.syscall()}"
+        )
+
+    def catch(self, depth, _):
+        return (
+            "{ sigjmp_buf here, *volatile outer = catcher; volatile int level = handling;\n"
+            f"if (!sigsetjmp(here, {self.random.randrange(2)})) {{ catcher = &here;"
+            f"{self.block(depth, True)} {self.call()} }}\n"
+            f"else {{ catcher = outer; handling = level; {self.block(depth, True)} }}\n"
+            "catcher = outer; }"
+        )
+
+    def throw(self, *_):
+        return "if (catcher && !roll(3)) siglongjmp(*catcher, 1);"
+
+    def raise_signal(self, *_):
+        return "if (handling < 3 && budget > 0) raise(SIGUSR1);"
+
+    def variable_array(self, *_):
+        return f"*(volatile char *)__builtin_alloca(roll(64) + 1) = 0; {self.syscall()}"
+
+    def allocation(self, *_):
+        return "{ void *volatile p = malloc(roll(2) ? 10 : 300000); free(p); }"
+
+    def source(self):
+        names = [f"f{number}" for number in range(self.count)]
+        parts = [
+            f"// {self.flags()}",
+            PRELUDE,
+            f"#define THREADS {self.threads}\n#define SIGNALS {int(self.signals)}",
+            f"#define HANDLER {self.name()}",
+            f"static function {', '.join(names)};",
+            f"static function *const table[] = {{{self.name()}, {self.name()}, {self.name()}}};",
+            f"static {'_Thread_local' if self.threads else ''} function *hook = {self.name()};",
+            f"static {'_Thread_local' if self.threads else ''} struct box boxed;",
+        ]
+        for name in names:
+            attribute = self.random.choice(("", "__attribute__((noinline))"))
+            parts.append(
+                f"{attribute} static long {name}(long x) {{\n"
+                f"if (--budget < 0) {{ {self.random.choice(('', self.syscall()))} return 0; }}\n"
+                f"{self.block(0, False)}\nreturn x;\n}}"
+            )
+        return "\n".join([*parts, EPILOGUE])
+
+
+def generate(seed):
+    return Generator(seed).source()
+
+
+if __name__ == "__main__":
+    print(generate(int(sys.argv[1])))

@@ -1,0 +1,26 @@
+"""Results that took long to get, kept until what they came from changes."""
+
+import hashlib
+import json
+
+from .tools import BUILD
+
+
+def kept(arch, level, name, inputs, run):
+    """The result of run(level), from build/results if the kernel and the inputs are the same.
+
+    An input is a file, or any text.
+    """
+    digest = hashlib.sha256()
+    for item in (*inputs, BUILD / "lib/sysweir" / arch / "kernel"):
+        digest.update(item.encode() if isinstance(item, str) else item.read_bytes())
+    file = BUILD / "results" / f"{name}-{arch}-{level}.json"
+    if file.exists() and (earlier := json.loads(file.read_text()))["inputs"] == digest.hexdigest():
+        return earlier["result"]
+
+    result = run(level)
+    file.parent.mkdir(exist_ok=True)
+    partial = file.with_suffix(".part")
+    partial.write_text(json.dumps({"inputs": digest.hexdigest(), "result": result}, indent=1))
+    partial.replace(file)
+    return result

@@ -1,0 +1,77 @@
+#include "Order.h"
+#include "llvm/ADT/StringExtras.h"
+#include "gtest/gtest.h"
+
+using namespace llvm;
+using namespace sysweir;
+using Node = FlowGraph::Node;
+
+/// Each routine is alternatives joined by '|'. In one, a small letter is a
+/// system call, a digit calls that routine, and '!' is a longjmp.
+static FlowGraph grammar(ArrayRef<StringRef> Routines) {
+  FlowGraph G;
+  G.States.resize(26);
+  for (auto [Id, Text] : enumerate(Routines)) {
+    auto Add = [&, Routine = FlowGraph::RoutineId(Id)](Node::Kind What, uint32_t Choice) {
+      G.Nodes.push_back({What, false, Routine, 0, {}, {Choice}});
+      return FlowGraph::NodeId(G.Nodes.size() - 1);
+    };
+    FlowGraph::NodeId Entry = Add(Node::Plain, 0), Exit = Add(Node::Return, 0);
+    G.Routines.push_back({nullptr, Entry});
+    for (StringRef Alternative : split(Text, '|')) {
+      FlowGraph::NodeId Last = Entry;
+      for (char Event : Alternative) {
+        FlowGraph::NodeId Next = isDigit(Event) ? Add(Node::Call, Event - '0')
+                                 : Event == '!' ? Add(Node::LongJump, 0)
+                                                : Add(Node::Syscall, Event - 'a');
+        G.Nodes[std::exchange(Last, Next)].Successors.push_back(Next);
+      }
+      G.Nodes[Last].Successors.push_back(Exit);
+    }
+  }
+  return G;
+}
+
+/// Like "^a ab": the start, then each transition.
+static std::string transitions(const FlowGraph &G) {
+  Policy P;
+  P.States = G.States;
+  Order(G).fillRows(P);
+  std::vector<std::string> Pairs;
+  auto Add = [&](char From, const Policy::Row &Row) {
+    for (unsigned To : Row.set_bits())
+      Pairs.push_back({From, char('a' + To)});
+  };
+  Add('^', P.Start);
+  Add('*', P.Handler);
+  for (auto [From, S] : enumerate(P.States))
+    Add(char('a' + From), S.Next);
+  return join(Pairs, " ");
+}
+
+TEST(Order, ASilentCalleeReturnsToItsOwnCaller) {
+  EXPECT_EQ(transitions(grammar({"a1b1c", ""})), "^a ab bc");
+}
+
+TEST(Order, AnOptionalCallMayBeSkipped) {
+  EXPECT_EQ(transitions(grammar({"a1b", "x|"})), "^a ab ax xb");
+}
+
+TEST(Order, WhatFollowsReachesThroughTailPositions) {
+  EXPECT_EQ(transitions(grammar({"1z", "2", "3", "a"})), "^a az");
+}
+
+TEST(Order, MutualRecursion) {
+  EXPECT_EQ(transitions(grammar({"1z", "a2b|", "c1d"})), "^a ^z ac bd bz ca cd db");
+}
+
+TEST(Order, NothingFollowsACallThatNeverReturns) {
+  EXPECT_EQ(transitions(grammar({"a1|b", "x1"})), "^a ^b ax xx");
+}
+
+TEST(Order, ALongjmpOutOfAHandlerGoesToEverySetjmp) {
+  FlowGraph G = grammar({"1a1b", "", "h!|!"});
+  G.Setjmps = {1};
+  G.Handler = 2;
+  EXPECT_EQ(transitions(G), "^a *a *b *h ab ha hb");
+}
