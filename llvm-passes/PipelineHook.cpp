@@ -40,5 +40,6 @@ private:
 void sysweir::installBackendPass() {
   PassRegistry &Registry = *PassRegistry::getPassRegistry();
   initializeFuncletLayoutPass(Registry);
-  const_cast<PassInfo *>(Registry.getPassInfo(&FuncletLayoutID))->setNormalCtor(BackendPass::create);
+  const_cast<PassInfo *>(Registry.getPassInfo(&FuncletLayoutID))
+      ->setNormalCtor(BackendPass::create);
 }

@@ -6,7 +6,8 @@
 #include "sysweir/Version.h"
 #include "llvm/Passes/PassPlugin.h"
 
-extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "Sysweir", SYSWEIR_VERSION,
           [](llvm::PassBuilder &) { sysweir::installBackendPass(); }};
 }

@@ -5,8 +5,8 @@
 // Each value gets the set of places that it may have come from. Any value of
 // any type may carry an address, or a part of one, so every instruction but a
 // comparison passes on the sets of all its operands. Memory is followed for a
-// variable that is only ever loaded from and stored to. A variable whose address
-// goes anywhere else is joined to the pool, both ways.
+// variable that is only ever loaded from and stored to. A variable whose
+// address goes anywhere else is joined to the pool, both ways.
 
 #include "PointerFlows.h"
 #include "llvm/ADT/SparseBitVector.h"
@@ -33,7 +33,9 @@ public:
   uint8_t next(const Type &T, bool IsInMemory) {
     if (T.isFloatingPointTy())
       return Place::FloatSlot;
-    bool TakesOneRegister = !IsInMemory && (T.isPointerTy() || (T.isIntegerTy() && T.getIntegerBitWidth() <= 64));
+    bool TakesOneRegister =
+        !IsInMemory &&
+        (T.isPointerTy() || (T.isIntegerTy() && T.getIntegerBitWidth() <= 64));
     if (!TakesOneRegister)
       Taken = Place::IntegerSlots;
     return Taken < Place::IntegerSlots ? Taken++ : Place::AnySlot;
@@ -55,9 +57,12 @@ bool leaksAddress(const Use &U, SmallPtrSetImpl<const Value *> &Seen) {
     return false;
   if (isa<StoreInst>(By))
     return U.getOperandNo() != StoreInst::getPointerOperandIndex();
-  if (!isa<GetElementPtrInst, PHINode, SelectInst, BitCastInst>(By) || !By->getType()->isPointerTy())
+  if (!isa<GetElementPtrInst, PHINode, SelectInst, BitCastInst>(By) ||
+      !By->getType()->isPointerTy())
     return true;
-  return Seen.insert(By).second && any_of(By->uses(), [&](const Use &Next) { return leaksAddress(Next, Seen); });
+  return Seen.insert(By).second && any_of(By->uses(), [&](const Use &Next) {
+           return leaksAddress(Next, Seen);
+         });
 }
 
 bool leaksAddress(const Use &U) {
@@ -76,7 +81,8 @@ bool pointsIntoGlobal(const Value &V) {
 /// Constant data without a relocation holds no address.
 bool isPlainData(const GlobalValue &Global) {
   const auto *Variable = dyn_cast<GlobalVariable>(&Global);
-  return Variable && Variable->isConstant() && Variable->hasDefinitiveInitializer() &&
+  return Variable && Variable->isConstant() &&
+         Variable->hasDefinitiveInitializer() &&
          !Variable->getInitializer()->needsRelocation();
 }
 
@@ -92,7 +98,9 @@ private:
     return One;
   }
   void flow(const Sources &From, Place To) { Sinks[To] |= From; }
-  void derive(const Value &V, const Sources &From) { Changed |= Derived[&V] |= From; }
+  void derive(const Value &V, const Sources &From) {
+    Changed |= Derived[&V] |= From;
+  }
 
   Place variable(const GlobalValue &Global);
   void leakVariablesIn(const Constant &C);
@@ -136,11 +144,13 @@ void FlowFinder::leakVariablesIn(const Constant &C) {
 
 void FlowFinder::findLeaks() {
   for (const Instruction &I : instructions(F)) {
-    if (isa<AllocaInst>(I) && none_of(I.uses(), [](const Use &U) { return leaksAddress(U); }))
+    if (isa<AllocaInst>(I) &&
+        none_of(I.uses(), [](const Use &U) { return leaksAddress(U); }))
       Locals.try_emplace(&I);
     for (const Use &U : I.operands()) {
       const auto *C = dyn_cast<Constant>(U);
-      if (C && !isa<ConstantData>(C) && (!pointsIntoGlobal(*C) || leaksAddress(U)))
+      if (C && !isa<ConstantData>(C) &&
+          (!pointsIntoGlobal(*C) || leaksAddress(U)))
         leakVariablesIn(*C);
     }
   }
@@ -156,7 +166,8 @@ Sources FlowFinder::sourcesOf(const Value &V) {
   if (!Global)
     return sourcesOfOperands(cast<Constant>(V));
   // What C declares as an array may be a label in assembly.
-  bool MayBeCode = !isa<GlobalVariable>(Global) || Global->isDeclarationForLinker() || Global->hasSection();
+  bool MayBeCode = !isa<GlobalVariable>(Global) ||
+                   Global->isDeclarationForLinker() || Global->hasSection();
   std::optional<uint64_t> Symbol;
   if (MayBeCode && !Global->isThreadLocal())
     Symbol = Name(*Global);
@@ -166,7 +177,8 @@ Sources FlowFinder::sourcesOf(const Value &V) {
 Sources FlowFinder::sourcesOfOperands(const User &U) {
   Sources All;
   // A fixed address, or one on the stack, may hold generated code.
-  if (isa<AllocaInst>(U) || (Operator::getOpcode(&U) == Instruction::IntToPtr && sourcesOf(*U.getOperand(0)).empty()))
+  if (isa<AllocaInst>(U) || (Operator::getOpcode(&U) == Instruction::IntToPtr &&
+                             sourcesOf(*U.getOperand(0)).empty()))
     All = only({Place::Pool});
   const auto *Call = dyn_cast<CallBase>(&U);
   for (const Value *Operand : Call ? Call->args() : U.operands())
@@ -221,10 +233,13 @@ void FlowFinder::visitCall(const CallBase &Call) {
   if (isa<VAStartInst>(Call))
     return flow(only({Place::Parameter, 0, Place::AnySlot}), {Place::Pool});
   if (isa<IntrinsicInst>(Call))
-    return visitOpaque(Call, Call.mayReadOrWriteMemory() || Call.getType()->isPointerTy());
+    return visitOpaque(Call, Call.mayReadOrWriteMemory() ||
+                                 Call.getType()->isPointerTy());
   // An empty statement is a barrier, and can only hand its inputs back.
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand()))
-    return visitOpaque(Call, !Assembly->getAsmString().empty() || Assembly->getConstraintString().find('*') != std::string::npos);
+    return visitOpaque(Call, !Assembly->getAsmString().empty() ||
+                                 Assembly->getConstraintString().find('*') !=
+                                     std::string::npos);
 
   Place Argument{Place::IndirectArgument}, Result{Place::IndirectResult};
   if (const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand())) {
@@ -241,7 +256,10 @@ void FlowFinder::visitCall(const CallBase &Call) {
   SlotCounter Slots;
   for (const Use &Passed : Call.args()) {
     unsigned Number = Call.getArgOperandNo(&Passed);
-    Argument.Slot = Slots.next(*Passed->getType(), Call.isByValArgument(Number) || Call.paramHasAttr(Number, Attribute::StructRet));
+    Argument.Slot =
+        Slots.next(*Passed->getType(),
+                   Call.isByValArgument(Number) ||
+                       Call.paramHasAttr(Number, Attribute::StructRet));
     flow(sourcesOf(*Passed), Argument);
   }
   derive(Call, only(Result));
@@ -264,7 +282,10 @@ std::vector<FunctionFacts::Flow> FlowFinder::run() {
   findLeaks();
   SlotCounter Slots;
   for (const Argument &Parameter : F.args())
-    derive(Parameter, only({Place::Parameter, 0, Slots.next(*Parameter.getType(), Parameter.hasByValAttr() || Parameter.hasStructRetAttr())}));
+    derive(Parameter, only({Place::Parameter, 0,
+                            Slots.next(*Parameter.getType(),
+                                       Parameter.hasByValAttr() ||
+                                           Parameter.hasStructRetAttr())}));
   do {
     Changed = false;
     for (const Instruction &I : instructions(F))
@@ -281,7 +302,8 @@ std::vector<FunctionFacts::Flow> FlowFinder::run() {
 
 } // namespace
 
-std::vector<FunctionFacts::Flow> findPointerFlows(const Function &F, SymbolNamer Name) {
+std::vector<FunctionFacts::Flow> findPointerFlows(const Function &F,
+                                                  SymbolNamer Name) {
   return FlowFinder(F, Name).run();
 }
 

@@ -9,11 +9,13 @@
 namespace sysweir {
 
 /// A global's index in the function's table of symbols, if facts may name it.
-using SymbolNamer = llvm::function_ref<std::optional<uint64_t>(const llvm::GlobalValue &)>;
+using SymbolNamer =
+    llvm::function_ref<std::optional<uint64_t>(const llvm::GlobalValue &)>;
 
 /// Every way in which \p F may move a function's address from one place that
 /// outlives it, or that other functions see, to another.
-std::vector<FunctionFacts::Flow> findPointerFlows(const llvm::Function &F, SymbolNamer Name);
+std::vector<FunctionFacts::Flow> findPointerFlows(const llvm::Function &F,
+                                                  SymbolNamer Name);
 
 } // namespace sysweir
 

@@ -33,27 +33,33 @@ namespace {
 
 /// Such code jumps in ways that its flow graph does not show.
 bool hasHiddenControlFlow(const Function &F) {
-  return F.hasFnAttribute(Attribute::Naked) || any_of(instructions(F), [](const Instruction &I) {
+  return F.hasFnAttribute(Attribute::Naked) ||
+         any_of(instructions(F), [](const Instruction &I) {
            const auto *Call = dyn_cast<IntrinsicInst>(&I);
-           return Call && is_contained({Intrinsic::eh_sjlj_setjmp, Intrinsic::eh_sjlj_longjmp, Intrinsic::eh_return_i64},
+           return Call && is_contained({Intrinsic::eh_sjlj_setjmp,
+                                        Intrinsic::eh_sjlj_longjmp,
+                                        Intrinsic::eh_return_i64},
                                        Call->getIntrinsicID());
          });
 }
 
 bool isEmpty(const MachineFunction &MF) {
   return all_of(MF, [](const MachineBasicBlock &MBB) {
-    return all_of(MBB, [](const MachineInstr &MI) { return MI.isMetaInstruction(); });
+    return all_of(
+        MBB, [](const MachineInstr &MI) { return MI.isMetaInstruction(); });
   });
 }
 
 bool isDirectCall(const MachineInstr &MI) {
   return MI.isCall() && MI.getNumOperands() &&
-         (MI.getOperand(0).isGlobal() || MI.getOperand(0).isSymbol() || MI.getOperand(0).isMCSymbol());
+         (MI.getOperand(0).isGlobal() || MI.getOperand(0).isSymbol() ||
+          MI.getOperand(0).isMCSymbol());
 }
 
 class Recorder {
 public:
-  explicit Recorder(MachineFunction &MF) : MF(MF), Instructions(*MF.getSubtarget().getInstrInfo()) {}
+  explicit Recorder(MachineFunction &MF)
+      : MF(MF), Instructions(*MF.getSubtarget().getInstrInfo()) {}
   void run();
 
 private:
@@ -81,10 +87,15 @@ private:
   SetVector<const MCSymbol *> Loaded;
 };
 
-uint64_t Recorder::label(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before) {
+uint64_t Recorder::label(MachineBasicBlock &MBB,
+                         MachineBasicBlock::iterator Before) {
   // Unlike a temporary symbol, this one keeps a name for the directives to use.
-  MCSymbol *Symbol = MF.getContext().getOrCreateSymbol(".Lsysweir" + Twine(MF.getFunctionNumber()) + "_" + Twine(Symbols.size()));
-  BuildMI(MBB, Before, DebugLoc(), Instructions.get(TargetOpcode::ANNOTATION_LABEL)).addSym(Symbol);
+  MCSymbol *Symbol = MF.getContext().getOrCreateSymbol(
+      ".Lsysweir" + Twine(MF.getFunctionNumber()) + "_" +
+      Twine(Symbols.size()));
+  BuildMI(MBB, Before, DebugLoc(),
+          Instructions.get(TargetOpcode::ANNOTATION_LABEL))
+      .addSym(Symbol);
   return indexOf(Symbol);
 }
 
@@ -105,9 +116,13 @@ void Recorder::noteOperands(const MachineInstr &MI) {
     if (Operand.isGlobal())
       Loaded.insert(MF.getTarget().getSymbol(Operand.getGlobal()));
     // A routine of the runtime, which the IR does not mention at all.
-    else if (Operand.isSymbol() && StringRef(Operand.getSymbolName()) != "_GLOBAL_OFFSET_TABLE_" &&
+    else if (Operand.isSymbol() &&
+             StringRef(Operand.getSymbolName()) != "_GLOBAL_OFFSET_TABLE_" &&
              !StringRef(Operand.getSymbolName()).starts_with("_TLS_"))
-      Facts.Flows.push_back({{Place::Address, indexOf(MF.getContext().getOrCreateSymbol(Operand.getSymbolName()))}, {Place::Callee}});
+      Facts.Flows.push_back(
+          {{Place::Address, indexOf(MF.getContext().getOrCreateSymbol(
+                                Operand.getSymbolName()))},
+           {Place::Callee}});
   }
 }
 
@@ -120,7 +135,8 @@ void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
     MachineBasicBlock::iterator At(MI);
     if (MI.isInlineAsm()) {
       if (*MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
-        Facts.InlineAssembly.push_back({label(MBB, At), label(MBB, std::next(At))});
+        Facts.InlineAssembly.push_back(
+            {label(MBB, At), label(MBB, std::next(At))});
     } else if (MI.isCall() && MI.isReturn()) {
       if (!isDirectCall(MI))
         Facts.IndirectJumps.push_back({label(MBB, At), {}});
@@ -134,7 +150,8 @@ void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
       Facts.IndirectJumps.push_back(std::move(Jump));
     }
   }
-  if (MBB.succ_empty() && LastReal && LastReal->isCall() && !LastReal->isReturn())
+  if (MBB.succ_empty() && LastReal && LastReal->isCall() &&
+      !LastReal->isReturn())
     Facts.NoReturnCalls.push_back(label(MBB, *LastReal));
 }
 
@@ -147,17 +164,23 @@ void Recorder::recordPrivateSlots() {
     return;
 
   // Optimisation lets variables share a slot, and leaves no plain ones anyway.
-  bool SlotsAreShared = MF.getTarget().getOptLevel() != CodeGenOptLevel::None && !MF.getFunction().hasOptNone();
+  bool SlotsAreShared = MF.getTarget().getOptLevel() != CodeGenOptLevel::None &&
+                        !MF.getFunction().hasOptNone();
   for (int Object : Objects) {
-    if (Frame.isDeadObjectIndex(Object) || Frame.isVariableSizedObjectIndex(Object))
+    if (Frame.isDeadObjectIndex(Object) ||
+        Frame.isVariableSizedObjectIndex(Object))
       continue;
-    const AllocaInst *Variable = SlotsAreShared ? nullptr : Frame.getObjectAllocation(Object);
-    bool IsPlain = Variable && all_of(Variable->uses(), [](const Use &U) {
-                     return isa<LoadInst>(U.getUser()) ||
-                            (isa<StoreInst>(U.getUser()) && U.getOperandNo() == StoreInst::getPointerOperandIndex());
-                   });
+    const AllocaInst *Variable =
+        SlotsAreShared ? nullptr : Frame.getObjectAllocation(Object);
+    bool IsPlain =
+        Variable && all_of(Variable->uses(), [](const Use &U) {
+          return isa<LoadInst>(U.getUser()) ||
+                 (isa<StoreInst>(U.getUser()) &&
+                  U.getOperandNo() == StoreInst::getPointerOperandIndex());
+        });
     if (IsPlain || Frame.isSpillSlotObjectIndex(Object))
-      Facts.PrivateSlots.push_back({Frame.getObjectOffset(Object), uint64_t(Frame.getObjectSize(Object))});
+      Facts.PrivateSlots.push_back({Frame.getObjectOffset(Object),
+                                    uint64_t(Frame.getObjectSize(Object))});
   }
 }
 
@@ -166,23 +189,31 @@ void Recorder::recordFlows() {
     for (const MachineInstr &MI : MBB.instrs())
       if (!MI.isDebugInstr())
         noteOperands(MI);
-  for (const MachineConstantPoolEntry &Entry : MF.getConstantPool()->getConstants())
+  for (const MachineConstantPoolEntry &Entry :
+       MF.getConstantPool()->getConstants())
     if (!Entry.isMachineConstantPoolEntry())
       noteUsed(*Entry.Val.ConstVal);
 
   // Naming a symbol that the code does not use could pull it into the link.
-  append_range(Facts.Flows, findPointerFlows(MF.getFunction(), [&](const GlobalValue &Global) -> std::optional<uint64_t> {
-                 if (Global.isDeclarationForLinker() && !Used.contains(&Global))
-                   return std::nullopt;
-                 return indexOf(Global);
-               }));
+  append_range(Facts.Flows,
+               findPointerFlows(
+                   MF.getFunction(),
+                   [&](const GlobalValue &Global) -> std::optional<uint64_t> {
+                     if (Global.isDeclarationForLinker() &&
+                         !Used.contains(&Global))
+                       return std::nullopt;
+                     return indexOf(Global);
+                   }));
 
   // A direct call in the IR may go through a register or the GOT.
   for (const Instruction &I : instructions(MF.getFunction())) {
     const auto *Call = dyn_cast<CallBase>(&I);
-    const auto *Callee = Call ? dyn_cast<GlobalValue>(Call->getCalledOperand()) : nullptr;
-    if (Callee && Used.contains(Callee) && Loaded.remove(MF.getTarget().getSymbol(Callee)))
-      Facts.Flows.push_back({{Place::Address, indexOf(*Callee)}, {Place::Callee}});
+    const auto *Callee =
+        Call ? dyn_cast<GlobalValue>(Call->getCalledOperand()) : nullptr;
+    if (Callee && Used.contains(Callee) &&
+        Loaded.remove(MF.getTarget().getSymbol(Callee)))
+      Facts.Flows.push_back(
+          {{Place::Address, indexOf(*Callee)}, {Place::Callee}});
   }
 }
 
@@ -193,7 +224,8 @@ std::string Recorder::directives() const {
   auto Ascii = [&](StringRef Data) {
     Out << "\n\t.ascii \"";
     for (uint8_t Byte : Data.bytes())
-      Out << '\\' << char('0' + (Byte >> 6)) << char('0' + (Byte >> 3 & 7)) << char('0' + (Byte & 7));
+      Out << '\\' << char('0' + (Byte >> 6)) << char('0' + (Byte >> 3 & 7))
+          << char('0' + (Byte & 7));
     Out << '"';
   };
 
@@ -217,7 +249,8 @@ void Recorder::run() {
   for (MachineBasicBlock &MBB : MF)
     recordControlFlow(MBB);
   recordPrivateSlots();
-  BuildMI(Entry, Entry.begin(), DebugLoc(), Instructions.get(TargetOpcode::INLINEASM))
+  BuildMI(Entry, Entry.begin(), DebugLoc(),
+          Instructions.get(TargetOpcode::INLINEASM))
       .addExternalSymbol(MF.createExternalSymbolName(directives()))
       .addImm(InlineAsm::Extra_HasSideEffects);
 }
@@ -227,8 +260,10 @@ void Recorder::run() {
 bool recordFacts(MachineFunction &MF) {
   Function &F = MF.getFunction();
   const TargetOptions &Options = MF.getTarget().Options;
-  if (!MF.getTarget().getTargetTriple().isOSBinFormatELF() || isEmpty(MF) || hasHiddenControlFlow(F) ||
-      Options.BBSections != BasicBlockSection::None || Options.EnableMachineFunctionSplitter)
+  if (!MF.getTarget().getTargetTriple().isOSBinFormatELF() || isEmpty(MF) ||
+      hasHiddenControlFlow(F) ||
+      Options.BBSections != BasicBlockSection::None ||
+      Options.EnableMachineFunctionSplitter)
     return false;
 
   // The outliner would move indirect calls away from the facts about them.

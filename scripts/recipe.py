@@ -6,10 +6,9 @@ import argparse
 import os
 import subprocess
 import sys
+import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import tomllib
 
 TOP = Path(__file__).resolve().parent.parent
 LLVM = Path("/usr/lib/llvm-19/bin")

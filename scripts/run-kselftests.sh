@@ -11,6 +11,7 @@ cd "$build/kselftests/$arch"
 
 for name in "$@"; do
 	# Their violations are meant, so only the runner's own complaints are shown.
+	# shellcheck disable=SC2016 # The guest's shell expands it.
 	output=$("$build/bin/sysweir-run" --arch "$arch" --smp 2 --timeout 300 --append panic_on_warn=1 -- \
 		/bin/sh -c '"$0" 2>&1' "./$name" </dev/null 2> >(grep -v '^sysweir: ' >&2)) && status=0 || status=$?
 	echo "$output"

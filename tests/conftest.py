@@ -17,7 +17,9 @@ def pytest_generate_tests(metafunc):
     chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
     # The tests of a module share its boots, but an application's each have their own.
     shares = "apps" not in metafunc.definition.path.parent.name
-    groups = {arch: [pytest.mark.xdist_group(f"{metafunc.module.__name__}-{arch}")] for arch in chosen}
+    groups = {
+        arch: [pytest.mark.xdist_group(f"{metafunc.module.__name__}-{arch}")] for arch in chosen
+    }
     parameters = [pytest.param(arch, marks=groups[arch] * shares) for arch in chosen]
     metafunc.parametrize("arch", parameters, scope="module")
 

@@ -12,7 +12,8 @@ using namespace llvm;
 namespace sysweir {
 
 struct Analysis::Steps {
-  Steps(const Image &Program, const Facts &Known, std::unique_ptr<Target> ForProgram)
+  Steps(const Image &Program, const Facts &Known,
+        std::unique_ptr<Target> ForProgram)
       : Machine(std::move(ForProgram)), Map(Program, Known),
         Lifted(lift(Map, *Machine, Returns::ByTheRules)),
         FlowObstacle(findStackSwitch(Map, *Machine, Lifted)) {
@@ -25,9 +26,13 @@ struct Analysis::Steps {
 
     for (const Policy::State &S : Graph.States)
       if (!S.Number)
-        Warnings.push_back(Map.describe(S.Site) + " takes its system call number at run time, so it may make any call");
+        Warnings.push_back(Map.describe(S.Site) +
+                           " takes its system call number at run time, so it "
+                           "may make any call");
     for (uint64_t Site : Lifted.ForeignSyscalls)
-      Warnings.push_back(Map.describe(Site) + " enters the kernel through the 32-bit ABI, which is always a violation");
+      Warnings.push_back(Map.describe(Site) +
+                         " enters the kernel through the 32-bit ABI, which is "
+                         "always a violation");
   }
 
   std::unique_ptr<Target> Machine;
@@ -44,7 +49,8 @@ Analysis::~Analysis() = default;
 
 Expected<Analysis> Analysis::run(const Image &Program, const Facts &Known) {
   if (Program.code(Program.entry()).empty())
-    return failure("the entry point, " + hex(Program.entry()) + ", is not in the program's code");
+    return failure("the entry point, " + hex(Program.entry()) +
+                   ", is not in the program's code");
   Expected<std::unique_ptr<Target>> Machine = Target::create(Program);
   if (!Machine)
     return Machine.takeError();
@@ -64,14 +70,17 @@ Policy Analysis::policy(uint32_t Layers, uint32_t LogLayers) const {
 
 const std::string &Analysis::flowObstacle() const { return Done->FlowObstacle; }
 
-const std::vector<std::string> &Analysis::warnings() const { return Done->Warnings; }
+const std::vector<std::string> &Analysis::warnings() const {
+  return Done->Warnings;
+}
 
 Path Analysis::pathTo(uint32_t Number) const {
   return findPathTo(Done->Map, Done->Graph, Number);
 }
 
 Path Analysis::pathBetween(uint32_t First, uint32_t Next) const {
-  return findPathBetween(Done->Map, Done->Graph, Order(Done->Graph), First, Next);
+  return findPathBetween(Done->Map, Done->Graph, Order(Done->Graph), First,
+                         Next);
 }
 
 } // namespace sysweir

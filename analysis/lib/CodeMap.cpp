@@ -12,7 +12,9 @@ using Symbol = Layout::Symbol;
 
 static constexpr StringLiteral ColdSuffix = ".cold";
 
-static Range extentOf(const Symbol &S) { return {S.Address, S.Address + S.Size}; }
+static Range extentOf(const Symbol &S) {
+  return {S.Address, S.Address + S.Size};
+}
 
 /// gcc calls the part that it moves away "name.cold" or "name.cold.1".
 static bool isColdPart(const Symbol &S) {
@@ -22,14 +24,18 @@ static bool isColdPart(const Symbol &S) {
 /// The items, sorted by \p Key, whose key lies in \p Where.
 template <typename T, typename Fn>
 static ArrayRef<T> within(ArrayRef<T> Items, Range Where, Fn Key) {
-  const T *Begin = partition_point(Items, [&](const T &I) { return Key(I) < Where.Begin; });
-  const T *End = std::partition_point(Begin, Items.end(), [&](const T &I) { return Key(I) < Where.End; });
+  const T *Begin =
+      partition_point(Items, [&](const T &I) { return Key(I) < Where.Begin; });
+  const T *End = std::partition_point(
+      Begin, Items.end(), [&](const T &I) { return Key(I) < Where.End; });
   return {Begin, End};
 }
 
 bool CompiledCode::covers(uint64_t Address) const {
-  return Extent.contains(Address) && all_of(Records, [&](const FunctionFacts *F) {
-           return none_of(F->InlineAssembly, [&](Range R) { return R.contains(Address); });
+  return Extent.contains(Address) &&
+         all_of(Records, [&](const FunctionFacts *F) {
+           return none_of(F->InlineAssembly,
+                          [&](Range R) { return R.contains(Address); });
          });
 }
 
@@ -40,8 +46,8 @@ const FunctionFacts::Jump *CompiledCode::jumpAt(uint64_t Address) const {
   return nullptr;
 }
 
-/// strip takes the symbols of static functions out of an object file, and leaves
-/// their facts. Such a function reaches from its anchor to the next one.
+/// strip takes the symbols of static functions out of an object file, and
+/// leaves their facts. Such a function reaches from its anchor to the next one.
 void CodeMap::restoreStrippedSymbols(ArrayRef<FunctionFacts> Functions) {
   std::set<uint64_t> Anchors;
   for (const FunctionFacts &F : Functions)
@@ -56,11 +62,15 @@ void CodeMap::restoreStrippedSymbols(ArrayRef<FunctionFacts> Functions) {
         if (S.What == Symbol::Function && S.Address + S.Size > Anchor)
           End = std::min(End, S.Address);
       if (End > Anchor)
-        Restored.push_back({Anchor, End - Anchor, Symbol::Function, hex(Anchor)});
+        Restored.push_back(
+            {Anchor, End - Anchor, Symbol::Function, hex(Anchor)});
     }
   }
   append_range(Symbols, Restored);
-  sort(Symbols, [](const Symbol &A, const Symbol &B) { return std::tie(A.Address, A.Name, A.Size) < std::tie(B.Address, B.Name, B.Size); });
+  sort(Symbols, [](const Symbol &A, const Symbol &B) {
+    return std::tie(A.Address, A.Name, A.Size) <
+           std::tie(B.Address, B.Name, B.Size);
+  });
 }
 
 CodeMap::CodeMap(const Image &Program, const Facts &Known)
@@ -71,7 +81,8 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
       continue;
     SizedFunctions.push_back(&S);
     if (isColdPart(S))
-      ColdParts.insert({StringRef(S.Name).rsplit(ColdSuffix).first, extentOf(S)});
+      ColdParts.insert(
+          {StringRef(S.Name).rsplit(ColdSuffix).first, extentOf(S)});
   }
   for (const FunctionFacts &F : Known.Functions) {
     if (const Symbol *S = F.Anchor ? sizedFunctionAt(F.Anchor) : nullptr) {
@@ -83,7 +94,8 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
 }
 
 ArrayRef<Symbol> CodeMap::symbolsIn(Range Where) const {
-  return within<Symbol>(Symbols, Where, [](const Symbol &S) { return S.Address; });
+  return within<Symbol>(Symbols, Where,
+                        [](const Symbol &S) { return S.Address; });
 }
 
 bool CodeMap::hasSymbol(uint64_t Address, ArrayRef<StringRef> Names) const {
@@ -98,8 +110,10 @@ bool CodeMap::startsFunction(uint64_t Address) const {
 }
 
 const Symbol *CodeMap::sizedFunctionAt(uint64_t Address) const {
-  auto After = partition_point(SizedFunctions, [&](const Symbol *S) { return S->Address <= Address; });
-  if (After == SizedFunctions.begin() || !extentOf(*After[-1]).contains(Address))
+  auto After = partition_point(
+      SizedFunctions, [&](const Symbol *S) { return S->Address <= Address; });
+  if (After == SizedFunctions.begin() ||
+      !extentOf(*After[-1]).contains(Address))
     return nullptr;
   return After[-1];
 }
@@ -136,12 +150,18 @@ std::string CodeMap::describe(uint64_t Address) const {
   // The nearest function, by the alias that its users are likeliest to know.
   auto Rank = [](const Symbol &S) {
     return std::tuple(S.What == Symbol::Function, S.Address,
-                      -int64_t(StringRef(S.Name).find_first_not_of('_')), -int64_t(S.Name.size()));
+                      -int64_t(StringRef(S.Name).find_first_not_of('_')),
+                      -int64_t(S.Name.size()));
   };
-  const Symbol *Best = max_element(Before, [&](const Symbol &A, const Symbol &B) { return Rank(A) < Rank(B); });
+  const Symbol *Best =
+      max_element(Before, [&](const Symbol &A, const Symbol &B) {
+        return Rank(A) < Rank(B);
+      });
   if (Before.empty())
     return hex(Address);
-  return Best->Address == Address ? Best->Name : Best->Name + "+" + hex(Address - Best->Address);
+  return Best->Address == Address
+             ? Best->Name
+             : Best->Name + "+" + hex(Address - Best->Address);
 }
 
 const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {
@@ -153,13 +173,16 @@ const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {
 
 ArrayRef<Range> CodeMap::chunksIn(Range Where) const {
   ArrayRef<Range> All = Linked.Chunks;
-  const Range *Begin = partition_point(All, [&](Range R) { return R.End <= Where.Begin; });
-  const Range *End = std::partition_point(Begin, All.end(), [&](Range R) { return R.Begin < Where.End; });
+  const Range *Begin =
+      partition_point(All, [&](Range R) { return R.End <= Where.Begin; });
+  const Range *End = std::partition_point(
+      Begin, All.end(), [&](Range R) { return R.Begin < Where.End; });
   return {Begin, End};
 }
 
 ArrayRef<Layout::Reference> CodeMap::referencesIn(Range Where) const {
-  return within(references(), Where, [](const Layout::Reference &R) { return R.Place; });
+  return within(references(), Where,
+                [](const Layout::Reference &R) { return R.Place; });
 }
 
 } // namespace sysweir

@@ -151,9 +151,12 @@ EncodedFunction encodeUnit(UnitKind Kind, T Record, size_t Addresses) {
 }
 
 bool isOrdered(const Layout &L) {
-  return is_sorted(L.Symbols, [](auto &A, auto &B) { return A.Address < B.Address; }) &&
-         is_sorted(L.Chunks, [](auto &A, auto &B) { return A.Begin < B.Begin; }) &&
-         is_sorted(L.References, [](auto &A, auto &B) { return A.Place < B.Place; });
+  return is_sorted(L.Symbols,
+                   [](auto &A, auto &B) { return A.Address < B.Address; }) &&
+         is_sorted(L.Chunks,
+                   [](auto &A, auto &B) { return A.Begin < B.Begin; }) &&
+         is_sorted(L.References,
+                   [](auto &A, auto &B) { return A.Place < B.Place; });
 }
 
 } // namespace

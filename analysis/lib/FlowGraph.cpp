@@ -23,8 +23,10 @@ constexpr unsigned MaxContexts = 4096;
 
 class Builder {
 public:
-  Builder(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found)
-      : Map(Map), Program(Program), Targets(Targets), Found(Found), ContextCounts(Program.Functions.size()) {}
+  Builder(const CodeMap &Map, const LiftedProgram &Program,
+          const CallTargets &Targets, Numbers &Found)
+      : Map(Map), Program(Program), Targets(Targets), Found(Found),
+        ContextCounts(Program.Functions.size()) {}
   FlowGraph run(Returns Rule);
 
 private:
@@ -33,11 +35,15 @@ private:
 
   RoutineId addRoutine(const Function *Code, size_t Nodes);
   RoutineId routineFor(const Function &F, Context Passed);
-  RoutineId routineFor(const Function &F) { return routineFor(F, Found.unknownContext(F)); }
+  RoutineId routineFor(const Function &F) {
+    return routineFor(F, Found.unknownContext(F));
+  }
   void fillPending();
   void fill(RoutineId Id, const Context &Passed);
-  SmallVector<uint32_t, 2> calleesOf(const Function &F, const Context &Passed, uint32_t Number);
-  SmallVector<uint32_t, 2> statesOf(const Function &F, const Context &Passed, uint32_t Number);
+  SmallVector<uint32_t, 2> calleesOf(const Function &F, const Context &Passed,
+                                     uint32_t Number);
+  SmallVector<uint32_t, 2> statesOf(const Function &F, const Context &Passed,
+                                    uint32_t Number);
   bool isRestorer(const Function &F);
   void addPool();
   void addHandler();
@@ -92,20 +98,24 @@ void Builder::fillPending() {
   }
 }
 
-SmallVector<uint32_t, 2> Builder::calleesOf(const Function &F, const Context &Passed, uint32_t Number) {
+SmallVector<uint32_t, 2>
+Builder::calleesOf(const Function &F, const Context &Passed, uint32_t Number) {
   Callees Reached = Targets.of(F, F.Blocks[Number]);
   SmallVector<uint32_t, 2> Routines;
   for (const Function *Callee : Reached.Named)
-    Routines.push_back(routineFor(*Callee, Found.contextOfCall(F, Passed, Number, *Callee)));
+    Routines.push_back(
+        routineFor(*Callee, Found.contextOfCall(F, Passed, Number, *Callee)));
   if (Reached.IncludesPool)
     Routines.push_back(Pool);
   return Routines;
 }
 
-SmallVector<uint32_t, 2> Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
+SmallVector<uint32_t, 2>
+Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
   const Choices *Set = Found.atSite(F, Passed, Number);
   InstallsHandlers |= mayBe(Set, "rt_sigaction");
-  if (!MakesCode && (mayBe(Set, "mmap") || mayBe(Set, "mprotect") || mayBe(Set, "pkey_mprotect")))
+  if (!MakesCode && (mayBe(Set, "mmap") || mayBe(Set, "mprotect") ||
+                     mayBe(Set, "pkey_mprotect")))
     MakesCode = Found.thirdArgumentMayHave(F, Number, PROT_EXEC);
 
   SmallVector<uint32_t, 2> Entered;
@@ -150,12 +160,14 @@ void Builder::fill(RoutineId Id, const Context &Passed) {
     }
     G.Nodes[First + Number] = std::move(N);
 
-    if (B.IsLabel || (PoolEntries.contains(B.Code.Begin) && !Map.startsFunction(B.Code.Begin)))
+    if (B.IsLabel || (PoolEntries.contains(B.Code.Begin) &&
+                      !Map.startsFunction(B.Code.Begin)))
       G.Landings[B.Code.Begin].push_back(First + Number);
   }
 }
 
-/// Its address is taken only for the kernel, which returns to it from a handler.
+/// Its address is taken only for the kernel, which returns to it from a
+/// handler.
 bool Builder::isRestorer(const Function &F) {
   if (F.Blocks[0].What != Block::Syscall)
     return false;
@@ -232,7 +244,9 @@ FlowGraph Builder::run(Returns Rule) {
 
 } // namespace
 
-FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found, Returns Rule) {
+FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
+                         const CallTargets &Targets, Numbers &Found,
+                         Returns Rule) {
   return Builder(Map, Program, Targets, Found).run(Rule);
 }
 

@@ -30,7 +30,8 @@ struct FlowGraph {
 
   /// A function for one choice of the numbers that its callers pass to it.
   struct Routine {
-    /// Null for what stands for the pool, and for the kernel's call of a handler.
+    /// Null for what stands for the pool, and for the kernel's call of a
+    /// handler.
     const Function *Code;
     NodeId Entry;
   };
@@ -48,7 +49,9 @@ struct FlowGraph {
   std::map<uint64_t, std::vector<NodeId>> Landings;
 };
 
-FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program, const CallTargets &Targets, Numbers &Found, Returns Rule);
+FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
+                         const CallTargets &Targets, Numbers &Found,
+                         Returns Rule);
 
 } // namespace sysweir
 

@@ -16,12 +16,14 @@ namespace sysweir {
 static constexpr unsigned TurnsBeforeWidening = 6;
 
 const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
-  const Slot *Found = find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
+  const Slot *Found =
+      find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
   return Found == Slots.end() ? nullptr : Found;
 }
 
 /// The bytes, around a slot, that only a store aimed at them can change.
-static std::optional<FunctionFacts::Slot> protectedArea(const Function &F, const MachineState::Slot &S) {
+static std::optional<FunctionFacts::Slot>
+protectedArea(const Function &F, const MachineState::Slot &S) {
   if (F.Compiled)
     for (const FunctionFacts::Slot &Private : F.Compiled->facts().PrivateSlots)
       if (uint64_t(S.Offset) - Private.Offset < Private.Size)
@@ -32,7 +34,9 @@ static std::optional<FunctionFacts::Slot> protectedArea(const Function &F, const
 }
 
 static void forgetExposedSlots(const Function &F, MachineState &S) {
-  erase_if(S.Slots, [&](const MachineState::Slot &Slot) { return !protectedArea(F, Slot); });
+  erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+    return !protectedArea(F, Slot);
+  });
 }
 
 MachineState Interpreter::entryState() {
@@ -42,14 +46,17 @@ MachineState Interpreter::entryState() {
     S.Registers[R] = Domain.entryRegister(R);
   S.Registers[ABI.StackPointer] = Value::frame(ABI.EntryStackOffset);
   if (ABI.ReturnAddress == StackedReturnAddress)
-    S.Slots.push_back({ABI.EntryStackOffset, 8, true, Domain.entryRegister(StackedReturnAddress)});
+    S.Slots.push_back({ABI.EntryStackOffset, 8, true,
+                       Domain.entryRegister(StackedReturnAddress)});
   return S;
 }
 
-Value Interpreter::load(const Value &Address, unsigned Size, const MachineState &S) {
+Value Interpreter::load(const Value &Address, unsigned Size,
+                        const MachineState &S) {
   if (Address.What == Value::Table)
     return Domain.readTable(Map, Address, Size);
-  const MachineState::Slot *Slot = Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
+  const MachineState::Slot *Slot =
+      Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
   if (Slot && Slot->Size >= Size)
     return Domain.extend(Slot->Held, Size, false);
   return {};
@@ -64,23 +71,28 @@ void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
   Known->second = Joined;
 }
 
-void Interpreter::store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S) {
+void Interpreter::store(const Function &F, const Operation &Step,
+                        const Value &Address, const Value &Stored,
+                        MachineState &S) {
   if (Address.What != Value::Frame) {
     // A probing loop hides the stack pointer, through which the compiler goes
     // on reaching its slots.
     if (Address.What == Value::Stack && Step.What != Operation::Push &&
         S.Registers[Machine.convention().StackPointer].What != Value::Frame) {
       noteStore(INT64_MIN, INT64_MAX, Value());
-      erase_if(S.Slots, [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+      erase_if(S.Slots,
+               [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
     }
     return forgetExposedSlots(F, S);
   }
 
   bool IsExact = Step.What != Operation::Overwrite;
   int64_t End = IsExact ? Address.Offset + Step.Size : INT64_MAX;
-  noteStore(Address.Offset, IsExact ? End : Address.Offset + 1, IsExact ? Stored : Value());
+  noteStore(Address.Offset, IsExact ? End : Address.Offset + 1,
+            IsExact ? Stored : Value());
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
-    std::optional<FunctionFacts::Slot> Area = IsExact ? std::nullopt : protectedArea(F, Slot);
+    std::optional<FunctionFacts::Slot> Area =
+        IsExact ? std::nullopt : protectedArea(F, Slot);
     if (Area)
       return uint64_t(Address.Offset) - Area->Offset < Area->Size;
     return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
@@ -89,14 +101,19 @@ void Interpreter::store(const Function &F, const Operation &Step, const Value &A
     return;
 
   const CallingConvention &ABI = Machine.convention();
-  bool IsSaved = Stored.What == Value::Known && (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
+  bool IsSaved =
+      Stored.What == Value::Known &&
+      (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
   IsSaved |= Step.What == Operation::Push && Stored.isOnStack();
   S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
 }
 
-void Interpreter::execute(const Function &F, const Operation &Step, const Layout::Reference *Relocation, MachineState &S) {
+void Interpreter::execute(const Function &F, const Operation &Step,
+                          const Layout::Reference *Relocation,
+                          MachineState &S) {
   auto Read = [&](Operand O) {
-    return O.Register == NoReg ? Domain.constant(O.Immediate) : S.Registers[O.Register];
+    return O.Register == NoReg ? Domain.constant(O.Immediate)
+                               : S.Registers[O.Register];
   };
   Value Result;
   switch (Step.What) {
@@ -110,7 +127,8 @@ void Interpreter::execute(const Function &F, const Operation &Step, const Layout
     break;
   case Operation::ZeroExtend:
   case Operation::SignExtend:
-    Result = Domain.extend(Read(Step.A), Step.Size, Step.What == Operation::SignExtend);
+    Result = Domain.extend(Read(Step.A), Step.Size,
+                           Step.What == Operation::SignExtend);
     break;
   case Operation::SetLowByte:
     Result = Domain.setLowByte(Read(Step.A), Read(Step.B));
@@ -146,7 +164,8 @@ void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
     for (const Operation &Step : Machine.effects(Address)) {
       if (Step.What == Operation::Push && Step.B.Register == NoReg)
         Pushed = Domain.constant(Step.B.Immediate);
-      execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr, S);
+      execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr,
+              S);
     }
     JustPushed = Pushed;
     Address = Next;
@@ -158,7 +177,9 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   if (B.What != Block::Call && B.What != Block::Syscall)
     return;
   const CallingConvention &ABI = Machine.convention();
-  uint64_t Kept = B.What == Block::Call ? ABI.CalleeSaved | regBit(ABI.StackPointer) : ~ABI.SyscallClobbers;
+  uint64_t Kept = B.What == Block::Call
+                      ? ABI.CalleeSaved | regBit(ABI.StackPointer)
+                      : ~ABI.SyscallClobbers;
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();
@@ -170,12 +191,15 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
     for (const auto &[Bytes, Stored] : EverStored) {
       auto [Begin, End] = Bytes;
       if (Begin < Slot.Offset + Slot.Size && Slot.Offset < End && !Slot.IsSaved)
-        Slot.Held = Begin == Slot.Offset && End - Begin >= Slot.Size ? Domain.join(Slot.Held, Stored) : Value();
+        Slot.Held = Begin == Slot.Offset && End - Begin >= Slot.Size
+                        ? Domain.join(Slot.Held, Stored)
+                        : Value();
     }
   }
 }
 
-bool Interpreter::merge(MachineState &Into, const MachineState &From, bool Widen) {
+bool Interpreter::merge(MachineState &Into, const MachineState &From,
+                        bool Widen) {
   bool Changed = false;
   auto Join = [&](Value &Old, const Value &New) {
     Value Joined = Domain.join(Old, New);
@@ -190,7 +214,8 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From, bool Widen
   SmallVector<MachineState::Slot, 8> Common;
   for (MachineState::Slot Slot : Into.Slots) {
     const MachineState::Slot *Other = From.slotAt(Slot.Offset);
-    Changed |= !Other || Other->Size < Slot.Size || Other->IsSaved < Slot.IsSaved;
+    Changed |=
+        !Other || Other->Size < Slot.Size || Other->IsSaved < Slot.IsSaved;
     if (!Other)
       continue;
     Slot.Size = std::min(Slot.Size, Other->Size);
@@ -247,7 +272,8 @@ void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
   for (auto [Number, B] : enumerate(F.Blocks)) {
     if (B.IsLabel && Which == Paths::All)
       Reach(Number, MachineState(), false);
-    if (B.What == Block::Call && B.Callee && musl::returnsTwice(Map, B.Callee->Entry))
+    if (B.What == Block::Call && B.Callee &&
+        musl::returnsTwice(Map, B.Callee->Entry))
       SecondReturns.push_back(Number);
   }
 

@@ -36,20 +36,23 @@ public:
     /// Only those that surely exist: none through a wild jump or from a label.
     Certain,
   };
-  using Visitor = llvm::function_ref<void(uint32_t Block, const MachineState &)>;
+  using Visitor =
+      llvm::function_ref<void(uint32_t Block, const MachineState &)>;
 
-  /// Use it once. Shows \p Visit the state as each block ends, before its call or its system
-  /// call takes effect.
+  /// Use it once. Shows \p Visit the state as each block ends, before its call
+  /// or its system call takes effect.
   void run(const Function &F, Paths Which, Visitor Visit);
 
 private:
   MachineState entryState();
   void execute(const Function &F, const Block &B, MachineState &S);
-  void execute(const Function &F, const Operation &Step, const Layout::Reference *Relocation, MachineState &S);
+  void execute(const Function &F, const Operation &Step,
+               const Layout::Reference *Relocation, MachineState &S);
   void leave(const Function &F, const Block &B, MachineState &S);
   void noteStore(int64_t Begin, int64_t End, const Value &Stored);
   Value load(const Value &Address, unsigned Size, const MachineState &S);
-  void store(const Function &F, const Operation &Step, const Value &Address, const Value &Stored, MachineState &S);
+  void store(const Function &F, const Operation &Step, const Value &Address,
+             const Value &Stored, MachineState &S);
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
   const CodeMap &Map;

@@ -44,7 +44,8 @@ private:
   bool isTailCall(const Function &F, uint64_t To) const;
   bool callsNothing(uint64_t Address, const Instruction &I) const;
   bool endsThread(const Function &F, uint64_t Site, uint64_t Previous) const;
-  bool fallsThrough(const Function &F, uint64_t Address, const Instruction &I) const;
+  bool fallsThrough(const Function &F, uint64_t Address,
+                    const Instruction &I) const;
 
   void goTo(Function &F, uint64_t From, uint64_t To);
   void follow(Function &F, uint64_t Address);
@@ -92,7 +93,8 @@ Function &Lifter::functionAt(uint64_t Entry) {
   const CompiledCode *Compiled = Map.compiledAt(Entry);
   if (Compiled && Compiled->Extent.Begin != Entry)
     Compiled = nullptr;
-  Function &F = Out.Functions.emplace_back(Function{uint32_t(Out.Functions.size()), Entry, Compiled});
+  Function &F = Out.Functions.emplace_back(
+      Function{uint32_t(Out.Functions.size()), Entry, Compiled});
   Known->second = &F;
   Drafts.emplace_back().Leaders.insert(Entry);
   if (musl::isLongjmp(Map, Entry))
@@ -100,7 +102,8 @@ Function &Lifter::functionAt(uint64_t Entry) {
 
   CodeWork.emplace_back(&F, Entry);
   for (Range Extent : Map.extentsAround(Entry)) {
-    for (auto It = upper_bound(CodeTargets, Extent.Begin); It != CodeTargets.end() && *It < Extent.End; ++It) {
+    for (auto It = upper_bound(CodeTargets, Extent.Begin);
+         It != CodeTargets.end() && *It < Extent.End; ++It) {
       // Without a size, such an address is lifted as a function of its own.
       if (!Map.sizedFunctionAt(*It))
         Drafts[F.Index].Leaders.insert(*It);
@@ -124,18 +127,21 @@ bool Lifter::callsNothing(uint64_t Address, const Instruction &I) const {
 }
 
 /// Assembly often ends with exit or rt_sigreturn, and other code comes next.
-bool Lifter::endsThread(const Function &F, uint64_t Site, uint64_t Previous) const {
+bool Lifter::endsThread(const Function &F, uint64_t Site,
+                        uint64_t Previous) const {
   if (F.Compiled || !Previous || Drafts[F.Index].Leaders.contains(Site))
     return false;
   Effects Steps = Machine.effects(Previous);
   if (Steps.size() != 1 || Steps[0].What != Operation::Copy ||
-      Steps[0].To != Machine.convention().SyscallNumber || Steps[0].A.Register != NoReg)
+      Steps[0].To != Machine.convention().SyscallNumber ||
+      Steps[0].A.Register != NoReg)
     return false;
   std::string Name = syscallName(Map.image().arch(), Steps[0].A.Immediate);
   return Name == "exit" || Name == "rt_sigreturn";
 }
 
-bool Lifter::fallsThrough(const Function &F, uint64_t Address, const Instruction &I) const {
+bool Lifter::fallsThrough(const Function &F, uint64_t Address,
+                          const Instruction &I) const {
   uint64_t Next = Address + I.Size;
   switch (I.What) {
   case Instruction::Plain:
@@ -177,15 +183,18 @@ void Lifter::follow(Function &F, uint64_t Address) {
       continueAfter(F, Address);
 
     uint64_t Next = Address + I.Size;
-    if (!fallsThrough(F, Address, I) || (F.Compiled && Next == F.Compiled->Extent.End))
+    if (!fallsThrough(F, Address, I) ||
+        (F.Compiled && Next == F.Compiled->Extent.End))
       return;
-    if (I.What == Instruction::Branch || !Map.isCode(Next) || (!F.Compiled && isTailCall(F, Next)))
+    if (I.What == Instruction::Branch || !Map.isCode(Next) ||
+        (!F.Compiled && isTailCall(F, Next)))
       return goTo(F, Address, Next);
     Previous = std::exchange(Address, Next);
   }
   D.Leaders.insert(Address);
   // A jump straight to a system call may bring another number.
-  if (D.Decoded[Address].What == Instruction::Syscall && !D.Continuing.contains(Address))
+  if (D.Decoded[Address].What == Instruction::Syscall &&
+      !D.Continuing.contains(Address))
     continueAfter(F, Address);
 }
 
@@ -218,7 +227,8 @@ void Lifter::visit(Function &F, uint64_t Address, const Instruction &I) {
   if (Relocated.empty() && I.Target && Map.isCode(I.Target)) {
     referToCode(&F, Address, I.Target);
     const Layout::Symbol *Sized = Map.sizedFunctionAt(I.Target);
-    if (Sized && Sized == Map.sizedFunctionAt(Address) && I.Target != Sized->Address && !F.hasFactsAt(Address))
+    if (Sized && Sized == Map.sizedFunctionAt(Address) &&
+        I.Target != Sized->Address && !F.hasFactsAt(Address))
       addLabel(F, I.Target);
   }
 }
@@ -241,16 +251,19 @@ void Lifter::continueAfter(Function &F, uint64_t Address) {
   uint64_t Next = Address + D.Decoded[Address].Size;
   // A compiler ends a function with a call only if that does not return.
   const Layout::Symbol *Sized = Map.sizedFunctionAt(Address);
-  if (Sized && Next == Sized->Address + Sized->Size && D.Decoded[Address].What != Instruction::Syscall)
+  if (Sized && Next == Sized->Address + Sized->Size &&
+      D.Decoded[Address].What != Instruction::Syscall)
     return;
-  if (F.Compiled && (Next == F.Compiled->Extent.End || is_contained(F.Compiled->facts().NoReturnCalls, Address)))
+  if (F.Compiled && (Next == F.Compiled->Extent.End ||
+                     is_contained(F.Compiled->facts().NoReturnCalls, Address)))
     return;
   D.Continuing.insert(Address);
   goTo(F, Address, Next);
 }
 
 void Lifter::jumpIndirectly(Function &F, uint64_t Address) {
-  if (const FunctionFacts::Jump *Known = F.Compiled ? F.Compiled->jumpAt(Address) : nullptr) {
+  if (const FunctionFacts::Jump *Known =
+          F.Compiled ? F.Compiled->jumpAt(Address) : nullptr) {
     if (Known->Targets.empty())
       markReturning(F);
     for (uint64_t To : Known->Targets)
@@ -263,7 +276,8 @@ void Lifter::jumpIndirectly(Function &F, uint64_t Address) {
   SmallVector<Range, 2> Extents = Map.extentsAround(F.Entry);
   append_range(Extents, Map.extentsAround(Address));
   for (Range Extent : Extents) {
-    for (uint64_t To = Extent.Begin; To < Extent.End; To += std::max<uint8_t>(Machine.decode(To).Size, 1))
+    for (uint64_t To = Extent.Begin; To < Extent.End;
+         To += std::max<uint8_t>(Machine.decode(To).Size, 1))
       if (Map.isCode(To) && Drafts[F.Index].Everywhere.insert(To))
         goTo(F, Address, To);
   }
@@ -282,13 +296,15 @@ void Lifter::addLabel(Function &F, uint64_t Address) {
 /// \p From is null for a reference from data.
 void Lifter::refer(Function *From, const Reference &R) {
   if (!Map.isCode(R.Extent.Begin)) {
-    bool IsAccountedFor = From && From->hasFactsAt(R.Place) && Map.chunksIn(R.Extent).size() == 1;
+    bool IsAccountedFor =
+        From && From->hasFactsAt(R.Place) && Map.chunksIn(R.Extent).size() == 1;
     if (!IsAccountedFor)
       Out.LeakedData.push_back(R.Extent);
     makeLive(R.Extent);
   } else if (R.What == Reference::Inexact) {
     for (const Layout::Symbol &S : Map.symbolsIn(R.Extent))
-      if (Map.startsFunction(S.Address) || (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
+      if (Map.startsFunction(S.Address) ||
+          (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
         takeAddress(From, R.Place, S.Address);
   } else if (Map.isCode(R.Target)) {
     referToCode(From, R.Place, R.Target);
@@ -298,11 +314,14 @@ void Lifter::refer(Function *From, const Reference &R) {
 void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
   if (Map.startsFunction(To))
     return takeAddress(From, Place, To);
-  if (const CompiledCode *Compiled = Map.compiledAt(To); Compiled && Compiled->covers(To))
+  if (const CompiledCode *Compiled = Map.compiledAt(To);
+      Compiled && Compiled->covers(To))
     return;
 
   ArrayRef<Layout::Symbol> Names = Map.symbolsIn({To, To + 1});
-  bool IsData = any_of(Names, [](const Layout::Symbol &S) { return S.What == Layout::Symbol::Object; });
+  bool IsData = any_of(Names, [](const Layout::Symbol &S) {
+    return S.What == Layout::Symbol::Object;
+  });
   const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
   if (Sized && !Names.empty() && Names[0].What == Layout::Symbol::Function)
     return;
@@ -314,7 +333,8 @@ void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
   for (Range Chunk : Map.chunksIn({To, To + 1})) {
     makeLive({To, Sized ? Sized->Address + Sized->Size : Chunk.End});
     for (const Layout::Symbol &S : Map.symbolsIn(Chunk))
-      if ((IsData || Names.empty()) && !Sized && S.What != Layout::Symbol::Object)
+      if ((IsData || Names.empty()) && !Sized &&
+          S.What != Layout::Symbol::Object)
         takeAddress(nullptr, To, S.Address);
   }
 }
@@ -362,7 +382,8 @@ void Lifter::cutIntoBlocks(Function &F) {
       continue;
     auto Edge = [&](uint64_t To) {
       if (isTailCall(F, To) && Out.ByEntry.contains(To))
-        B.Successors.push_back(EdgeBlock(Block::TailCall, B.Last, Out.ByEntry[To]));
+        B.Successors.push_back(
+            EdgeBlock(Block::TailCall, B.Last, Out.ByEntry[To]));
       else if (D.Decoded.contains(To))
         B.Successors.push_back(BlockAt(To));
     };
@@ -397,8 +418,9 @@ void Lifter::cutIntoBlocks(Function &F) {
       Known = F.Compiled ? F.Compiled->jumpAt(B.Last) : nullptr;
       if (!Known && !Hub) {
         // Besides anywhere in the function, it may be a tail call or a return.
-        SmallVector<uint32_t, 2> All = {EdgeBlock(Block::TailCall, B.Last, nullptr),
-                                        EdgeBlock(Block::Return, B.Last, nullptr)};
+        SmallVector<uint32_t, 2> All = {
+            EdgeBlock(Block::TailCall, B.Last, nullptr),
+            EdgeBlock(Block::Return, B.Last, nullptr)};
         for (uint64_t To : D.Everywhere)
           if (D.Decoded.contains(To))
             All.push_back(BlockAt(To));
@@ -443,7 +465,8 @@ LiftedProgram Lifter::run() {
     } else {
       Function *Returning = ReturnWork.back();
       ReturnWork.pop_back();
-      for (auto [Caller, Call] : std::exchange(Drafts[Returning->Index].Waiting, {}))
+      for (auto [Caller, Call] :
+           std::exchange(Drafts[Returning->Index].Waiting, {}))
         Call ? continueAfter(*Caller, Call) : markReturning(*Caller);
     }
   }

@@ -10,7 +10,8 @@
 
 namespace sysweir::musl {
 
-inline bool isAssembly(const CodeMap &Map, uint64_t Entry, llvm::ArrayRef<llvm::StringRef> Names) {
+inline bool isAssembly(const CodeMap &Map, uint64_t Entry,
+                       llvm::ArrayRef<llvm::StringRef> Names) {
   return Map.hasSymbol(Entry, Names) && !Map.compiledAt(Entry);
 }
 
@@ -30,13 +31,16 @@ inline bool isSigsetjmp(const CodeMap &Map, uint64_t Entry) {
 
 /// By its second return, the caller's frame may have changed in any way.
 inline bool returnsTwice(const CodeMap &Map, uint64_t Entry) {
-  return isSetjmp(Map, Entry) || isSigsetjmp(Map, Entry) || isAssembly(Map, Entry, {"vfork"});
+  return isSetjmp(Map, Entry) || isSigsetjmp(Map, Entry) ||
+         isAssembly(Map, Entry, {"vfork"});
 }
 
 /// __setxid(nr, ...) puts its first argument into a struct, from which
 /// do_setxid makes that call, in a signal handler of every thread.
-inline bool passesNumberTo(const CodeMap &Map, uint64_t Sender, uint64_t Receiver) {
-  return Map.hasSymbol(Receiver, {"do_setxid"}) && Map.hasSymbol(Sender, {"__setxid"});
+inline bool passesNumberTo(const CodeMap &Map, uint64_t Sender,
+                           uint64_t Receiver) {
+  return Map.hasSymbol(Receiver, {"do_setxid"}) &&
+         Map.hasSymbol(Sender, {"__setxid"});
 }
 
 } // namespace sysweir::musl

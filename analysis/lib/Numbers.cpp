@@ -19,9 +19,11 @@ static SmallVector<Reg, 4> registersIn(uint64_t Mask) {
   return Registers;
 }
 
-Numbers::Numbers(const CodeMap &Map, const Target &Machine, const LiftedProgram &Program, const CallTargets &Targets)
-    : Map(Map), Machine(Machine), Program(Program), Callers(Program.Functions.size()),
-      IsInPool(Program.Functions.size()), NumberRegisters(Program.Functions.size()) {
+Numbers::Numbers(const CodeMap &Map, const Target &Machine,
+                 const LiftedProgram &Program, const CallTargets &Targets)
+    : Map(Map), Machine(Machine), Program(Program),
+      Callers(Program.Functions.size()), IsInPool(Program.Functions.size()),
+      NumberRegisters(Program.Functions.size()) {
   for (const Function &F : Program.Functions)
     for (auto [Number, B] : enumerate(F.Blocks))
       if (B.isCall())
@@ -36,12 +38,15 @@ const Choices *Numbers::registerAt(const Function &F, uint32_t Block, Reg R) {
   auto [Known, IsNew] = AtBlockEnd.try_emplace(F.Index);
   std::map<uint32_t, RegisterSets> &Blocks = Known->second;
   if (IsNew) {
-    Interpreter(Map, Machine, Domain).run(F, Interpreter::Paths::All, [&](uint32_t Number, const MachineState &S) {
-      for (auto [Set, V] : zip_first(Blocks[Number], S.Registers))
-        Set = V.What == Value::Known && !(V.Set->Registers & regBit(StackedReturnAddress))
-                  ? Domain.extend(V, 4, false).Set
-                  : nullptr;
-    });
+    Interpreter(Map, Machine, Domain)
+        .run(F, Interpreter::Paths::All,
+             [&](uint32_t Number, const MachineState &S) {
+               for (auto [Set, V] : zip_first(Blocks[Number], S.Registers))
+                 Set = V.What == Value::Known && !(V.Set->Registers &
+                                                   regBit(StackedReturnAddress))
+                           ? Domain.extend(V, 4, false).Set
+                           : nullptr;
+             });
   }
   return Blocks[Block][R];
 }
@@ -68,11 +73,13 @@ void Numbers::findWrappers() {
   }
 }
 
-const Choices *Numbers::substitute(const Choices *Set, const Function &F, const Context &Outer) {
+const Choices *Numbers::substitute(const Choices *Set, const Function &F,
+                                   const Context &Outer) {
   if (!Set || !Set->Registers)
     return Set;
   Choices Result{Set->Constants};
-  for (auto [R, Passed] : zip_equal(registersIn(NumberRegisters[F.Index]), Outer)) {
+  for (auto [R, Passed] :
+       zip_equal(registersIn(NumberRegisters[F.Index]), Outer)) {
     if (!(Set->Registers & regBit(R)))
       continue;
     if (!Passed)
@@ -94,7 +101,8 @@ const Choices *Numbers::fromAnyCaller(const Choices *Set, const Function &F) {
     for (Reg R : registersIn(Some->Registers))
       if (Seen.insert({In, R}).second)
         for (CallSite Site : Callers[In->Index])
-          Work.emplace_back(registerAt(*Site.Caller, Site.Block, R), Site.Caller);
+          Work.emplace_back(registerAt(*Site.Caller, Site.Block, R),
+                            Site.Caller);
   }
   return Domain.known(std::move(Result)).Set;
 }
@@ -103,27 +111,33 @@ Context Numbers::unknownContext(const Function &F) const {
   return Context(popcount(NumberRegisters[F.Index]));
 }
 
-Context Numbers::contextOfCall(const Function &Caller, const Context &Outer, uint32_t Block, const Function &Callee) {
+Context Numbers::contextOfCall(const Function &Caller, const Context &Outer,
+                               uint32_t Block, const Function &Callee) {
   Context Inner;
   for (Reg R : registersIn(NumberRegisters[Callee.Index]))
     Inner.push_back(substitute(registerAt(Caller, Block, R), Caller, Outer));
   return Inner;
 }
 
-const Choices *Numbers::atSite(const Function &F, const Context &Outer, uint32_t Block) {
+const Choices *Numbers::atSite(const Function &F, const Context &Outer,
+                               uint32_t Block) {
   const CallingConvention &ABI = Machine.convention();
   if (const Choices *Set = registerAt(F, Block, ABI.SyscallNumber))
     return substitute(Set, F, Outer);
 
   for (const Function &Sender : Program.Functions)
-    if (is_contained(Sender.Mentions, &F) && musl::passesNumberTo(Map, Sender.Entry, F.Entry))
+    if (is_contained(Sender.Mentions, &F) &&
+        musl::passesNumberTo(Map, Sender.Entry, F.Entry))
       return fromAnyCaller(Domain.entryRegister(ABI.FirstArgument).Set, Sender);
   return nullptr;
 }
 
-bool Numbers::thirdArgumentMayHave(const Function &F, uint32_t Block, uint64_t Bits) {
-  const Choices *Set = fromAnyCaller(registerAt(F, Block, Machine.convention().ThirdSyscallArgument), F);
-  return !Set || any_of(Set->Constants, [&](uint64_t Argument) { return Argument & Bits; });
+bool Numbers::thirdArgumentMayHave(const Function &F, uint32_t Block,
+                                   uint64_t Bits) {
+  const Choices *Set = fromAnyCaller(
+      registerAt(F, Block, Machine.convention().ThirdSyscallArgument), F);
+  return !Set || any_of(Set->Constants,
+                        [&](uint64_t Argument) { return Argument & Bits; });
 }
 
 } // namespace sysweir

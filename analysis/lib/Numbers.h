@@ -17,13 +17,16 @@ using Context = std::vector<const Choices *>;
 
 class Numbers {
 public:
-  Numbers(const CodeMap &Map, const Target &Machine, const LiftedProgram &Program, const CallTargets &Targets);
+  Numbers(const CodeMap &Map, const Target &Machine,
+          const LiftedProgram &Program, const CallTargets &Targets);
 
   Context unknownContext(const Function &F) const;
-  Context contextOfCall(const Function &Caller, const Context &Outer, uint32_t Block, const Function &Callee);
+  Context contextOfCall(const Function &Caller, const Context &Outer,
+                        uint32_t Block, const Function &Callee);
 
   /// The numbers that a site may use; null for any.
-  const Choices *atSite(const Function &F, const Context &Outer, uint32_t Block);
+  const Choices *atSite(const Function &F, const Context &Outer,
+                        uint32_t Block);
 
   /// Whether the site's third argument, as from any caller, may have \p Bits.
   bool thirdArgumentMayHave(const Function &F, uint32_t Block, uint64_t Bits);
@@ -37,7 +40,8 @@ private:
 
   const Choices *registerAt(const Function &F, uint32_t Block, Reg R);
   void findWrappers();
-  const Choices *substitute(const Choices *Set, const Function &F, const Context &Outer);
+  const Choices *substitute(const Choices *Set, const Function &F,
+                            const Context &Outer);
   const Choices *fromAnyCaller(const Choices *Set, const Function &F);
 
   const CodeMap &Map;

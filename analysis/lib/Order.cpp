@@ -2,10 +2,10 @@
 //
 // The graph is a grammar, with routines for nonterminals and states for
 // terminals, and a policy is its relation "may come right after". So this
-// computes a parser generator's FIRST and FOLLOW sets. FIRST of a node holds the
-// states that may be entered first from there, and the routine's return if that
-// may come before any. FOLLOW of a routine holds what may come first after it
-// has returned. A call that makes no system call thus goes back to its own
+// computes a parser generator's FIRST and FOLLOW sets. FIRST of a node holds
+// the states that may be entered first from there, and the routine's return if
+// that may come before any. FOLLOW of a routine holds what may come first after
+// it has returned. A call that makes no system call thus goes back to its own
 // caller, and to no other.
 
 #include "Order.h"
@@ -138,7 +138,8 @@ void Order::fillRows(Policy &P) const {
       for (FlowGraph::StateId State : N.Choices)
         Allow(P.States[State].Next, inContext(after(N), N.Routine));
   for (const auto &[Address, Nodes] : Graph.Landings) {
-    Policy::Landing &Landing = P.Landings.emplace_back(Policy::Landing{Address, {}});
+    Policy::Landing &Landing =
+        P.Landings.emplace_back(Policy::Landing{Address, {}});
     for (FlowGraph::NodeId Id : Nodes)
       AllowFrom(Landing.Next, Id);
   }

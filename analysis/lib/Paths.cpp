@@ -19,7 +19,8 @@ class Search {
 public:
   /// Without \p Sets, the path may pass other system calls.
   Search(const CodeMap &Map, const FlowGraph &Graph, const Order *Sets)
-      : Map(Map), Graph(Graph), Sets(Sets), Callers(Graph.Routines.size()), Seen(2 * Graph.Nodes.size()) {
+      : Map(Map), Graph(Graph), Sets(Sets), Callers(Graph.Routines.size()),
+        Seen(2 * Graph.Nodes.size()) {
     for (auto [Id, N] : enumerate(Graph.Nodes))
       if (N.What == Node::Call)
         for (FlowGraph::RoutineId Callee : N.Choices)
@@ -27,7 +28,9 @@ public:
   }
 
   bool mayMake(const Node &N, uint32_t Number) const {
-    return N.What == Node::Syscall && any_of(N.Choices, [&](uint32_t State) { return Graph.States[State].allows(Number); });
+    return N.What == Node::Syscall && any_of(N.Choices, [&](uint32_t State) {
+             return Graph.States[State].allows(Number);
+           });
   }
   void startAt(FlowGraph::RoutineId Routine, Step::Kind How) {
     step({Graph.Routines[Routine].Entry, false, NoTrail}, How, 0);
@@ -79,7 +82,8 @@ void Search::expand(Position P) {
   if (N.What == Node::Call) {
     for (FlowGraph::RoutineId Callee : N.Choices) {
       NodeId Entry = Graph.Routines[Callee].Entry;
-      step({Entry, false, P.Trail}, N.IsIndirect ? Step::CallThroughPointer : Step::Call, N.Address);
+      step({Entry, false, P.Trail},
+           N.IsIndirect ? Step::CallThroughPointer : Step::Call, N.Address);
       GoesOn = GoesOn || Sets->mayReturnSilently(Entry);
     }
   } else if (N.What == Node::Return && P.MayReturn) {
@@ -140,11 +144,14 @@ Path findPathTo(const CodeMap &Map, const FlowGraph &Graph, uint32_t Number) {
   // What is left is reached by ways that the graph does not show.
   for (FlowGraph::NodeId Id = 0; Found.empty() && Id < Graph.Nodes.size(); ++Id)
     if (const Node &N = Graph.Nodes[Id]; S.mayMake(N, Number))
-      Found.push_back({Step::Syscall, Map.describe(Graph.Routines[N.Routine].Code->Entry), N.Address});
+      Found.push_back({Step::Syscall,
+                       Map.describe(Graph.Routines[N.Routine].Code->Entry),
+                       N.Address});
   return Found;
 }
 
-Path findPathBetween(const CodeMap &Map, const FlowGraph &Graph, const Order &Sets, uint32_t First, uint32_t Next) {
+Path findPathBetween(const CodeMap &Map, const FlowGraph &Graph,
+                     const Order &Sets, uint32_t First, uint32_t Next) {
   Search S(Map, Graph, &Sets);
   for (const Node &N : Graph.Nodes)
     if (S.mayMake(N, First))

@@ -11,7 +11,8 @@
 namespace sysweir {
 
 Path findPathTo(const CodeMap &Map, const FlowGraph &Graph, uint32_t Number);
-Path findPathBetween(const CodeMap &Map, const FlowGraph &Graph, const Order &Sets, uint32_t First, uint32_t Next);
+Path findPathBetween(const CodeMap &Map, const FlowGraph &Graph,
+                     const Order &Sets, uint32_t First, uint32_t Next);
 
 } // namespace sysweir
 

@@ -51,7 +51,8 @@ private:
   };
 
   Node nodeOf(const Function *F, unsigned Which) const {
-    return F && F->Compiled ? 1 + F->Index * NodesPerFunction + Which : PoolNode;
+    return F && F->Compiled ? 1 + F->Index * NodesPerFunction + Which
+                            : PoolNode;
   }
   Node resolve(const Function &In, const Place &P);
   void add(Node To, const SparseBitVector<> &Elements);
@@ -72,7 +73,8 @@ private:
 };
 
 Solver::Solver(const CodeMap &Map, const LiftedProgram &Program)
-    : Map(Map), Program(Program), Nodes(1 + Program.Functions.size() * NodesPerFunction) {
+    : Map(Map), Program(Program),
+      Nodes(1 + Program.Functions.size() * NodesPerFunction) {
   for (const Function &F : Program.Functions)
     if (F.Compiled)
       addFlows(F);
@@ -95,7 +97,10 @@ Node Solver::resolve(const Function &In, const Place &P) {
       return PoolNode;
     auto [Known, IsNew] = Variables.try_emplace(Chunk[0].Begin, Nodes.size());
     if (IsNew)
-      Nodes.emplace_back().IsConstant = !Map.image().constant(Chunk[0].Begin, Chunk[0].End - Chunk[0].Begin).empty();
+      Nodes.emplace_back().IsConstant =
+          !Map.image()
+               .constant(Chunk[0].Begin, Chunk[0].End - Chunk[0].Begin)
+               .empty();
     return Known->second;
   }
   case Place::Parameter:
@@ -147,7 +152,8 @@ void Solver::connect(Node From, Node To) {
 
 void Solver::bind(const Function *Caller, const Function *Callee) {
   for (unsigned Slot = 0; Slot < Slots; ++Slot)
-    connect(nodeOf(Caller, IndirectlyPassed + Slot), nodeOf(Callee, Passed + Slot));
+    connect(nodeOf(Caller, IndirectlyPassed + Slot),
+            nodeOf(Callee, Passed + Slot));
   connect(nodeOf(Callee, Returned), nodeOf(Caller, IndirectlyReturned));
 }
 
@@ -174,7 +180,8 @@ void Solver::addFlows(const Function &F) {
 void Solver::addData() {
   for (auto [Place, Held] : Program.InitialPointers) {
     ArrayRef<Range> Chunk = Map.chunksIn({Place, Place + 1});
-    add(Chunk.empty() ? PoolNode : Variables.lookup(Chunk[0].Begin), Held->Index + 1);
+    add(Chunk.empty() ? PoolNode : Variables.lookup(Chunk[0].Begin),
+        Held->Index + 1);
   }
   DenseSet<std::pair<uint64_t, uint64_t>> Seen;
   for (Range Leaked : Program.LeakedData) {
@@ -196,7 +203,8 @@ void Solver::propagate() {
       add(Nodes[N].FlowsTo[I], Fresh);
 
     size_t Owner = (N - 1) / NodesPerFunction;
-    bool IsCalled = N != PoolNode && Owner < Program.Functions.size() && (N - 1) % NodesPerFunction == Called;
+    bool IsCalled = N != PoolNode && Owner < Program.Functions.size() &&
+                    (N - 1) % NodesPerFunction == Called;
     if (N == PoolNode || IsCalled)
       for (unsigned Element : Fresh)
         bind(IsCalled ? &Program.Functions[Owner] : nullptr,
@@ -209,7 +217,8 @@ Callees Solver::reached(const Function *F) const {
   Callees Result;
   Result.IncludesPool = F && Held.test(PoolMark);
   for (unsigned Element : Held)
-    if (Element != PoolMark && !(Result.IncludesPool && Nodes[PoolNode].Held.test(Element)))
+    if (Element != PoolMark &&
+        !(Result.IncludesPool && Nodes[PoolNode].Held.test(Element)))
       Result.Named.push_back(&Program.Functions[Element - 1]);
   return Result;
 }
@@ -227,13 +236,14 @@ Callees CallTargets::of(const Function &Caller, const Block &Call) const {
   if (Call.Callee)
     return {{Call.Callee}};
   Callees Result = Indirect[Caller.Index];
-  Result.IncludesPool |= !Caller.hasFactsAt(Call.Last) ||
-                         (Call.Code.Begin == Call.Code.End);
+  Result.IncludesPool |=
+      !Caller.hasFactsAt(Call.Last) || (Call.Code.Begin == Call.Code.End);
   return Result;
 }
 
 std::vector<const Function *> CallTargets::all() const {
-  SetVector<const Function *, std::vector<const Function *>> All(Pool.begin(), Pool.end());
+  SetVector<const Function *, std::vector<const Function *>> All(Pool.begin(),
+                                                                 Pool.end());
   for (const Callees &Some : Indirect)
     All.insert(Some.Named.begin(), Some.Named.end());
   return All.takeVector();

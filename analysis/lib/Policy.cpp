@@ -77,9 +77,9 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   Header.start_row = RowNumber(P.Start);
   Header.handler_row = RowNumber(P.Handler);
   for (const Policy::State &S : P.States)
-    append(Out, sysflow_state{uint32_t(S.Site), S.Number.value_or(0),
-                              S.Number ? 0 : SYSFLOW_STATE_ANY,
-                              RowNumber(S.Next)});
+    append(Out,
+           sysflow_state{uint32_t(S.Site), S.Number.value_or(0),
+                         S.Number ? 0 : SYSFLOW_STATE_ANY, RowNumber(S.Next)});
   for (const Policy::Landing &L : P.Landings)
     append(Out, sysflow_landing{uint32_t(L.Address), RowNumber(L.Next)});
 

@@ -12,13 +12,17 @@ using namespace llvm;
 
 namespace sysweir {
 
-static bool assemblyTouchesStack(const Target &Machine, const FunctionFacts &Facts) {
+static bool assemblyTouchesStack(const Target &Machine,
+                                 const FunctionFacts &Facts) {
   const CallingConvention &ABI = Machine.convention();
   for (Range Assembly : Facts.InlineAssembly) {
     for (uint64_t Address = Assembly.Begin; Address < Assembly.End;) {
       Instruction I = Machine.decode(Address);
-      if (I.What == Instruction::Return || I.What == Instruction::IndirectJump ||
-          any_of(Machine.effects(Address), [&](const Operation &Step) { return Step.To == ABI.StackPointer; }))
+      if (I.What == Instruction::Return ||
+          I.What == Instruction::IndirectJump ||
+          any_of(Machine.effects(Address), [&](const Operation &Step) {
+            return Step.To == ABI.StackPointer;
+          }))
         return true;
       if (!I.Size)
         break;
@@ -28,27 +32,34 @@ static bool assemblyTouchesStack(const Target &Machine, const FunctionFacts &Fac
   return false;
 }
 
-static bool isSuspect(const CodeMap &Map, const Target &Machine, const Function &F) {
+static bool isSuspect(const CodeMap &Map, const Target &Machine,
+                      const Function &F) {
   if (F.Compiled)
     return assemblyTouchesStack(Machine, F.Compiled->facts());
   // Nothing called the entry point.
   return F.Entry != Map.image().entry() && !musl::isSigsetjmp(Map, F.Entry);
 }
 
-std::string findStackSwitch(const CodeMap &Map, const Target &Machine, const LiftedProgram &Program) {
+std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
+                            const LiftedProgram &Program) {
   const CallingConvention &ABI = Machine.convention();
   ValueDomain Domain;
   auto Problem = [&](const Block &B, const MachineState &S) -> StringRef {
     const Value &Stack = S.Registers[ABI.StackPointer];
-    bool Returns = B.What == Block::Return || (B.What == Block::TailCall && (!B.Callee || B.Callee->Returns));
+    bool Returns =
+        B.What == Block::Return ||
+        (B.What == Block::TailCall && (!B.Callee || B.Callee->Returns));
     if ((Returns || B.What == Block::WildJump) && !Stack.isOnStack())
       return "switches to another stack";
     if (!Returns)
       return "";
 
     const MachineState::Slot *Stacked = S.slotAt(ABI.EntryStackOffset);
-    Value Address = ABI.ReturnAddress == StackedReturnAddress && Stacked ? Stacked->Held : S.Registers[ABI.ReturnAddress];
-    if (Stack != Value::frame(ABI.EntryStackOffset) || Address != Domain.entryRegister(ABI.ReturnAddress))
+    Value Address = ABI.ReturnAddress == StackedReturnAddress && Stacked
+                        ? Stacked->Held
+                        : S.Registers[ABI.ReturnAddress];
+    if (Stack != Value::frame(ABI.EntryStackOffset) ||
+        Address != Domain.entryRegister(ABI.ReturnAddress))
       return "may return to somewhere other than its caller";
     return "";
   };
@@ -57,11 +68,13 @@ std::string findStackSwitch(const CodeMap &Map, const Target &Machine, const Lif
   for (const Function &F : Program.Functions) {
     if (!isSuspect(Map, Machine, F))
       continue;
-    Interpreter(Map, Machine, Domain).run(F, Interpreter::Paths::Certain, [&](uint32_t Number, const MachineState &S) {
-      const Block &B = F.Blocks[Number];
-      if (StringRef Why = Problem(B, S); Found.empty() && !Why.empty())
-        Found = Map.describe(B.Last) + " " + Why.str();
-    });
+    Interpreter(Map, Machine, Domain)
+        .run(F, Interpreter::Paths::Certain,
+             [&](uint32_t Number, const MachineState &S) {
+               const Block &B = F.Blocks[Number];
+               if (StringRef Why = Problem(B, S); Found.empty() && !Why.empty())
+                 Found = Map.describe(B.Last) + " " + Why.str();
+             });
     if (!Found.empty())
       break;
   }

@@ -9,7 +9,8 @@ namespace sysweir {
 
 /// The order of system calls follows from calls returning to their callers.
 /// Says where the program breaks that rule; empty if it is not seen to.
-std::string findStackSwitch(const CodeMap &Map, const Target &Machine, const LiftedProgram &Program);
+std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
+                            const LiftedProgram &Program);
 
 } // namespace sysweir
 

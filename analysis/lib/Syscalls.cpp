@@ -37,10 +37,12 @@ std::optional<uint32_t> syscallNumber(Arch A, StringRef Name) {
 }
 
 StringRef nearestSyscallName(Arch A, StringRef Name) {
-  return min_element(allSyscalls(A), [&](const Syscall &L, const Syscall &R) {
-           return L.Name.edit_distance_insensitive(Name) <
-                  R.Name.edit_distance_insensitive(Name);
-         })->Name;
+  return min_element(allSyscalls(A),
+                     [&](const Syscall &L, const Syscall &R) {
+                       return L.Name.edit_distance_insensitive(Name) <
+                              R.Name.edit_distance_insensitive(Name);
+                     })
+      ->Name;
 }
 
 } // namespace sysweir

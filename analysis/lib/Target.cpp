@@ -47,7 +47,8 @@ Error Target::initialize(StringRef Triple, StringRef Features) {
   if (!Backend)
     return failure(Problem);
   Registers.reset(Backend->createMCRegInfo(Triple));
-  AsmInfo.reset(Backend->createMCAsmInfo(*Registers, Triple, MCTargetOptions()));
+  AsmInfo.reset(
+      Backend->createMCAsmInfo(*Registers, Triple, MCTargetOptions()));
   Subtarget.reset(Backend->createMCSubtargetInfo(Triple, "", Features));
   Instructions.reset(Backend->createMCInstrInfo());
   Context = std::make_unique<MCContext>(llvm::Triple(Triple), AsmInfo.get(),
@@ -67,7 +68,8 @@ Error Target::initialize(StringRef Triple, StringRef Features) {
 uint64_t Target::disassemble(uint64_t Address, MCInst &Inst) const {
   Bytes Code = Program.code(Address);
   uint64_t Size = 0;
-  if (Code.empty() || !Disassembler->getInstruction(Inst, Size, Code, Address, nulls()))
+  if (Code.empty() ||
+      !Disassembler->getInstruction(Inst, Size, Code, Address, nulls()))
     return 0;
   return Size;
 }
@@ -97,7 +99,8 @@ Instruction Target::decode(uint64_t Address) const {
   return Result;
 }
 
-void Target::modelUnknownStore(const MCInst &Inst, uint64_t, Effects &Out) const {
+void Target::modelUnknownStore(const MCInst &Inst, uint64_t,
+                               Effects &Out) const {
   if (!describe(Inst).mayStore())
     return;
   Out.push_back({Operation::Forget, Temp0});

@@ -66,7 +66,8 @@ struct Transfer {
                  .Cases("X", "D", 8)
                  .Case("Q", 16)
                  .Default(0);
-    if (!T.Size || !is_contained({"i", "ui", "pre", "post", "roW", "roX"}, T.Form))
+    if (!T.Size ||
+        !is_contained({"i", "ui", "pre", "post", "roW", "roX"}, T.Form))
       return std::nullopt;
     return T;
   }
@@ -77,15 +78,15 @@ public:
   explicit AArch64Target(const Image &Program) : Target(Program) {}
 
   const CallingConvention &convention() const override {
-    static constexpr CallingConvention Aapcs = {
-        /*StackPointer=*/SP,
-        /*ReturnAddress=*/LR,
-        /*EntryStackOffset=*/0,
-        /*CalleeSaved=*/regBit(LR) - regBit(X19),
-        /*FirstArgument=*/X0,
-        /*SyscallNumber=*/X8,
-        /*ThirdSyscallArgument=*/X2,
-        /*SyscallClobbers=*/regBit(X0)};
+    static constexpr CallingConvention Aapcs = {/*StackPointer=*/SP,
+                                                /*ReturnAddress=*/LR,
+                                                /*EntryStackOffset=*/0,
+                                                /*CalleeSaved=*/regBit(LR) -
+                                                    regBit(X19),
+                                                /*FirstArgument=*/X0,
+                                                /*SyscallNumber=*/X8,
+                                                /*ThirdSyscallArgument=*/X2,
+                                                /*SyscallClobbers=*/regBit(X0)};
     return Aapcs;
   }
 
@@ -94,10 +95,15 @@ private:
     Reg Number = NoReg;
     if (Name.consume_front("X"))
       return Name.getAsInteger(10, Number) ? NoReg : Number;
-    return StringSwitch<Reg>(Name).Case("FP", FP).Case("LR", LR).Case("SP", SP).Default(NoReg);
+    return StringSwitch<Reg>(Name)
+        .Case("FP", FP)
+        .Case("LR", LR)
+        .Case("SP", SP)
+        .Default(NoReg);
   }
 
-  void classify(const MCInst &Inst, uint64_t Address, Instruction &Result) const override {
+  void classify(const MCInst &Inst, uint64_t Address,
+                Instruction &Result) const override {
     StringRef Name = name(Inst);
     if (Name == "SVC")
       Result.What = Instruction::Syscall;
@@ -120,13 +126,18 @@ private:
     return reg(Temp);
   }
 
-  void write(const MCOperand &To, Operand Value, uint8_t Width, Effects &Out) const {
+  void write(const MCOperand &To, Operand Value, uint8_t Width,
+             Effects &Out) const {
     if (whole(To) == NoReg)
       return;
     if (Width == 4 && Value.Register == NoReg)
       Out.push_back({Op::Copy, whole(To), imm(uint32_t(Value.Immediate))});
     else
-      Out.push_back({Width == 4 ? Op::ZeroExtend : Op::Copy, whole(To), Value, {}, Width});
+      Out.push_back({Width == 4 ? Op::ZeroExtend : Op::Copy,
+                     whole(To),
+                     Value,
+                     {},
+                     Width});
   }
 
   bool modelTransfer(const MCInst &Inst, Effects &Out) const {
@@ -140,12 +151,17 @@ private:
 
     if (Offset.isReg()) {
       bool IsSigned = Inst.getOperand(3).getImm();
-      Out.push_back({IsSigned ? Op::SignExtend : Op::ZeroExtend, Temp1, read(Offset, Temp1, Out), {},
+      Out.push_back({IsSigned ? Op::SignExtend : Op::ZeroExtend,
+                     Temp1,
+                     read(Offset, Temp1, Out),
+                     {},
                      uint8_t(T->Form == "roW" ? 4 : 8)});
-      Out.push_back({Op::Multiply, Temp1, reg(Temp1), imm(Inst.getOperand(4).getImm() ? T->Size : 1)});
+      Out.push_back({Op::Multiply, Temp1, reg(Temp1),
+                     imm(Inst.getOperand(4).getImm() ? T->Size : 1)});
     } else {
       bool IsScaled = T->IsPair || T->Form == "ui";
-      Out.push_back({Op::Copy, Temp1, imm(Offset.getImm() * (IsScaled ? T->Size : 1))});
+      Out.push_back(
+          {Op::Copy, Temp1, imm(Offset.getImm() * (IsScaled ? T->Size : 1))});
     }
     Out.push_back({Op::Add, Temp1, reg(Base), reg(Temp1)});
     Out.push_back({Op::Copy, Temp0, reg(T->Form == "post" ? Base : Temp1)});
@@ -155,7 +171,8 @@ private:
       if (I)
         Out.push_back({Op::Add, Temp0, reg(Temp0), imm(T->Size)});
       if (!T->IsLoad) {
-        Out.push_back({Op::Store, NoReg, reg(Temp0), read(Data, Temp2, Out), T->Size});
+        Out.push_back(
+            {Op::Store, NoReg, reg(Temp0), read(Data, Temp2, Out), T->Size});
       } else if (whole(Data) != NoReg) {
         Out.push_back({Op::Load, Temp2, reg(Temp0), {}, T->Size});
         if (T->IsSigned)
@@ -169,7 +186,8 @@ private:
   }
 
   /// The second source of an arithmetic or logical instruction.
-  std::optional<Operand> rightOperand(const MCInst &Inst, StringRef Form, bool IsLogical, Effects &Out) const {
+  std::optional<Operand> rightOperand(const MCInst &Inst, StringRef Form,
+                                      bool IsLogical, Effects &Out) const {
     const MCOperand &Right = Inst.getOperand(2);
     if (Form == "ri" && IsLogical)
       return imm(bitMask(Right.getImm()));
@@ -182,7 +200,10 @@ private:
 
     Operand Value = read(Right, Temp1, Out);
     if (Form != "rs") {
-      Out.push_back({Modifier & 32 ? Op::SignExtend : Op::ZeroExtend, Temp1, Value, {},
+      Out.push_back({Modifier & 32 ? Op::SignExtend : Op::ZeroExtend,
+                     Temp1,
+                     Value,
+                     {},
                      uint8_t(1 << (Modifier >> 3 & 3))});
       Value = reg(Temp1);
       Modifier &= 7;
@@ -192,8 +213,11 @@ private:
   }
 
   /// Leaves the result in Temp2.
-  bool compute(const MCInst &Inst, StringRef Mnemonic, StringRef Form, uint8_t Width, Effects &Out) const {
-    auto Source = [&](unsigned I, Reg Temp) { return read(Inst.getOperand(I), Temp, Out); };
+  bool compute(const MCInst &Inst, StringRef Mnemonic, StringRef Form,
+               uint8_t Width, Effects &Out) const {
+    auto Source = [&](unsigned I, Reg Temp) {
+      return read(Inst.getOperand(I), Temp, Out);
+    };
     auto Immediate = [&](unsigned I) { return Inst.getOperand(I).getImm(); };
     auto What = StringSwitch<Op::Kind>(Mnemonic)
                     .Cases("ADD", "ADDS", Op::Add)
@@ -204,17 +228,23 @@ private:
                     .Default(Op::Forget);
 
     if (What != Op::Forget && is_contained({"ri", "rs", "rx", "rx64"}, Form)) {
-      std::optional<Operand> Right = rightOperand(Inst, Form, What != Op::Add && What != Op::Subtract, Out);
+      std::optional<Operand> Right = rightOperand(
+          Inst, Form, What != Op::Add && What != Op::Subtract, Out);
       if (!Right)
         return false;
       Out.push_back({What, Temp2, Source(1, Temp0), *Right});
     } else if (Mnemonic == "MOVK") {
       int64_t Unit = powerOfTwo(Immediate(3));
-      Out.push_back({Op::And, Temp2, Source(1, Temp0), imm(int64_t(~(uint64_t(Unit) * 0xffff)))});
-      Out.push_back({Op::Or, Temp2, reg(Temp2), imm(int64_t(uint64_t(Unit) * Immediate(2)))});
+      Out.push_back({Op::And, Temp2, Source(1, Temp0),
+                     imm(int64_t(~(uint64_t(Unit) * 0xffff)))});
+      Out.push_back({Op::Or, Temp2, reg(Temp2),
+                     imm(int64_t(uint64_t(Unit) * Immediate(2)))});
     } else if (is_contained({"CSEL", "CSINC", "CSINV", "CSNEG"}, Mnemonic)) {
-      Op::Kind Change = Mnemonic == "CSINV" ? Op::Xor : Mnemonic == "CSNEG" ? Op::Multiply : Op::Add;
-      Out.push_back({Change, Temp1, Source(2, Temp1), imm(Change == Op::Add ? Mnemonic == "CSINC" : -1)});
+      Op::Kind Change = Mnemonic == "CSINV"   ? Op::Xor
+                        : Mnemonic == "CSNEG" ? Op::Multiply
+                                              : Op::Add;
+      Out.push_back({Change, Temp1, Source(2, Temp1),
+                     imm(Change == Op::Add ? Mnemonic == "CSINC" : -1)});
       Out.push_back({Op::Either, Temp2, Source(1, Temp0), reg(Temp1)});
     } else if (Mnemonic == "UBFM" || Mnemonic == "SBFM") {
       // Only the forms that extend, or shift left.
@@ -222,12 +252,18 @@ private:
       if (Rotation && Rotation < Bits)
         return false;
       if (Mnemonic == "UBFM" && Bits != 32)
-        Out.push_back({Op::And, Temp2, Source(1, Temp0), imm(maskTrailingOnes<uint64_t>(Bits))});
+        Out.push_back({Op::And, Temp2, Source(1, Temp0),
+                       imm(maskTrailingOnes<uint64_t>(Bits))});
       else if (Bits == 8 || Bits == 16 || Bits == 32)
-        Out.push_back({Mnemonic == "UBFM" ? Op::ZeroExtend : Op::SignExtend, Temp2, Source(1, Temp0), {}, uint8_t(Bits / 8)});
+        Out.push_back({Mnemonic == "UBFM" ? Op::ZeroExtend : Op::SignExtend,
+                       Temp2,
+                       Source(1, Temp0),
+                       {},
+                       uint8_t(Bits / 8)});
       else
         return false;
-      Out.push_back({Op::Multiply, Temp2, reg(Temp2), imm(powerOfTwo(Rotation ? 8 * Width - Rotation : 0))});
+      Out.push_back({Op::Multiply, Temp2, reg(Temp2),
+                     imm(powerOfTwo(Rotation ? 8 * Width - Rotation : 0))});
     } else if (is_contained({"MADD", "SMADDL", "UMADDL"}, Mnemonic)) {
       Op::Kind Extend = Mnemonic == "SMADDL" ? Op::SignExtend : Op::ZeroExtend;
       uint8_t Size = Mnemonic == "MADD" ? 8 : 4;
@@ -241,10 +277,13 @@ private:
     return true;
   }
 
-  bool model(const MCInst &Inst, uint64_t Address, uint64_t, Effects &Out) const override {
+  bool model(const MCInst &Inst, uint64_t Address, uint64_t,
+             Effects &Out) const override {
     StringRef Name = name(Inst);
     // Signing a return address leaves it the return address.
-    if (is_contained({"PACIASP", "PACIBSP", "AUTIASP", "AUTIBSP", "XPACLRI", "HINT"}, Name))
+    if (is_contained(
+            {"PACIASP", "PACIBSP", "AUTIASP", "AUTIBSP", "XPACLRI", "HINT"},
+            Name))
       return true;
     if (Name == "RET") {
       Out.push_back({Op::Copy, LR, read(Inst.getOperand(0), Temp0, Out)});
@@ -252,19 +291,25 @@ private:
     }
     if (Name == "ADR" || Name == "ADRP") {
       uint64_t Unit = Name == "ADR" ? 1 : 4096;
-      write(Inst.getOperand(0), imm(int64_t(alignDown(Address, Unit) + Unit * Inst.getOperand(1).getImm())), 8, Out);
+      write(Inst.getOperand(0),
+            imm(int64_t(alignDown(Address, Unit) +
+                        Unit * Inst.getOperand(1).getImm())),
+            8, Out);
       return true;
     }
 
     StringRef Mnemonic = Name.take_while(isUpper);
     StringRef Form = Name.drop_front(Mnemonic.size());
     uint8_t Width = Mnemonic.consume_back("W") ? 4 : 8;
-    if (Width == 8 && !Mnemonic.consume_back("X") && !Mnemonic.ends_with("MADDL"))
+    if (Width == 8 && !Mnemonic.consume_back("X") &&
+        !Mnemonic.ends_with("MADDL"))
       return modelTransfer(Inst, Out);
 
     if (Mnemonic == "MOVZ" || Mnemonic == "MOVN") {
-      uint64_t Value = uint64_t(Inst.getOperand(1).getImm()) << Inst.getOperand(2).getImm();
-      write(Inst.getOperand(0), imm(int64_t(Mnemonic == "MOVN" ? ~Value : Value)), Width, Out);
+      uint64_t Value = uint64_t(Inst.getOperand(1).getImm())
+                       << Inst.getOperand(2).getImm();
+      write(Inst.getOperand(0),
+            imm(int64_t(Mnemonic == "MOVN" ? ~Value : Value)), Width, Out);
     } else if (compute(Inst, Mnemonic, Form, Width, Out)) {
       write(Inst.getOperand(0), reg(Temp2), Width, Out);
     } else {

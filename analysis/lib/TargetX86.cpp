@@ -12,7 +12,24 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
-enum : Reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
+enum : Reg {
+  RAX,
+  RCX,
+  RDX,
+  RBX,
+  RSP,
+  RBP,
+  RSI,
+  RDI,
+  R8,
+  R9,
+  R10,
+  R11,
+  R12,
+  R13,
+  R14,
+  R15
+};
 constexpr StringLiteral RegisterNames[] = {
     "RAX", "RCX", "RDX", "RBX", "RSP", "RBP", "RSI", "RDI",
     "R8",  "R9",  "R10", "R11", "R12", "R13", "R14", "R15"};
@@ -88,14 +105,17 @@ private:
     if (Name.starts_with("LOOP") || Name.starts_with("XBEGIN_")) {
       Result.What = Instruction::Branch;
       Result.Target = Address + Result.Size + Inst.getOperand(0).getImm();
-    } else if (Name.starts_with("LEA") && Inst.getNumOperands() > MemoryOperands &&
+    } else if (Name.starts_with("LEA") &&
+               Inst.getNumOperands() > MemoryOperands &&
                name(Inst.getOperand(1 + Base)) == "RIP") {
-      Result.Target = Address + Result.Size + Inst.getOperand(1 + Displacement).getImm();
+      Result.Target =
+          Address + Result.Size + Inst.getOperand(1 + Displacement).getImm();
     }
   }
 
   /// Leaves in Temp0 the address of the memory operand that starts at \p At.
-  Operand address(const MCInst &Inst, unsigned At, uint64_t Next, Effects &Out) const {
+  Operand address(const MCInst &Inst, unsigned At, uint64_t Next,
+                  Effects &Out) const {
     const MCOperand &BaseOp = Inst.getOperand(At + Base);
     const MCOperand &IndexOp = Inst.getOperand(At + Index);
     int64_t Offset = Inst.getOperand(At + Displacement).getImm();
@@ -137,13 +157,18 @@ private:
     if (Form == 'i')
       return imm(Last.getImm());
     if (Form == 'm')
-      Out.push_back({Op::Load, Temp2, address(Inst, End - MemoryOperands, Next, Out), {}, uint8_t(Width)});
+      Out.push_back({Op::Load,
+                     Temp2,
+                     address(Inst, End - MemoryOperands, Next, Out),
+                     {},
+                     uint8_t(Width)});
     else
       return read(Last, Width, Temp2, Out);
     return reg(Temp2);
   }
 
-  Operand read(const MCOperand &From, unsigned Width, Reg Temp, Effects &Out) const {
+  Operand read(const MCOperand &From, unsigned Width, Reg Temp,
+               Effects &Out) const {
     if (whole(From) == NoReg || isHighByte(From))
       Out.push_back({Op::Forget, Temp});
     else if (Width == 1)
@@ -163,10 +188,15 @@ private:
     else if (Width == 4 && Value.Register == NoReg)
       Out.push_back({Op::Copy, To, imm(uint32_t(Value.Immediate))});
     else
-      Out.push_back({Width == 4 ? Op::ZeroExtend : Op::Copy, To, Value, {}, uint8_t(Width)});
+      Out.push_back({Width == 4 ? Op::ZeroExtend : Op::Copy,
+                     To,
+                     Value,
+                     {},
+                     uint8_t(Width)});
   }
 
-  void write(const MCOperand &To, Operand Value, unsigned Width, Effects &Out) const {
+  void write(const MCOperand &To, Operand Value, unsigned Width,
+             Effects &Out) const {
     write(whole(To), Value, isHighByte(To) ? 2 : Width, Out);
   }
 
@@ -176,7 +206,8 @@ private:
     write(To, reg(Temp0), 8, Out);
   }
 
-  bool modelStack(const MCInst &Inst, const Opcode &Code, uint64_t Next, Effects &Out) const {
+  bool modelStack(const MCInst &Inst, const Opcode &Code, uint64_t Next,
+                  Effects &Out) const {
     if (Code.Width != 8)
       return false;
     if (Code.Mnemonic == "PUSH" || Code.Mnemonic == "PUSHF") {
@@ -184,13 +215,15 @@ private:
       if (Code.Form.empty())
         Out.push_back({Op::Forget, Temp2});
       else
-        Value = source(Inst, Code.Form == "rmm" ? 'm' : Code.Form[0], 8, Next, Out);
+        Value =
+            source(Inst, Code.Form == "rmm" ? 'm' : Code.Form[0], 8, Next, Out);
       Out.push_back({Op::Subtract, Temp0, reg(RSP), imm(8)});
       Out.push_back({Op::Push, NoReg, reg(Temp0), Value});
       Out.push_back({Op::Copy, RSP, reg(Temp0)});
     } else if (Code.Mnemonic == "POP" && Code.Form == "rmm") {
       pop(Temp2, Out);
-      Out.push_back({Op::Store, NoReg, address(Inst, 0, Next, Out), reg(Temp2)});
+      Out.push_back(
+          {Op::Store, NoReg, address(Inst, 0, Next, Out), reg(Temp2)});
     } else if (Code.Mnemonic == "POP") {
       pop(whole(Inst.getOperand(0)), Out);
     } else if (Code.Mnemonic == "POPF") {
@@ -204,24 +237,31 @@ private:
     return true;
   }
 
-  bool modelMove(const MCInst &Inst, const Opcode &Code, uint64_t Next, Effects &Out) const {
-    if (Code.Form.size() != 2 || !Code.Width || Code.Form.find_first_not_of("rmi") != StringRef::npos)
+  bool modelMove(const MCInst &Inst, const Opcode &Code, uint64_t Next,
+                 Effects &Out) const {
+    if (Code.Form.size() != 2 || !Code.Width ||
+        Code.Form.find_first_not_of("rmi") != StringRef::npos)
       return false;
     const MCOperand &To = Inst.getOperand(0);
     char From = Code.Form[1];
     if (Code.Mnemonic == "MOV" && Code.Form[0] == 'm') {
       Operand Value = source(Inst, From, Code.Width, Next, Out);
-      Out.push_back({Op::Store, NoReg, address(Inst, 0, Next, Out), Value, uint8_t(Code.Width)});
+      Out.push_back({Op::Store, NoReg, address(Inst, 0, Next, Out), Value,
+                     uint8_t(Code.Width)});
     } else if (Code.Mnemonic == "MOV") {
       write(To, source(Inst, From, Code.Width, Next, Out), Code.Width, Out);
     } else if (Code.Mnemonic == "MOVZX" || Code.Mnemonic == "MOVSX") {
       uint8_t Size = Code.FormBits / 8;
-      Out.push_back({Code.Mnemonic == "MOVZX" ? Op::ZeroExtend : Op::SignExtend, Temp2,
-                     source(Inst, From, Size, Next, Out), {}, Size});
+      Out.push_back({Code.Mnemonic == "MOVZX" ? Op::ZeroExtend : Op::SignExtend,
+                     Temp2,
+                     source(Inst, From, Size, Next, Out),
+                     {},
+                     Size});
       write(To, reg(Temp2), Code.Width, Out);
     } else if (Code.Mnemonic == "CMOV") {
-      Out.push_back({Op::Either, Temp2, reg(whole(To)),
-                     source(Inst, From, Code.Width, Next, Out, /*Trailing=*/1)});
+      Out.push_back(
+          {Op::Either, Temp2, reg(whole(To)),
+           source(Inst, From, Code.Width, Next, Out, /*Trailing=*/1)});
       write(To, reg(Temp2), Code.Width, Out);
     } else {
       return false;
@@ -229,7 +269,8 @@ private:
     return true;
   }
 
-  bool modelArithmetic(const MCInst &Inst, const Opcode &Code, uint64_t Next, Effects &Out) const {
+  bool modelArithmetic(const MCInst &Inst, const Opcode &Code, uint64_t Next,
+                       Effects &Out) const {
     auto What = StringSwitch<Op::Kind>(Code.Mnemonic)
                     .Cases("ADD", "ADC", "INC", Op::Add)
                     .Cases("SUB", "SBB", "DEC", Op::Subtract)
@@ -244,7 +285,8 @@ private:
       return false;
 
     // The short encodings on the accumulator name no register.
-    if (Code.Form == "i" && Code.Width >= 4 && Code.Mnemonic != "ADC" && Code.Mnemonic != "SBB") {
+    if (Code.Form == "i" && Code.Width >= 4 && Code.Mnemonic != "ADC" &&
+        Code.Mnemonic != "SBB") {
       Out.push_back({What, Temp2, reg(RAX), imm(Inst.getOperand(0).getImm())});
       write(RAX, reg(Temp2), Code.Width, Out);
       return true;
@@ -254,7 +296,8 @@ private:
     if (IsUnary && Code.Form == "r")
       Right = imm(What == Op::Add || What == Op::Subtract ? 1 : -1);
     else if (IsShift && Code.Form == "ri")
-      Right = imm(int64_t(uint64_t(1) << (Inst.getOperand(2).getImm() & (Code.Width == 8 ? 63 : 31))));
+      Right = imm(int64_t(uint64_t(1) << (Inst.getOperand(2).getImm() &
+                                          (Code.Width == 8 ? 63 : 31))));
     else if (!IsShift && is_contained({"rr", "ri", "rm", "rri"}, Code.Form))
       Right = source(Inst, Code.Form.back(), Code.Width, Next, Out);
     else
@@ -274,11 +317,13 @@ private:
     return true;
   }
 
-  bool model(const MCInst &Inst, uint64_t Address, uint64_t Size, Effects &Out) const override {
+  bool model(const MCInst &Inst, uint64_t Address, uint64_t Size,
+             Effects &Out) const override {
     StringRef Name = name(Inst);
     uint64_t Next = Address + Size;
     if (Name == "LEA64r" || Name == "LEA64_32r") {
-      write(Inst.getOperand(0), address(Inst, 1, Next, Out), Name == "LEA64r" ? 8 : 4, Out);
+      write(Inst.getOperand(0), address(Inst, 1, Next, Out),
+            Name == "LEA64r" ? 8 : 4, Out);
     } else if (Name == "SETCCr") {
       Out.push_back({Op::Either, Temp2, imm(0), imm(1)});
       write(Inst.getOperand(0), reg(Temp2), 1, Out);
@@ -288,24 +333,31 @@ private:
       Out.push_back({Op::Forget, RCX});
     } else if (!Name.starts_with("NOOP")) {
       Opcode Code(Name);
-      return modelMove(Inst, Code, Next, Out) || modelArithmetic(Inst, Code, Next, Out) ||
+      return modelMove(Inst, Code, Next, Out) ||
+             modelArithmetic(Inst, Code, Next, Out) ||
              modelStack(Inst, Code, Next, Out);
     }
     return true;
   }
 
-  void modelUnknownStore(const MCInst &Inst, uint64_t Next, Effects &Out) const override {
+  void modelUnknownStore(const MCInst &Inst, uint64_t Next,
+                         Effects &Out) const override {
     const MCInstrDesc &Desc = describe(Inst);
     // A repeat prefix is no part of the opcode, so the tables omit its counter.
-    bool IsString = is_contained({"MOVS", "STOS", "LODS", "SCAS", "CMPS"}, name(Inst).drop_back());
+    bool IsString = is_contained({"MOVS", "STOS", "LODS", "SCAS", "CMPS"},
+                                 name(Inst).drop_back());
     if (IsString)
       Out.push_back({Op::Forget, RCX});
     if (!IsString && !Desc.mayStore() && !Desc.hasUnmodeledSideEffects())
       return;
 
-    auto IsMemory = [](const MCOperandInfo &Info) { return Info.OperandType == MCOI::OPERAND_MEMORY; };
+    auto IsMemory = [](const MCOperandInfo &Info) {
+      return Info.OperandType == MCOI::OPERAND_MEMORY;
+    };
     if (count_if(Desc.operands(), IsMemory) == MemoryOperands)
-      address(Inst, find_if(Desc.operands(), IsMemory) - Desc.operands().begin(), Next, Out);
+      address(Inst,
+              find_if(Desc.operands(), IsMemory) - Desc.operands().begin(),
+              Next, Out);
     else if (IsString || Desc.mayStore())
       Out.push_back({Op::Forget, Temp0});
     else

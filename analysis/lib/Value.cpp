@@ -47,7 +47,8 @@ Value ValueDomain::known(Choices Set) {
 Value ValueDomain::join(const Value &A, const Value &B) {
   if (A == B)
     return A;
-  if (A.Set && B.Set && (A.What == B.What || !(A.Set->Registers | B.Set->Registers))) {
+  if (A.Set && B.Set &&
+      (A.What == B.What || !(A.Set->Registers | B.Set->Registers))) {
     Choices Both = *A.Set;
     append_range(Both.Constants, B.Set->Constants);
     Both.Registers |= B.Set->Registers;
@@ -58,9 +59,12 @@ Value ValueDomain::join(const Value &A, const Value &B) {
   }
   if (A.isOnStack() && B.isOnStack())
     return {std::max({A.What, B.What, Value::Stack})};
-  if (A.What == Value::Table && B.What == Value::Table && *A.Extent == *B.Extent) {
+  if (A.What == Value::Table && B.What == Value::Table &&
+      *A.Extent == *B.Extent) {
     Value Result = A;
-    Result.Stride = asStride(std::gcd(std::gcd(A.Stride, B.Stride), magnitude(uint64_t(A.Offset) - B.Offset)));
+    Result.Stride =
+        asStride(std::gcd(std::gcd(A.Stride, B.Stride),
+                          magnitude(uint64_t(A.Offset) - B.Offset)));
     return Result;
   }
   return multipleOf(std::gcd(divisor(A), divisor(B)));
@@ -92,7 +96,8 @@ static bool isPointer(const Value &V) {
 }
 
 static bool isIdentity(Operation::Kind What, const Value &V) {
-  return What != Operation::And && V.constant() == uint64_t(What == Operation::Multiply);
+  return What != Operation::And &&
+         V.constant() == uint64_t(What == Operation::Multiply);
 }
 
 static Value movePointer(Operation::Kind What, Value Pointer, const Value &By) {
@@ -112,7 +117,8 @@ static Value movePointer(Operation::Kind What, Value Pointer, const Value &By) {
   return Pointer;
 }
 
-Value ValueDomain::binary(Operation::Kind What, const Value &A, const Value &B) {
+Value ValueDomain::binary(Operation::Kind What, const Value &A,
+                          const Value &B) {
   bool Commutes = What != Operation::Subtract;
   if (isIdentity(What, B))
     return A;
@@ -121,7 +127,8 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A, const Value &B) 
   if (isPointer(A) != isPointer(B) && (isPointer(A) || Commutes))
     return isPointer(A) ? movePointer(What, A, B) : movePointer(What, B, A);
 
-  if (A.isConstants() && B.isConstants() && A.Set->Constants.size() * B.Set->Constants.size() <= MaxConstants) {
+  if (A.isConstants() && B.isConstants() &&
+      A.Set->Constants.size() * B.Set->Constants.size() <= MaxConstants) {
     Choices Results;
     for (uint64_t Left : A.Set->Constants)
       for (uint64_t Right : B.Set->Constants)
@@ -132,7 +139,8 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A, const Value &B) 
   std::optional<uint64_t> Mask = B.constant();
   if (What == Operation::Or && Mask == UINT64_MAX)
     return B;
-  if (What == Operation::And && Mask && *Mask <= 0xff && A.What == Value::LowByte)
+  if (What == Operation::And && Mask && *Mask <= 0xff &&
+      A.What == Value::LowByte)
     return binary(What, extend(A, 1, false), B);
   // A condition, as a bit or a few.
   if (What == Operation::And && Mask && popcount(*Mask) <= 3) {
@@ -151,14 +159,17 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A, const Value &B) 
 Value ValueDomain::extend(const Value &V, unsigned Size, bool IsSigned) {
   if (Size >= 8)
     return V;
-  if (Size == 4 && (V.What == Value::Unknown || V.What == Value::Table || V.What == Value::LowByte))
+  if (Size == 4 && (V.What == Value::Unknown || V.What == Value::Table ||
+                    V.What == Value::LowByte))
     return V;
-  if (!V.Set || (V.Set->Registers && Size < 4) || (V.What == Value::LowByte && Size > 1))
+  if (!V.Set || (V.Set->Registers && Size < 4) ||
+      (V.What == Value::LowByte && Size > 1))
     return {};
 
   Choices Extended = *V.Set;
   for (uint64_t &Number : Extended.Constants)
-    Number = IsSigned ? SignExtend64(Number, 8 * Size) : Number & maskTrailingOnes<uint64_t>(8 * Size);
+    Number = IsSigned ? SignExtend64(Number, 8 * Size)
+                      : Number & maskTrailingOnes<uint64_t>(8 * Size);
   return known(std::move(Extended));
 }
 
@@ -167,25 +178,32 @@ Value ValueDomain::setLowByte(const Value &Whole, const Value &Byte) {
   if (!Low.isConstants())
     return {};
   if (Whole.isConstants())
-    return binary(Operation::Or, binary(Operation::And, Whole, constant(~uint64_t(0xff))), Low);
+    return binary(Operation::Or,
+                  binary(Operation::And, Whole, constant(~uint64_t(0xff))),
+                  Low);
   Low.What = Value::LowByte;
   return Low;
 }
 
-Value ValueDomain::readTable(const CodeMap &Map, const Value &Address, unsigned Size) {
+Value ValueDomain::readTable(const CodeMap &Map, const Value &Address,
+                             unsigned Size) {
   constexpr uint64_t RelocationSize = 8;
   const Range &Extent = *Address.Extent;
   Bytes Data = Map.image().constant(Extent.Begin, Extent.End - Extent.Begin);
   auto First = static_cast<int64_t>(Address.Offset - Extent.Begin);
   if (Address.Stride)
     First = mod(First, Address.Stride);
-  if (First < 0 || Data.size() / std::max(Address.Stride, 1U) > (Address.Stride ? 8 * MaxConstants : Data.size()))
+  if (First < 0 || Data.size() / std::max(Address.Stride, 1U) >
+                       (Address.Stride ? 8 * MaxConstants : Data.size()))
     return {};
 
   Choices Entries;
-  for (uint64_t At = First; At + Size <= Data.size(); At += Address.Stride ? Address.Stride : Data.size()) {
+  for (uint64_t At = First; At + Size <= Data.size();
+       At += Address.Stride ? Address.Stride : Data.size()) {
     // The loader may write a pointer there.
-    for (const Layout::Reference &R : Map.referencesIn({Extent.Begin + At - (RelocationSize - 1), Extent.Begin + At + Size}))
+    for (const Layout::Reference &R :
+         Map.referencesIn({Extent.Begin + At - (RelocationSize - 1),
+                           Extent.Begin + At + Size}))
       if (R.Place >= Extent.Begin && R.What != Layout::Reference::Inexact)
         return {};
     std::memcpy(&Entries.Constants.emplace_back(), &Data[At], Size);

@@ -20,7 +20,8 @@ struct Choices {
   uint64_t Registers = 0;
 
   bool operator<(const Choices &Other) const {
-    return std::tie(Registers, Constants) < std::tie(Other.Registers, Other.Constants);
+    return std::tie(Registers, Constants) <
+           std::tie(Other.Registers, Other.Constants);
   }
 };
 
@@ -58,10 +59,13 @@ struct Value {
       return std::nullopt;
     return Set->Constants[0];
   }
-  bool isOnStack() const { return What == Frame || What == Stack || What == StackArray; }
+  bool isOnStack() const {
+    return What == Frame || What == Stack || What == StackArray;
+  }
   bool operator==(const Value &Other) const {
     return std::tie(What, Stride, Offset, Set, Extent) ==
-           std::tie(Other.What, Other.Stride, Other.Offset, Other.Set, Other.Extent);
+           std::tie(Other.What, Other.Stride, Other.Offset, Other.Set,
+                    Other.Extent);
   }
   bool operator!=(const Value &Other) const { return !(*this == Other); }
 };

@@ -14,7 +14,10 @@ namespace lld::elf {
 // PT_LOAD, without which strip would drop the policy, and the kernel's own.
 constexpr unsigned sparePhdrs = 2;
 
-Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked, ArrayRef<uint8_t> policy, ArrayRef<uint8_t> facts, uint64_t pageSize);
+Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
+                                              ArrayRef<uint8_t> policy,
+                                              ArrayRef<uint8_t> facts,
+                                              uint64_t pageSize);
 
 } // namespace lld::elf
 

@@ -28,7 +28,8 @@ namespace lld::elf {
 static bool isCode(const SectionBase &sec) { return sec.flags & SHF_EXECINSTR; }
 
 static bool isOneChunk(const OutputSection &osec) {
-  return !isCode(osec) && !is_contained({".data", ".rodata", ".data.rel.ro", ".bss"}, osec.name);
+  return !isCode(osec) &&
+         !is_contained({".data", ".rodata", ".data.rel.ro", ".bss"}, osec.name);
 }
 
 static Range rangeOf(const OutputSection &osec) {
@@ -44,19 +45,24 @@ static Range rangeOf(const InputSection &sec) {
 // Null if the symbol is absent, absolute, discarded or not loaded.
 static const Defined *placed(const Symbol &sym) {
   const auto *d = dyn_cast<Defined>(&sym);
-  if (!d || !d->section || (!isa<OutputSection>(d->section) && !d->section->isLive()))
+  if (!d || !d->section ||
+      (!isa<OutputSection>(d->section) && !d->section->isLive()))
     return nullptr;
   const OutputSection *osec = d->section->getOutputSection();
-  return osec && (osec->flags & SHF_ALLOC) && osec->name != ".eh_frame" ? d : nullptr;
+  return osec && (osec->flags & SHF_ALLOC) && osec->name != ".eh_frame"
+             ? d
+             : nullptr;
 }
 
-// All that can be reached from a symbol. Empty if that holds nothing of interest.
+// All that can be reached from a symbol. Empty if that holds nothing of
+// interest.
 static Range extentOf(const Defined &d) {
   const OutputSection &osec = *d.section->getOutputSection();
   if (isOneChunk(osec))
     return rangeOf(osec);
   if (const auto *merged = dyn_cast<MergeInputSection>(d.section))
-    return (merged->flags & SHF_STRINGS) ? Range() : rangeOf(*merged->getParent());
+    return (merged->flags & SHF_STRINGS) ? Range()
+                                         : rangeOf(*merged->getParent());
   const auto *sec = dyn_cast<InputSection>(d.section);
   if (sec && sec->getSize())
     return rangeOf(*sec);
@@ -66,23 +72,30 @@ static Range extentOf(const Defined &d) {
 
 static bool isGotRelocation(RelType type) {
   if (config->emachine == EM_X86_64)
-    return is_contained({R_X86_64_GOTPCREL, R_X86_64_GOTPCRELX, R_X86_64_REX_GOTPCRELX}, type);
-  return is_contained({R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC, R_AARCH64_LD64_GOTPAGE_LO15, R_AARCH64_GOT_LD_PREL19}, type);
+    return is_contained(
+        {R_X86_64_GOTPCREL, R_X86_64_GOTPCRELX, R_X86_64_REX_GOTPCRELX}, type);
+  return is_contained({R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC,
+                       R_AARCH64_LD64_GOTPAGE_LO15, R_AARCH64_GOT_LD_PREL19},
+                      type);
 }
 
 static bool isOffsetFromPlace(RelType type) {
   if (config->emachine == EM_X86_64)
-    return isGotRelocation(type) || is_contained({R_X86_64_PC32, R_X86_64_PLT32, R_X86_64_PC64}, type);
-  return is_contained({R_AARCH64_PREL32, R_AARCH64_PREL64, R_AARCH64_PLT32}, type);
+    return isGotRelocation(type) ||
+           is_contained({R_X86_64_PC32, R_X86_64_PLT32, R_X86_64_PC64}, type);
+  return is_contained({R_AARCH64_PREL32, R_AARCH64_PREL64, R_AARCH64_PLT32},
+                      type);
 }
 
-static void addReference(Layout &layout, const InputSection &sec, const ELF64LE::Rela &rel) {
+static void addReference(Layout &layout, const InputSection &sec,
+                         const ELF64LE::Rela &rel) {
   const Defined *d = placed(sec.file->getRelocTargetSym(rel));
   if (!d)
     return;
   RelType type = rel.getType(false);
   Layout::Reference ref = {sec.getVA(rel.r_offset), 0, extentOf(*d),
-                           isGotRelocation(type) ? Layout::Reference::Indirect : Layout::Reference::Direct};
+                           isGotRelocation(type) ? Layout::Reference::Indirect
+                                                 : Layout::Reference::Direct};
   if (ref.Extent.Begin == ref.Extent.End)
     return;
 
@@ -91,7 +104,8 @@ static void addReference(Layout &layout, const InputSection &sec, const ELF64LE:
   if (isOffsetFromPlace(type) && isCode(sec) && config->emachine == EM_X86_64)
     addend += 4;
   // The addend may lie outside the section, which a merged one does not allow.
-  if (const auto *merged = dyn_cast<MergeInputSection>(d->section); merged && d->isSection() && uint64_t(addend) >= merged->content().size())
+  if (const auto *merged = dyn_cast<MergeInputSection>(d->section);
+      merged && d->isSection() && uint64_t(addend) >= merged->content().size())
     addend = 0;
   ref.Target = d->isTls() ? ref.Extent.Begin : d->getVA(addend);
 
@@ -101,8 +115,11 @@ static void addReference(Layout &layout, const InputSection &sec, const ELF64LE:
   if (isCode(*d->section) && isOffsetFromPlace(type) && !isCode(sec)) {
     // The entry counts from the start of its table, somewhere in this section.
     ref.What = Layout::Reference::Inexact;
-    ref.Extent = d->isSection() ? Range{std::max(ref.Extent.Begin, ref.Target - rel.r_offset), std::min(ref.Extent.End, ref.Target + 1)}
-                                : Range{d->getVA(), d->getVA() + 1};
+    ref.Extent =
+        d->isSection()
+            ? Range{std::max(ref.Extent.Begin, ref.Target - rel.r_offset),
+                    std::min(ref.Extent.End, ref.Target + 1)}
+            : Range{d->getVA(), d->getVA() + 1};
     if (ref.Extent.Begin >= ref.Extent.End)
       return;
   }
@@ -121,9 +138,12 @@ static Error addSections(Layout &layout) {
         layout.Chunks.push_back(rangeOf(*sec));
       if (isa<SyntheticSection>(sec))
         continue;
-      RelsOrRelas<ELF64LE> rels = sec->relsOrRelas<ELF64LE>(/*supportsCrel=*/false);
+      RelsOrRelas<ELF64LE> rels =
+          sec->relsOrRelas<ELF64LE>(/*supportsCrel=*/false);
       if (!rels.rels.empty())
-        return sysweir::failure(lld::toString(sec) + ": relocations without addends are not supported");
+        return sysweir::failure(
+            lld::toString(sec) +
+            ": relocations without addends are not supported");
       for (const ELF64LE::Rela &rel : rels.relas)
         addReference(layout, *sec, rel);
     }
@@ -136,9 +156,13 @@ static void addSymbol(Layout &layout, const Symbol &sym) {
   const Defined *d = placed(sym);
   StringRef name = sym.getName();
   bool isMapping = name.starts_with("$x") || name.starts_with("$d");
-  if (!d || !isa<InputSection>(d->section) || !isCode(*d->section) || d->isSection() || (isMapping && d->type == STT_NOTYPE) || name.starts_with(".L"))
+  if (!d || !isa<InputSection>(d->section) || !isCode(*d->section) ||
+      d->isSection() || (isMapping && d->type == STT_NOTYPE) ||
+      name.starts_with(".L"))
     return;
-  Layout::Symbol::Kind kind = d->isFunc() ? Layout::Symbol::Function : d->isObject() ? Layout::Symbol::Object : Layout::Symbol::Label;
+  Layout::Symbol::Kind kind = d->isFunc()     ? Layout::Symbol::Function
+                              : d->isObject() ? Layout::Symbol::Object
+                                              : Layout::Symbol::Label;
   layout.Symbols.push_back({d->getVA(), d->size, kind, name.str()});
 }
 
@@ -152,9 +176,12 @@ static Expected<Layout> collectLayout() {
   for (const Symbol *sym : symtab.getSymbols())
     addSymbol(layout, *sym);
 
-  stable_sort(layout.Symbols, [](auto &a, auto &b) { return a.Address < b.Address; });
-  stable_sort(layout.Chunks, [](auto &a, auto &b) { return a.Begin < b.Begin; });
-  stable_sort(layout.References, [](auto &a, auto &b) { return a.Place < b.Place; });
+  stable_sort(layout.Symbols,
+              [](auto &a, auto &b) { return a.Address < b.Address; });
+  stable_sort(layout.Chunks,
+              [](auto &a, auto &b) { return a.Begin < b.Begin; });
+  stable_sort(layout.References,
+              [](auto &a, auto &b) { return a.Place < b.Place; });
   return layout;
 }
 
@@ -177,25 +204,35 @@ static Error appendObjectFacts(std::string &out, const ELFFileBase &file) {
   ArrayRef<ELF64LE::Shdr> headers = file.getELFShdrs<ELF64LE>();
   StringRef names = CHECK(obj.getSectionStringTable(headers), &file);
   auto isFacts = [&](const ELF64LE::Shdr &header) {
-    return CHECK(obj.getSectionName(header, names), &file) == sysweir::ObjectFactsSection;
+    return CHECK(obj.getSectionName(header, names), &file) ==
+           sysweir::ObjectFactsSection;
   };
   auto damaged = [&](const Twine &how) {
-    return sysweir::failure(lld::toString(&file) + ":(" + sysweir::ObjectFactsSection + "): " + how);
+    return sysweir::failure(lld::toString(&file) + ":(" +
+                            sysweir::ObjectFactsSection + "): " + how);
   };
 
   for (const ELF64LE::Shdr &header : headers) {
-    if (!isStaticRelSecType(header.sh_type) || header.sh_info >= headers.size() || !isFacts(headers[header.sh_info]))
+    if (!isStaticRelSecType(header.sh_type) ||
+        header.sh_info >= headers.size() || !isFacts(headers[header.sh_info]))
       continue;
     if (header.sh_type != SHT_RELA)
       return damaged("only SHT_RELA relocations are supported");
-    std::string units = toStringRef(CHECK(obj.getSectionContents(headers[header.sh_info]), &file)).str();
+    std::string units =
+        toStringRef(
+            CHECK(obj.getSectionContents(headers[header.sh_info]), &file))
+            .str();
     ArrayRef<ELF64LE::Rela> rels = CHECK(obj.relas(header), &file);
     for (const ELF64LE::Rela &rel : rels) {
-      if (units.size() < sizeof(uint64_t) || rel.r_offset > units.size() - sizeof(uint64_t))
+      if (units.size() < sizeof(uint64_t) ||
+          rel.r_offset > units.size() - sizeof(uint64_t))
         return damaged("a relocation is out of bounds");
-      support::endian::write64le(&units[rel.r_offset], addressInFacts(file.getRelocTargetSym(rel), rel.r_addend));
+      support::endian::write64le(
+          &units[rel.r_offset],
+          addressInFacts(file.getRelocTargetSym(rel), rel.r_addend));
     }
-    if (Error e = sysweir::decodeFacts(arrayRefFromStringRef(units)).takeError())
+    if (Error e =
+            sysweir::decodeFacts(arrayRefFromStringRef(units)).takeError())
       return damaged(llvm::toString(std::move(e)));
     out += units;
   }

@@ -10,6 +10,7 @@ LLD_HAS_DRIVER(elf)
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  bool linked = lld::elf::link({argv, argv + argc}, llvm::outs(), llvm::errs(), /*exitEarly=*/true, /*disableOutput=*/false);
+  bool linked = lld::elf::link({argv, argv + argc}, llvm::outs(), llvm::errs(),
+                               /*exitEarly=*/true, /*disableOutput=*/false);
   lld::exitLld(linked ? 0 : 1);
 }

@@ -50,7 +50,8 @@ void readSysweirOptions(const opt::InputArgList &args) {
 }
 
 static StringRef unsupportedOutput() {
-  if (!config->is64 || !config->isLE || (config->emachine != EM_X86_64 && config->emachine != EM_AARCH64))
+  if (!config->is64 || !config->isLE ||
+      (config->emachine != EM_X86_64 && config->emachine != EM_AARCH64))
     return "a program that is not x86-64 or little-endian AArch64";
   if (config->shared)
     return "a shared library";
@@ -77,7 +78,8 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   Expected<std::string> encodedFacts = collectFacts();
   if (!encodedFacts)
     return encodedFacts.takeError();
-  Expected<sysweir::Facts> facts = sysweir::decodeFacts(arrayRefFromStringRef(*encodedFacts));
+  Expected<sysweir::Facts> facts =
+      sysweir::decodeFacts(arrayRefFromStringRef(*encodedFacts));
   if (!facts)
     return facts.takeError();
   Expected<sysweir::Analysis> analysis = sysweir::Analysis::run(*image, *facts);
@@ -88,14 +90,17 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
     warn("sysweir: " + warning);
   sysweir::Policy policy = analysis->policy(layers, logLayers);
   if (policy.Layers != layers)
-    warn("sysweir: enforcing origin without flow, because " + analysis->flowObstacle() + "; -fsysweir=origin asks for that and silences this warning");
+    warn("sysweir: enforcing origin without flow, because " +
+         analysis->flowObstacle() +
+         "; -fsysweir=origin asks for that and silences this warning");
 
   Expected<std::vector<uint8_t>> section = sysweir::encodePolicy(policy);
   if (!section)
     return section.takeError();
   if (config->strip != StripPolicy::None)
     encodedFacts->clear();
-  return appendSections(linked, *section, arrayRefFromStringRef(*encodedFacts), config->maxPageSize);
+  return appendSections(linked, *section, arrayRefFromStringRef(*encodedFacts),
+                        config->maxPageSize);
 }
 
 std::vector<uint8_t> addSysweirPolicy(ArrayRef<uint8_t> linked) {

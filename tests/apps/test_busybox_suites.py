@@ -1,6 +1,7 @@
 """All of BusyBox's test suite and shell/ash_test."""
 
 import pytest
+
 from support import busybox
 from support.baseline import kept
 from support.tools import app_root
@@ -11,7 +12,9 @@ pytestmark = pytest.mark.app("busybox")
 def test_suites(arch, tmp_path):
     def run(level):
         applets, modules = busybox.all_applets(arch), busybox.all_ash_modules(arch)
-        results, violations = busybox.run_suites(arch, level, applets, modules, tmp_path / level, 3600)
+        results, violations = busybox.run_suites(
+            arch, level, applets, modules, tmp_path / level, 3600
+        )
         assert not violations
         return dict(results)
 

@@ -8,6 +8,7 @@ import random
 import re
 
 import pytest
+
 from support.baseline import kept
 from support.batch import run_batch, shell_words
 from support.tools import app_root
@@ -23,7 +24,10 @@ class Coreutils:
 
     def tests(self, tree):
         """A seeded third: under emulation the whole would take hours."""
-        names = re.findall(r"tests/\S+\.(?:sh|pl|xpl)\b", (tree / "tests/local.mk").read_text().split("all_tests =")[1])
+        names = re.findall(
+            r"tests/\S+\.(?:sh|pl|xpl)\b",
+            (tree / "tests/local.mk").read_text().split("all_tests =")[1],
+        )
         names = sorted({name for name in names if (tree / name).exists() and "factor/" not in name})
         return random.Random(0).sample(names, len(names) // 3)
 
@@ -37,7 +41,9 @@ class Coreutils:
         commands = {None: f"find . -type d -exec chmod a+w {{}} + && HOME=/tmp {make}"}
         for name in names:
             verdict = re.sub(r"\.\w+$", ".trs", name)
-            commands[name] = f"grep -q 'result: PASS' {verdict} || {{ grep -q 'result: SKIP' {verdict} && exit 77; }}"
+            commands[name] = (
+                f"grep -q 'result: SKIP' {verdict} && exit 77; grep -q 'result: PASS' {verdict}"
+            )
         return commands
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support.batch import run_batch, shell_words
 from support.tools import BUILD, app_root, inspect
 
@@ -18,7 +19,9 @@ def for_each(paths):
 def test_workload(arch, script, tmp_path):
     commands = {}
     for level in LEVELS:
-        path = f"{app_root(arch, level)}/prefix/bin:{app_root(arch, 'none')}/prefix/bin:/usr/bin:/bin"
+        path = (
+            f"{app_root(arch, level)}/prefix/bin:{app_root(arch, 'none')}/prefix/bin:/usr/bin:/bin"
+        )
         commands[level] = (
             f"mkdir /dev/shm/{level} && cd /dev/shm/{level} && "
             f"{shell_words('env', f'PATH={path}', '/bin/sh', '-eu', script)}"
@@ -30,6 +33,12 @@ def test_workload(arch, script, tmp_path):
 
 def test_every_program_has_a_complete_policy(arch):
     programs = sorted((BUILD / f"apps/{arch}-flow/prefix/bin").iterdir())
-    policies = {path.name: inspect(path) for path in programs if path.read_bytes()[:4] == b"\x7fELF"}
+    policies = {
+        path.name: inspect(path) for path in programs if path.read_bytes()[:4] == b"\x7fELF"
+    }
     assert policies
-    assert not [name for name, p in policies.items() if p["layers"] != ["origin", "flow"] or not p["complete"]]
+    assert not [
+        name
+        for name, p in policies.items()
+        if p["layers"] != ["origin", "flow"] or not p["complete"]
+    ]

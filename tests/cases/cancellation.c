@@ -59,7 +59,8 @@ int main(void) {
     pthread_t thread = spawn_thread(victim, (void *)(round % KINDS));
     sem_wait(&ready);
     usleep(round % 3 * 1000);
-    CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);
+    CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 &&
+          result == PTHREAD_CANCELED);
     spawn_thread(detached, NULL);
   }
   while (destroyed < 2 * ROUNDS)

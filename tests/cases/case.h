@@ -1,6 +1,6 @@
-// Each program here is correct, and must run the same with and without a policy.
-// A line "// flags: ..." adds a build with those flags; "// runs: ..." lists the
-// arguments to run it with, one run for each.
+// Each program here is correct, and must run the same with and without a
+// policy. A line "// flags: ..." adds a build with those flags; "// runs: ..."
+// lists the arguments to run it with, one run for each.
 
 #ifndef CASE_H
 #define CASE_H
@@ -27,8 +27,10 @@
 /// The status by which the harness tells a broken case from a working one.
 enum { CASE_BROKEN = 99 };
 
-#define CHECK(condition) \
-  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(CASE_BROKEN)))
+#define CHECK(condition)                                                       \
+  ((condition) ? (void)0                                                       \
+               : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition),      \
+                  _exit(CASE_BROKEN)))
 
 static inline void handle(int number, void (*handler)(int), int flags) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = flags};

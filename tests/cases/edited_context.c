@@ -36,7 +36,8 @@ int main(void) {
   sigaction(SIGTRAP, &action, NULL);
   __asm__ volatile(ILLEGAL);
   getuid();
-  __asm__ goto(ILLEGAL "\n" JUMP " 1f\n .globl fixup\n fixup: " JUMP " %l0\n 1:" :: ::fixed);
+  __asm__ goto(ILLEGAL "\n" JUMP " 1f\n .globl fixup\n fixup: " JUMP
+                       " %l0\n 1:" :: ::fixed);
   CHECK(!"reached");
 fixed:
   getgid();

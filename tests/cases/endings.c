@@ -5,7 +5,9 @@
 #include <assert.h>
 
 __attribute__((constructor)) static void construct(void) { getuid(); }
-__attribute__((destructor)) static void destruct(void) { dprintf(1, "destructor\n"); }
+__attribute__((destructor)) static void destruct(void) {
+  dprintf(1, "destructor\n");
+}
 static void at_end(void) { dprintf(1, "at exit %d\n", getppid() > 0); }
 
 static void on_segv(int number) {
@@ -38,7 +40,8 @@ int main(int argc, char **argv) {
   if (!strcmp(how, "segv-handled"))
     handle(SIGSEGV, on_segv, 0);
   if (!strncmp(how, "segv", 4))
-    *(volatile int *)mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+    *(volatile int *)mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+                          -1, 0) = 1;
   if (!strcmp(how, "thread"))
     pthread_exit(NULL);
   return 6;

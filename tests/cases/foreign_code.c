@@ -1,8 +1,8 @@
 // Inline assembly, a .S file and an archive from gcc, each with system calls
 // and calls back into C.
 // links: foreign/assembly.S foreign/by_gcc.c
-// Nothing says where the jump table from gcc leads, so numbers after it are unknown.
-// warns: gcc_dispatch+0x
+// Nothing says where the jump table from gcc leads, so numbers after it are
+// unknown. warns: gcc_dispatch+0x
 #include "case.h"
 
 long assembly_calls(long (*callback)(void));
@@ -19,10 +19,12 @@ long called_inline(void) { return geteuid(); }
 static long inline_assembly(void) {
 #ifdef __x86_64__
   long result = SYS_getppid;
-  __asm__ volatile("syscall\n push %%rax\n push %%rax\n call called_inline\n pop %%rax\n pop %%rax"
+  __asm__ volatile("syscall\n push %%rax\n push %%rax\n call called_inline\n "
+                   "pop %%rax\n pop %%rax"
                    : "+a"(result)
                    :
-                   : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+                   : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+                     "memory");
 #else
   register long result __asm__("x19");
   __asm__ volatile("mov x8, %1\n svc #0\n mov %0, x0\n bl called_inline"

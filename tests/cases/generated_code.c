@@ -15,7 +15,8 @@ static void first(void) { getuid(); }
 static void second(void) { getgid(); }
 
 int main(void) {
-  char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(page, code, sizeof(code));
   CHECK(mprotect(page, 4096, PROT_READ | PROT_EXEC) == 0);
   __builtin___clear_cache(page, page + sizeof(code));

@@ -14,7 +14,7 @@
 typedef long (*call)(void);
 
 // Each makes a call of its own, so that no other edge can stand in for its own.
-#define TARGET(name, number) \
+#define TARGET(name, number)                                                   \
   static NOINLINE long name(void) { return syscall(number, 0, 0, 0); }
 TARGET(by_cast, SYS_getuid)
 TARGET(by_void, SYS_getgid)
@@ -42,7 +42,8 @@ struct pair {
   call target;
 };
 
-static const call in_set __attribute__((used, retain, section("calls"))) = by_set;
+static const call in_set __attribute__((used, retain, section("calls"))) =
+    by_set;
 extern const call __start_calls[], __stop_calls[];
 static _Thread_local call in_tls = by_tls;
 static call table[3] = {twin, by_table};
@@ -59,7 +60,9 @@ NOINLINE long from_varargs(int count, ...) {
 
 NOINLINE long from_struct(struct pair pair) { return pair.target(); }
 NOINLINE call returns_pointer(int which) { return which ? by_result : twin; }
-NOINLINE long second_argument(long first, call second) { return second() + first; }
+NOINLINE long second_argument(long first, call second) {
+  return second() + first;
+}
 
 NOINLINE long from_double(double bits) {
   call target = NULL;
@@ -67,7 +70,8 @@ NOINLINE long from_double(double bits) {
   return target();
 }
 
-static NOINLINE void copy_bytes(volatile char *to, const volatile char *from, size_t size) {
+static NOINLINE void copy_bytes(volatile char *to, const volatile char *from,
+                                size_t size) {
   while (size--)
     *to++ = *from++;
 }
@@ -102,7 +106,8 @@ int main(int argc, char **argv) {
     call target;
     double bits;
   } punned = {by_double};
-  long (*volatile mistyped)(struct pair) = (long (*)(struct pair))second_argument;
+  long (*volatile mistyped)(struct pair) =
+      (long (*)(struct pair))second_argument;
   int ends[2];
 
   cast(1, NULL);
@@ -121,7 +126,8 @@ int main(int argc, char **argv) {
   atomic_exchange(&in_atomic, by_atomic);
   in_atomic();
   original = by_pipe;
-  CHECK(pipe(ends) == 0 && write(ends[1], &original, 8) == 8 && read(ends[0], &copy, 8) == 8);
+  CHECK(pipe(ends) == 0 && write(ends[1], &original, 8) == 8 &&
+        read(ends[0], &copy, 8) == 8);
   copy();
   table_end[-argc]();
   aliased();

@@ -20,8 +20,10 @@ static int spawn(const char *path) {
   posix_spawn_file_actions_addclose(&actions, 7);
   posix_spawn_file_actions_addchdir_np(&actions, "/");
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_RESETIDS);
-  int error = posix_spawnp(&child, path, &actions, &attributes, (char *[]){"sh", "-c", "exit 3", NULL}, environ);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_RESETIDS);
+  int error = posix_spawnp(&child, path, &actions, &attributes,
+                           (char *[]){"sh", "-c", "exit 3", NULL}, environ);
   return error ? -error : WEXITSTATUS(status_of(child));
 }
 

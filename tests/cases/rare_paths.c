@@ -23,7 +23,9 @@ int main(int argc, char **argv) {
   int ends[2];
   if (!strcmp(how, "brk")) {
     char *end = (char *)(((uintptr_t)sbrk(0) + 4095) & -4096UL);
-    CHECK(mmap(end, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == end);
+    CHECK(mmap(end, 1 << 20, PROT_READ,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+               0) == end);
     for (int i = 0; i < 2000; i++)
       CHECK(strndup(how, 2) && memset(malloc(9000), 0, 1));
   } else if (!strcmp(how, "realloc")) {
@@ -36,7 +38,8 @@ int main(int argc, char **argv) {
     contend(NULL);
     pthread_join(other, NULL);
   } else if (!strcmp(how, "terminal")) {
-    CHECK(openpty(&ends[0], &ends[1], NULL, NULL, NULL) == 0 && dup2(ends[1], 1) == 1);
+    CHECK(openpty(&ends[0], &ends[1], NULL, NULL, NULL) == 0 &&
+          dup2(ends[1], 1) == 1);
   } else if (!strcmp(how, "pipe")) {
     CHECK(pipe(ends) == 0 && dup2(ends[1], 1) == 1);
   } else {

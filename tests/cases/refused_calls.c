@@ -1,4 +1,5 @@
-// ENOSYS leads to an older call, and an outer seccomp filter answers with an errno.
+// ENOSYS leads to an older call, and an outer seccomp filter answers with an
+// errno.
 #include "case.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -16,7 +17,8 @@ static void refuse(unsigned number, unsigned error) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
-  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(steps), steps}) == 0);
+  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+              &(struct sock_fprog){COUNT(steps), steps}) == 0);
 }
 
 int main(void) {

@@ -1,4 +1,5 @@
-// libc repeats a change of credentials in every thread, inside a hidden handler.
+// libc repeats a change of credentials in every thread, inside a hidden
+// handler.
 #include "case.h"
 #include <grp.h>
 
@@ -16,7 +17,8 @@ int main(void) {
   for (size_t i = 0; i < COUNT(threads); i++)
     threads[i] = spawn_thread(blocked, NULL);
   usleep(20000);
-  CHECK(setgroups(2, (gid_t[]){5, 6}) == 0 && setegid(7) == 0 && setgid(20) == 0);
+  CHECK(setgroups(2, (gid_t[]){5, 6}) == 0 && setegid(7) == 0 &&
+        setgid(20) == 0);
   CHECK(setreuid(-1, 0) == 0 && setuid(1000) == 0 && setuid(0) < 0);
   CHECK(write(ends[1], "xxx", 3) == 3);
   for (size_t i = 0; i < COUNT(threads); i++) {

@@ -16,7 +16,8 @@ static long block(int how) {
   case 1:
     return poll(NULL, 0, 200);
   case 2:
-    return syscall(SYS_futex, &word, FUTEX_WAIT, 0, &delay) < 0 && errno != ETIMEDOUT;
+    return syscall(SYS_futex, &word, FUTEX_WAIT, 0, &delay) < 0 &&
+           errno != ETIMEDOUT;
   default:
     return read(ends[0], &word, 1) != 1;
   }
@@ -25,7 +26,8 @@ static long block(int how) {
 static void disturb(pid_t child, int by_tracing) {
   siginfo_t info;
   usleep(20000);
-  if (by_tracing && (ptrace(PTRACE_SEIZE, child, 0, 0) || ptrace(PTRACE_INTERRUPT, child, 0, 0)))
+  if (by_tracing && (ptrace(PTRACE_SEIZE, child, 0, 0) ||
+                     ptrace(PTRACE_INTERRUPT, child, 0, 0)))
     return;
   if (!by_tracing)
     kill(child, SIGSTOP);

@@ -12,9 +12,11 @@ __asm__(".text\n switch_to:\n"
 #else
 enum { RETURN_WORD = 1 };
 __asm__(".text\n switch_to:\n"
-        "stp x29, x30, [sp, #-64]!; stp x19, x20, [sp, #16]; stp x21, x22, [sp, #32]\n"
+        "stp x29, x30, [sp, #-64]!; stp x19, x20, [sp, #16]; stp x21, x22, "
+        "[sp, #32]\n"
         "stp x23, x24, [sp, #48]; mov x2, sp; str x2, [x0]; mov sp, x1\n"
-        "ldp x23, x24, [sp, #48]; ldp x21, x22, [sp, #32]; ldp x19, x20, [sp, #16]\n"
+        "ldp x23, x24, [sp, #48]; ldp x21, x22, [sp, #32]; ldp x19, x20, [sp, "
+        "#16]\n"
         "ldp x29, x30, [sp], #64; ret");
 #endif
 

@@ -44,7 +44,8 @@ int main(void) {
   CHECK(pipe(ends) == 0);
   handle(SIGALRM, tick, SA_RESTART | SA_ONSTACK);
   handle(SIGUSR1, inner, SA_RESTART);
-  pthread_t reader = spawn_thread(work, ends), writer = spawn_thread(work, NULL);
+  pthread_t reader = spawn_thread(work, ends),
+            writer = spawn_thread(work, NULL);
   sigemptyset(&alarm);
   sigaddset(&alarm, SIGALRM);
   pthread_sigmask(SIG_BLOCK, &alarm, NULL);

@@ -10,7 +10,9 @@ static const struct {
   short number;
 } named[] = {{"euid", SYS_geteuid}, {"egid", SYS_getegid}, {"tid", SYS_gettid}};
 
-static NOINLINE long inner(int ignored, long number) { return syscall(number) + ignored; }
+static NOINLINE long inner(int ignored, long number) {
+  return syscall(number) + ignored;
+}
 
 static NOINLINE long outer(int number) {
   struct timespec now;
@@ -45,8 +47,10 @@ int main(int argc, char **argv) {
   CHECK(outer(SYS_getppid) == getppid() && recursive(argc + 2, SYS_getuid) > 0);
   CHECK(through(SYS_sched_yield) == 0);
   for (int i = argc - 1; i < 3; i++) {
-    CHECK(outer(plain[i]) >= 0 && syscall(named[i].number) >= 0 && named[i].name[0]);
-    CHECK(syscall(i & 1 ? SYS_getuid : SYS_getgid) == 0 && syscall(i > 1 ? SYS_geteuid : SYS_getegid) == 0);
+    CHECK(outer(plain[i]) >= 0 && syscall(named[i].number) >= 0 &&
+          named[i].name[0]);
+    CHECK(syscall(i & 1 ? SYS_getuid : SYS_getgid) == 0 &&
+          syscall(i > 1 ? SYS_geteuid : SYS_getegid) == 0);
     CHECK(chosen(i) >= 0 && chosen(i + 1) >= 0);
   }
   puts("done");

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+
 from support.batch import run_batch, shell_words
 from support.tools import BUILD, CC, LLVM, TOP, call, cc, inspect
 
@@ -156,7 +157,15 @@ def test_facts_live_inside_the_objects(arch, project, tmp_path_factory):
     call(LLVM / "llvm-ar", "rc", elsewhere / "moved.a", project / "hit.o")
 
     cc(arch, "plain.o", "-o", "first", cwd=project)
-    cc(arch, "-Wl,--whole-archive", "moved.a", "-Wl,--no-whole-archive", "-o", "second", cwd=elsewhere)
+    cc(
+        arch,
+        "-Wl,--whole-archive",
+        "moved.a",
+        "-Wl,--no-whole-archive",
+        "-o",
+        "second",
+        cwd=elsewhere,
+    )
     assert (project / "first").read_bytes() == (elsewhere / "second").read_bytes()
 
 
@@ -175,14 +184,16 @@ def test_policy_survives_what_is_done_to_programs(arch, tmp_path):
         "linked-stripped": f"{compiler} -s object.o -o $0",
         "partial-link": f"{compiler} -r object.o -o partial.o && {compiler} partial.o -o $0",
         "gnu-partial-link": f"{arch}-linux-gnu-ld -r object.o -o gnu.o && {compiler} gnu.o -o $0",
-        "stripped-object": f"{strip} --strip-unneeded object.o -o bare.o && {compiler} bare.o -o $0",
+        "stripped-object": f"{strip} --strip-unneeded object.o -o x.o && {compiler} x.o -o $0",
     }
     expected = inspect(tmp_path / "program")
     for name, recipe in recipes.items():
         assert call("sh", "-ec", recipe, name, cwd=tmp_path).stderr == "", name
         policy = inspect(tmp_path / name)
         assert (policy["layers"], policy["transitions"]) == (BOTH, expected["transitions"]), name
-        assert (b"debug_sysweir" in (tmp_path / name).read_bytes()) == ("-link" in name or "object" in name)
+        assert (b"debug_sysweir" in (tmp_path / name).read_bytes()) == (
+            "-link" in name or "object" in name
+        )
 
     for outcome in run_batch(arch, {name: f"./{name}" for name in recipes}, tmp_path).values():
         assert (outcome.status, outcome.output, outcome.violations) == (0, "done\n", [])

@@ -1,10 +1,13 @@
 """A few minutes' worth of BusyBox's suites. tests/apps runs all of them."""
 
 import pytest
+
 from support import busybox
 from support.tools import TOP, app_root, call, inspect
 
-APPLETS = "cat cp cpio date dd diff du find gzip id ln ls mkdir mv rm sort tar tee touch xargs".split()
+APPLETS = (
+    "cat cp cpio date dd diff du find gzip id ln ls mkdir mv rm sort tar tee touch xargs".split()
+)
 ASH_MODULES = ["ash-heredoc", "ash-read", "ash-redir", "ash-signals"]
 
 
@@ -14,7 +17,9 @@ def test_policy_is_complete(arch):
 
 
 def test_suites_agree_with_the_unprotected_build(arch, tmp_path):
-    protected, violations = busybox.run_suites(arch, "flow", APPLETS, ASH_MODULES, tmp_path / "flow", 900)
+    protected, violations = busybox.run_suites(
+        arch, "flow", APPLETS, ASH_MODULES, tmp_path / "flow", 900
+    )
     plain, _ = busybox.run_suites(arch, "none", APPLETS, ASH_MODULES, tmp_path / "none", 900)
     assert not violations
     assert protected == plain

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
 from support.batch import run_batch, shell_words
 from support.tools import BUILD, LLVM, TOP, call, cc, inspect
 
@@ -52,7 +53,9 @@ def foreign_input(arch, source, directory):
         return source
     sysroot = BUILD / "lib/sysweir" / arch / "sysroot"
     obj, archive = directory / "gcc.o", directory / "gcc.a"
-    call(f"{arch}-linux-gnu-gcc", "-O2", "-isystem", sysroot / "usr/include", "-c", source, "-o", obj)
+    call(
+        f"{arch}-linux-gnu-gcc", "-O2", "-isystem", sysroot / "usr/include", "-c", source, "-o", obj
+    )
     call(LLVM / "llvm-ar", "rc", archive, obj)
     return archive
 

@@ -4,6 +4,7 @@ import re
 import struct
 
 import pytest
+
 from support.batch import run_batch, shell_words
 from support.tools import KILLED, LLVM, SYSEMBED, TOP, call, cc, compile_text, run_in_guest
 
@@ -43,7 +44,9 @@ def outcomes(arch, programs):
     commands = {(level, "behave"): shell_words(programs / level, "behave") for level in LEVELS}
     for level in LEVELS:
         for attack in ATTACKS:
-            commands[level, attack] = "exec " + shell_words(*attack_command(programs / level, attack))
+            commands[level, attack] = "exec " + shell_words(
+                *attack_command(programs / level, attack)
+            )
     return run_batch(arch, commands, programs)
 
 
@@ -101,13 +104,20 @@ def test_line_from_a_stripped_program_is_explained_later(arch, programs, tmp_pat
     call(LLVM / "llvm-strip", programs / "flow", "-o", stripped)
     call(LLVM / "llvm-objcopy", "--only-keep-debug", programs / "flow", debug)
     log = tmp_path / "log"
-    run_in_guest("--log", log, stripped, *attack_command(programs / "flow", "order")[1:], status=KILLED)
+    run_in_guest(
+        "--log", log, stripped, *attack_command(programs / "flow", "order")[1:], status=KILLED
+    )
 
     for file in (programs / "flow", debug):
         answer = call(SYSEMBED, "explain", file, input=log.read_text()).stdout
-        assert "from getuid to this getsid" in answer and "getuid.c:" in answer and "remedy" in answer
+        assert (
+            "from getuid to this getsid" in answer and "getuid.c:" in answer and "remedy" in answer
+        )
     other = compile_text(arch, "int main(void) { return 0; }", tmp_path / "other")
-    assert "another build ID" in call(SYSEMBED, "explain", other, input=log.read_text(), status=1).stderr
+    assert (
+        "another build ID"
+        in call(SYSEMBED, "explain", other, input=log.read_text(), status=1).stderr
+    )
 
 
 def test_damaged_policy_fails_the_exec_and_the_shell_lives(arch, programs, tmp_path):
@@ -116,7 +126,9 @@ def test_damaged_policy_fails_the_exec_and_the_shell_lives(arch, programs, tmp_p
     (size,) = struct.unpack_from("<I", good, start + 16)
     variants = {"cut": good[: start + size // 2]}
     for offset in (0, 8, 28, 64, size - 8):
-        variants[offset] = good[: start + offset] + bytes([good[start + offset] ^ 1]) + good[start + offset + 1 :]
+        variants[offset] = (
+            good[: start + offset] + bytes([good[start + offset] ^ 1]) + good[start + offset + 1 :]
+        )
 
     commands = {}
     for name, contents in variants.items():

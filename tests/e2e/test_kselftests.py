@@ -1,4 +1,5 @@
 import pytest
+
 from support.tools import TOP, call
 
 SOURCES = sorted((TOP / "kernel/src/tools/testing/selftests/sysweir").glob("*_test.c"))

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support.batch import run_batch
 from support.tools import RUN, call, compile_text, run_in_guest
 
@@ -125,7 +126,9 @@ def test_bad_usage(args, cause):
 def test_guest_does_not_outlive_the_runner(number, tmp_path):
     command = [RUN, "sh", "-c", "echo up; sleep 1000"]
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment) as runner:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment
+    ) as runner:
         assert runner.stdout.readline() == b"up\n"
         (qemu,) = Path(f"/proc/{runner.pid}/task/{runner.pid}/children").read_text().split()
         runner.send_signal(number)

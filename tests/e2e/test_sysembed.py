@@ -4,13 +4,15 @@ import itertools
 import re
 
 import pytest
+
 from support.tools import BUILD, LLVM, SYSEMBED, TOP, call, cc, compile_text, inspect
 
 A, B, C = "getpid", "getuid", "getgid"
 HEADERS = "#include <stdio.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
 SEQUENCES = {
     "direct": "int main(void) { getpid(); getuid(); getgid(); }",
-    "one wrapper": "int main(void) { syscall(SYS_getpid); syscall(SYS_getuid); syscall(SYS_getgid); }",
+    "one wrapper": """
+        int main(void) { syscall(SYS_getpid); syscall(SYS_getuid); syscall(SYS_getgid); }""",
     "beside stdio": 'int main(void) { puts("a"); getpid(); getuid(); getgid(); printf("%d", 1); }',
     "shared helper": """
         __attribute__((noinline)) void helper(void) { __asm__ volatile(""); }
@@ -40,15 +42,21 @@ def abc(arch, tmp_path_factory):
 def test_json(arch, abc):
     policy = inspect(abc)
     assert (policy["version"], policy["arch"], policy["layers"]) == (1, arch, ["origin", "flow"])
-    assert policy["syscalls"] == sorted(policy["transitions"]) and "execve" not in policy["syscalls"]
+    assert (
+        policy["syscalls"] == sorted(policy["transitions"]) and "execve" not in policy["syscalls"]
+    )
     assert (policy["complete"], policy["warnings"]) == (True, [])
     listing = call(LLVM / "llvm-objdump", "-d", abc).stdout
-    assert len(policy["syscalls"]) <= policy["sites"] <= len(re.findall(r"\t(syscall|svc)\b", listing))
+    assert (
+        len(policy["syscalls"]) <= policy["sites"] <= len(re.findall(r"\t(syscall|svc)\b", listing))
+    )
     assert 1 <= policy["mean_next"] < len(policy["syscalls"]) / 2
 
 
 def test_text_and_dot(abc):
-    assert re.search(r"layers origin and flow\n +syscalls .* getpid", call(SYSEMBED, "inspect", abc).stdout)
+    assert re.search(
+        r"layers origin and flow\n +syscalls .* getpid", call(SYSEMBED, "inspect", abc).stdout
+    )
     graph = call(SYSEMBED, "inspect", "--dot", abc).stdout
     assert f"edge {A} {B} " in call("dot", "-Tplain", input=graph).stdout
 
@@ -66,7 +74,11 @@ def test_exec_gets_a_warning(arch, tmp_path):
 
 def test_why(abc):
     path = call(SYSEMBED, "why", abc, "GETUID").stdout
-    assert re.search(r"starts in _start\n.*calls main through a pointer.*calls getuid \(abc.c:4\)", path, re.DOTALL)
+    assert re.search(
+        r"starts in _start\n.*calls main through a pointer.*calls getuid \(abc.c:4\)",
+        path,
+        re.DOTALL,
+    )
     assert re.fullmatch(
         r"getuid may follow getpid:\n  getpid makes getpid .*\n  returns to main .*\n"
         r"  calls getuid .*\n  getuid makes getuid .*\n",
@@ -81,11 +93,15 @@ def test_why_finds_a_path_for_every_transition(arch, tmp_path):
     """The search shares no code with the sets that make the policy, so each checks the other."""
     program = tmp_path / "longjmp"
     cc(arch, "-O2", TOP / "tests/cases/longjmp.c", "-o", program)
-    pairs = [(first, after) for first, row in inspect(program)["transitions"].items() for after in row]
+    pairs = [
+        (first, after) for first, row in inspect(program)["transitions"].items() for after in row
+    ]
     for first, after in itertools.islice(pairs, 0, None, 2):
         answer = call(SYSEMBED, "why", program, first, after)
         steps = answer.stdout.splitlines()
-        assert f" makes {first} " in steps[1] and f" makes {after} " in steps[-1] and not answer.stderr
+        assert (
+            f" makes {first} " in steps[1] and f" makes {after} " in steps[-1] and not answer.stderr
+        )
 
 
 def test_stripped_file_answers_but_cannot_give_reasons(abc, tmp_path):
@@ -121,7 +137,9 @@ def test_bad_input(abc, tmp_path):
     assert "no violation" in call(SYSEMBED, "explain", abc, input="noise\n", status=1).stderr
 
 
-@pytest.mark.parametrize("args", [[], ["frobnicate"], ["inspect"], ["inspect", "--xml", "a"], ["why", "a"]])
+@pytest.mark.parametrize(
+    "args", [[], ["frobnicate"], ["inspect"], ["inspect", "--xml", "a"], ["why", "a"]]
+)
 def test_bad_usage(args):
     assert re.search("usage|--help", call(SYSEMBED, *args, status=2).stderr)
 

@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+
 from support.batch import run_batch, shell_words
 from support.tools import LLVM, TOP, call, cc
 
@@ -51,7 +52,13 @@ def test_strace(arch, programs, tmp_path):
 @pytest.mark.only(NATIVE)
 def test_gdb(arch, programs, tmp_path):
     steps = ["set displaced-stepping off", "break getpid", "run", "stepi 20", "delete", "continue"]
-    command = ["/usr/bin/gdb", "-batch", "-nx", *(f"-ex={step}" for step in steps), programs / "pointers"]
+    command = [
+        "/usr/bin/gdb",
+        "-batch",
+        "-nx",
+        *(f"-ex={step}" for step in steps),
+        programs / "pointers",
+    ]
     outcomes = run_batch(arch, {"gdb": shell_words(*command)}, tmp_path)
     assert_clean(outcomes)
     assert "Breakpoint 1," in outcomes["gdb"].output and "exited normally" in outcomes["gdb"].output
@@ -61,7 +68,9 @@ def file_offset(program, pattern):
     """Of the first instruction in getpid that matches."""
     listing = call(LLVM / "llvm-objdump", "--disassemble-symbols=getpid", program).stdout
     address = int(re.search(rf"^ *([0-9a-f]+):.*{pattern}", listing, re.MULTILINE)[1], 16)
-    text = re.search(r"\.text +PROGBITS +(\w+) (\w+)", call(LLVM / "llvm-readelf", "-S", program).stdout)
+    text = re.search(
+        r"\.text +PROGBITS +(\w+) (\w+)", call(LLVM / "llvm-readelf", "-S", program).stdout
+    )
     return address - int(text[1], 16) + int(text[2], 16)
 
 
@@ -71,7 +80,10 @@ def test_return_probe_and_probe_on_a_site(arch, programs, tmp_path):
     # AArch64 cannot probe an svc.
     if arch == "x86_64":
         probes["site"] = f"p:hit {copy}:{file_offset(programs / 'pointers', 'syscall')}"
-    commands = {"setup": f"mount -t tracefs none {TRACING} && cp {shell_words(programs / 'pointers')} {copy}"}
+    commands = {
+        "setup": f"mount -t tracefs none {TRACING} && "
+        + shell_words("cp", programs / "pointers", copy)
+    }
     for name, probe in probes.items():
         enable = f"{TRACING}/events/uprobes/hit/enable"
         commands[name] = (

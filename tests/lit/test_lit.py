@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support.tools import LLVM, call
 
 HERE = Path(__file__).parent
@@ -10,7 +11,9 @@ LIT = LLVM.parent / "build/utils/lit/lit.py"
 
 
 def parameter(path):
-    marks = [pytest.mark.only(path.parent.name)] if path.parent.name in ("x86_64", "aarch64") else []
+    marks = (
+        [pytest.mark.only(path.parent.name)] if path.parent.name in ("x86_64", "aarch64") else []
+    )
     return pytest.param(path, id=str(path.relative_to(HERE)), marks=marks)
 
 

@@ -1,5 +1,6 @@
-// Does one thing that its own code does not allow, as argv[1] says. The way there
-// is hidden from the analysis as a corrupted pointer would be: it comes as input.
+// Does one thing that its own code does not allow, as argv[1] says. The way
+// there is hidden from the analysis as a corrupted pointer would be: it comes
+// as input.
 #include "../cases/case.h"
 
 typedef long (*function)(long);
@@ -17,7 +18,8 @@ __asm__(".text\n fixed_number: mov $121, %eax\n bare_site: syscall\n ret\n"
 static const uint8_t shellcode[] = {0x89, 0xf8, 0x0f, 0x05, 0xc3};
 #else
 __asm__(".text\n fixed_number: mov x8, #155\n bare_site: svc #0\n ret\n"
-        "with_number: stp x29, x30, [sp, #-16]!\n mov x8, x0\n mov x0, #0\n blr x1\n"
+        "with_number: stp x29, x30, [sp, #-16]!\n mov x8, x0\n mov x0, #0\n "
+        "blr x1\n"
         "ldp x29, x30, [sp], #16\n ret\n");
 static const uint32_t shellcode[] = {0xaa0003e8, 0xd4000001, 0xd65f03c0};
 #endif
@@ -41,7 +43,8 @@ static void *waits_for_lock(void *unused) {
 }
 
 static function map_shellcode(void) {
-  char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(page, shellcode, sizeof(shellcode));
   __builtin___clear_cache(page, page + sizeof(shellcode));
   return (function)page;

@@ -1,5 +1,5 @@
-// tracer syscalls|inject|steps PROGRAM: runs PROGRAM under ptrace. It stops at each
-// system call, or also skips every getuid, or stops at each instruction.
+// tracer syscalls|inject|steps PROGRAM: runs PROGRAM under ptrace. It stops at
+// each system call, or also skips every getuid, or stops at each instruction.
 #include "../cases/case.h"
 #include <elf.h>
 #include <sys/ptrace.h>
@@ -18,7 +18,8 @@ static void skip_if_getuid(pid_t child) {
 #else
   int none = -1;
   if (registers.regs[8] == SYS_getuid)
-    CHECK(ptrace(PTRACE_SETREGSET, child, NT_ARM_SYSTEM_CALL, &(struct iovec){&none, sizeof(none)}) == 0);
+    CHECK(ptrace(PTRACE_SETREGSET, child, NT_ARM_SYSTEM_CALL,
+                 &(struct iovec){&none, sizeof(none)}) == 0);
 #endif
 }
 
@@ -35,7 +36,8 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "inject"))
       skip_if_getuid(child);
     int pending = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-    CHECK(ptrace(strcmp(argv[1], "steps") ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, child, 0, pending) == 0);
+    CHECK(ptrace(strcmp(argv[1], "steps") ? PTRACE_SYSCALL : PTRACE_SINGLESTEP,
+                 child, 0, pending) == 0);
   }
   printf("%d stops\n", stops);
   return status != 0;

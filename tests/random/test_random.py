@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+
 from generator import generate
 from support.batch import run_batch
 from support.tools import BUILD, TOP, call, cc

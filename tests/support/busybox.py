@@ -29,17 +29,26 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
     directory.mkdir(parents=True, exist_ok=True)
     source = tree(arch, level)
     for helper in ASH_HELPERS:
-        cc(arch, f"-fsysweir={level}", "-w", source / f"shell/ash_test/{helper}.c", "-o", directory / helper)
+        cc(
+            arch,
+            f"-fsysweir={level}",
+            "-w",
+            source / f"shell/ash_test/{helper}.c",
+            "-o",
+            directory / helper,
+        )
 
     # The same path for every level, on a file system that the tests can trust.
     work = "/mnt/busybox"
     copied = shell_words(*(source / name for name in ("busybox", ".config", "testsuite")))
     helpers = shell_words(*(directory / helper for helper in ASH_HELPERS))
     applets_first = f"PATH={shell_words(app_root(arch, level) / 'prefix/libexec/busybox')}:$PATH"
+    ash_test = shell_words(source / "shell/ash_test")
     commands = {
         "setup": f"mount -t tmpfs none /mnt && mkdir -p {work}/shell && cp -a {copied} {work} && "
-        f"cp -a {shell_words(source / 'shell/ash_test')} {work}/shell && cp {helpers} {work}/shell/ash_test",
-        "testsuite": f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 ./runtest {' '.join(applets)}",
+        f"cp -a {ash_test} {work}/shell && cp {helpers} {work}/shell/ash_test",
+        "testsuite": f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 "
+        + shell_words("./runtest", *applets),
         "ash": f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}",
     }
     outcomes = run_batch(arch, commands, directory, timeout=timeout)
@@ -52,5 +61,9 @@ def count_passed(results):
     """In the applets' suite, and in the shell's."""
     return (
         sum(count for line, count in results.items() if line.startswith("PASS")),
-        sum(count for line, count in results.items() if line.startswith("ash-") and line.endswith(" ok")),
+        sum(
+            count
+            for line, count in results.items()
+            if line.startswith("ash-") and line.endswith(" ok")
+        ),
     )

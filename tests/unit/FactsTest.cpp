@@ -14,7 +14,10 @@ static std::string sampleUnit() {
   F.Flows = {{{Place::Address, 2}, {Place::Argument, 1, 3}}};
   const uint64_t Addresses[] = {0x1000, 0x1010, 0x2000};
   EncodedFunction Unit = encodeFunction(F, std::size(Addresses));
-  return Unit.Head + std::string(reinterpret_cast<const char *>(Addresses), sizeof(Addresses)) + Unit.Body;
+  return Unit.Head +
+         std::string(reinterpret_cast<const char *>(Addresses),
+                     sizeof(Addresses)) +
+         Unit.Body;
 }
 
 static std::string errorOf(StringRef Section) {
@@ -22,20 +25,25 @@ static std::string errorOf(StringRef Section) {
 }
 
 TEST(Facts, IndicesBecomeAddresses) {
-  Facts All = cantFail(decodeFacts(arrayRefFromStringRef(sampleUnit() + sampleUnit())));
+  Facts All =
+      cantFail(decodeFacts(arrayRefFromStringRef(sampleUnit() + sampleUnit())));
   ASSERT_EQ(All.Functions.size(), 2U);
   const FunctionFacts &F = All.Functions[1];
   EXPECT_EQ(F.Anchor, 0x1000U);
   EXPECT_EQ(F.InlineAssembly.at(0), (Range{0x1000, 0x1010}));
-  EXPECT_EQ(F.IndirectJumps.at(0).Targets, (std::vector<uint64_t>{0x1000, 0x2000}));
+  EXPECT_EQ(F.IndirectJumps.at(0).Targets,
+            (std::vector<uint64_t>{0x1000, 0x2000}));
   EXPECT_EQ(F.PrivateSlots.at(0).Offset, -24);
   EXPECT_EQ(F.Flows.at(0).From.Symbol, 0x2000U);
   EXPECT_EQ(F.Flows.at(0).To.Slot, 3);
 }
 
 TEST(Facts, LayoutComesBack) {
-  Layout L = {{{0x40, 8, Layout::Symbol::Function, "main"}}, {{0x10, 0x50}}, {{0x44, 0xc, {0x10, 0x20}, Layout::Reference::Indirect}}};
-  Layout Back = cantFail(decodeFacts(arrayRefFromStringRef(encodeLayout(L)))).Linked;
+  Layout L = {{{0x40, 8, Layout::Symbol::Function, "main"}},
+              {{0x10, 0x50}},
+              {{0x44, 0xc, {0x10, 0x20}, Layout::Reference::Indirect}}};
+  Layout Back =
+      cantFail(decodeFacts(arrayRefFromStringRef(encodeLayout(L)))).Linked;
   EXPECT_EQ(Back.Symbols.at(0).Name, "main");
   EXPECT_EQ(Back.Chunks, L.Chunks);
   EXPECT_EQ(Back.References.at(0).Target, 0xcU);
@@ -60,5 +68,6 @@ TEST(Facts, ValuesOutOfRangeAreRefused) {
     Bad[Bad.size() - FromEnd] = 20;
     EXPECT_EQ(errorOf(Bad), "damaged facts: a unit does not decode");
   }
-  EXPECT_EQ(errorOf(encodeLayout({{}, {{8, 9}, {1, 2}}, {}})), "damaged facts: addresses are out of order");
+  EXPECT_EQ(errorOf(encodeLayout({{}, {{8, 9}, {1, 2}}, {}})),
+            "damaged facts: addresses are out of order");
 }

@@ -12,7 +12,8 @@ static FlowGraph grammar(ArrayRef<StringRef> Routines) {
   FlowGraph G;
   G.States.resize(26);
   for (auto [Id, Text] : enumerate(Routines)) {
-    auto Add = [&, Routine = FlowGraph::RoutineId(Id)](Node::Kind What, uint32_t Choice) {
+    auto Add = [&, Routine = FlowGraph::RoutineId(Id)](Node::Kind What,
+                                                       uint32_t Choice) {
       G.Nodes.push_back({What, false, Routine, 0, {}, {Choice}});
       return FlowGraph::NodeId(G.Nodes.size() - 1);
     };
@@ -22,8 +23,9 @@ static FlowGraph grammar(ArrayRef<StringRef> Routines) {
       FlowGraph::NodeId Last = Entry;
       for (char Event : Alternative) {
         FlowGraph::NodeId Next = isDigit(Event) ? Add(Node::Call, Event - '0')
-                                 : Event == '!' ? Add(Node::LongJump, 0)
-                                                : Add(Node::Syscall, Event - 'a');
+                                 : Event == '!'
+                                     ? Add(Node::LongJump, 0)
+                                     : Add(Node::Syscall, Event - 'a');
         G.Nodes[std::exchange(Last, Next)].Successors.push_back(Next);
       }
       G.Nodes[Last].Successors.push_back(Exit);
@@ -62,7 +64,8 @@ TEST(Order, WhatFollowsReachesThroughTailPositions) {
 }
 
 TEST(Order, MutualRecursion) {
-  EXPECT_EQ(transitions(grammar({"1z", "a2b|", "c1d"})), "^a ^z ac bd bz ca cd db");
+  EXPECT_EQ(transitions(grammar({"1z", "a2b|", "c1d"})),
+            "^a ^z ac bd bz ca cd db");
 }
 
 TEST(Order, NothingFollowsACallThatNeverReturns) {

@@ -6,10 +6,12 @@ using namespace sysweir;
 
 /// Each state leads to the next, and the last takes any number.
 static Policy chain(unsigned Length) {
-  Policy P{Arch::AArch64, SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW, SYSWEIR_LAYER_FLOW};
+  Policy P{Arch::AArch64, SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW,
+           SYSWEIR_LAYER_FLOW};
   Policy::Row None(Length);
   for (unsigned I = 0; I < Length; ++I)
-    P.States.push_back({4 * uint64_t(I), I % 100, Policy::Row(None).set((I + 1) % Length)});
+    P.States.push_back(
+        {4 * uint64_t(I), I % 100, Policy::Row(None).set((I + 1) % Length)});
   P.States.back().Number.reset();
   P.Start = Policy::Row(None).set(0);
   P.Handler = None;
@@ -19,12 +21,16 @@ static Policy chain(unsigned Length) {
 
 TEST(Policy, ComesBackAtEveryWordBoundary) {
   for (unsigned Length : {1, 63, 64, 65, 128, 129}) {
-    Policy P = chain(Length), Back = cantFail(decodePolicy(cantFail(encodePolicy(P))));
+    Policy P = chain(Length),
+           Back = cantFail(decodePolicy(cantFail(encodePolicy(P))));
     ASSERT_EQ(Back.States.size(), Length);
     for (auto [Is, Was] : zip_equal(Back.States, P.States))
-      EXPECT_TRUE(Is.Site == Was.Site && Is.Number == Was.Number && Is.Next == Was.Next);
-    EXPECT_TRUE(Back.Start == P.Start && Back.Handler == P.Handler && Back.Landings.at(0).Next == P.Start);
-    EXPECT_TRUE(Back.Architecture == P.Architecture && Back.LogLayers == P.LogLayers);
+      EXPECT_TRUE(Is.Site == Was.Site && Is.Number == Was.Number &&
+                  Is.Next == Was.Next);
+    EXPECT_TRUE(Back.Start == P.Start && Back.Handler == P.Handler &&
+                Back.Landings.at(0).Next == P.Start);
+    EXPECT_TRUE(Back.Architecture == P.Architecture &&
+                Back.LogLayers == P.LogLayers);
   }
 }
 
@@ -39,7 +45,9 @@ TEST(Policy, EqualRowsAreStoredOnce) {
 TEST(Policy, EveryDamagedByteIsRefused) {
   std::vector<uint8_t> Section = cantFail(encodePolicy(chain(3)));
   for (size_t I = 0; I < Section.size(); ++I) {
-    EXPECT_TRUE(errorToBool(decodePolicy(Bytes(Section).take_front(I)).takeError())) << I;
+    EXPECT_TRUE(
+        errorToBool(decodePolicy(Bytes(Section).take_front(I)).takeError()))
+        << I;
     Section[I] ^= 1;
     EXPECT_TRUE(errorToBool(decodePolicy(Section).takeError())) << I;
     Section[I] ^= 1;
@@ -48,10 +56,12 @@ TEST(Policy, EveryDamagedByteIsRefused) {
 
 TEST(Policy, TheKernelsLimitsFailTheLink) {
   EXPECT_EQ(toString(encodePolicy(chain(SYSFLOW_MAX_STATES + 1)).takeError()),
-            "the policy's number of states, 16385, is past the kernel's limit of 16384");
+            "the policy's number of states, 16385, is past the kernel's limit "
+            "of 16384");
   Policy Far = chain(2);
   Far.States.back().Site = uint64_t(1) << 32;
-  EXPECT_NE(toString(encodePolicy(Far).takeError()).find("highest address"), std::string::npos);
+  EXPECT_NE(toString(encodePolicy(Far).takeError()).find("highest address"),
+            std::string::npos);
 }
 
 TEST(Policy, NamesAndNumbers) {

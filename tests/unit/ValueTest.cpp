@@ -6,7 +6,8 @@ using namespace sysweir;
 TEST(Value, SetsJoinAndCompute) {
   ValueDomain D;
   Value Both = D.join(D.constant(1), D.constant(2));
-  EXPECT_EQ(D.binary(Operation::Add, Both, D.known({{10, 20}})), D.known({{11, 12, 21, 22}}));
+  EXPECT_EQ(D.binary(Operation::Add, Both, D.known({{10, 20}})),
+            D.known({{11, 12, 21, 22}}));
   EXPECT_EQ(D.join(Both, Value()), Value());
   EXPECT_EQ(D.extend(D.constant(0x1ff), 1, true), D.constant(UINT64_MAX));
 }
@@ -32,16 +33,21 @@ TEST(Value, ALowByteIsNoNumberUntilItIsExtended) {
 
 TEST(Value, TheStackPointerStaysOnItsStack) {
   ValueDomain D;
-  EXPECT_EQ(D.binary(Operation::Subtract, Value::frame(-8), D.constant(16)), Value::frame(-24));
-  EXPECT_EQ(D.binary(Operation::And, Value::frame(-8), D.constant(-16)).What, Value::Stack);
-  EXPECT_EQ(D.binary(Operation::Subtract, Value::frame(0), Value()).What, Value::StackArray);
+  EXPECT_EQ(D.binary(Operation::Subtract, Value::frame(-8), D.constant(16)),
+            Value::frame(-24));
+  EXPECT_EQ(D.binary(Operation::And, Value::frame(-8), D.constant(-16)).What,
+            Value::Stack);
+  EXPECT_EQ(D.binary(Operation::Subtract, Value::frame(0), Value()).What,
+            Value::StackArray);
   EXPECT_FALSE(D.join(Value::frame(0), Value()).isOnStack());
 }
 
 TEST(Value, AnIndexKeepsItsStride) {
   ValueDomain D;
   Range Extent = {0x100, 0x200};
-  Value Entry = D.binary(Operation::Add, Value::table(0x108, Extent), D.binary(Operation::Multiply, Value(), D.constant(24)));
+  Value Entry =
+      D.binary(Operation::Add, Value::table(0x108, Extent),
+               D.binary(Operation::Multiply, Value(), D.constant(24)));
   EXPECT_EQ(Entry.Stride, 24U);
   EXPECT_EQ(D.join(Entry, Value::table(0x118, Extent)).Stride, 8U);
   EXPECT_EQ(ValueDomain::widen(D.known({{0, 16, 32}})).Stride, 16U);

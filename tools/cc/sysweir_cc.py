@@ -196,7 +196,11 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
     if wanted.level != "none":
         required.append(f"-fpass-plugin={lib}/sysweir-plugin.so")
     if wanted.makes_program():
-        is_pie = "-static-pie" in wanted.options or not wanted.options & {"-static", "-no-pie", "-nopie"}
+        is_pie = "-static-pie" in wanted.options or not wanted.options & {
+            "-static",
+            "-no-pie",
+            "-nopie",
+        }
         defaults += ["-static-pie" if is_pie else "-static", "-Wl,--build-id"]
         required.append(f"-Wl,--sysweir={wanted.level}")
         required += [f"-Wl,--sysweir-log={layer}" for layer in wanted.log_layers]

@@ -30,8 +30,10 @@ std::optional<Violation> parseViolation(StringRef Line) {
         return Word;
     return StringRef();
   };
-  Violation V{printable(Field("layer")), printable(Field("syscall")), printable(Field("previous")), Field("build_id").lower()};
-  if (V.Layer.empty() || V.Syscall.empty() || V.BuildId.empty() || Field("site").getAsInteger(0, V.Site) ||
+  Violation V{printable(Field("layer")), printable(Field("syscall")),
+              printable(Field("previous")), Field("build_id").lower()};
+  if (V.Layer.empty() || V.Syscall.empty() || V.BuildId.empty() ||
+      Field("site").getAsInteger(0, V.Site) ||
       Field("previous_site").getAsInteger(0, V.PreviousSite))
     return std::nullopt;
   return V;
@@ -50,7 +52,8 @@ public:
 
 private:
   std::string place(uint64_t Site) {
-    std::string Function = File.functionAt(Site), Line = File.sourceLineAt(Site);
+    std::string Function = File.functionAt(Site),
+                Line = File.sourceLineAt(Site);
     if (Function.empty())
       return hex(Site) + " (no symbols: give the unstripped file)";
     return Function + " (" + (Line.empty() ? hex(Site) : Line) + ")";
@@ -61,7 +64,10 @@ private:
     outs() << Label;
     if (Allowed.empty())
       outs() << "nothing";
-    interleave(make_range(Allowed.begin(), std::next(Allowed.begin(), std::min(Shown, Allowed.size()))), outs(), " ");
+    interleave(
+        make_range(Allowed.begin(),
+                   std::next(Allowed.begin(), std::min(Shown, Allowed.size()))),
+        outs(), " ");
     if (Allowed.size() > Shown)
       outs() << " and " << Allowed.size() - Shown << " more";
     outs() << '\n';
@@ -73,15 +79,19 @@ private:
       AtSite[Number] = S.Site == V.Site;
 
     if (StringRef(V.Syscall).starts_with("compat:")) {
-      outs() << "  origin: a call through the 32-bit ABI, which no policy allows\n"
-             << "    in       " << place(V.Site) << '\n'
-             << "    remedy   use the syscall instruction instead\n";
+      outs()
+          << "  origin: a call through the 32-bit ABI, which no policy allows\n"
+          << "    in       " << place(V.Site) << '\n'
+          << "    remedy   use the syscall instruction instead\n";
     } else if (!P.States.empty() && File.image().code(V.Site).empty()) {
-      outs() << "  origin: " << V.Syscall << " came from outside the program's code\n"
-             << "    remedy   if the program generates code, let that call libc for its system calls;\n"
+      outs() << "  origin: " << V.Syscall
+             << " came from outside the program's code\n"
+             << "    remedy   if the program generates code, let that call "
+                "libc for its system calls;\n"
              << "             if not, somebody else's code ran in it\n";
     } else {
-      outs() << "  origin: this instruction may not make " << V.Syscall << '\n' << "    in       " << place(V.Site) << '\n';
+      outs() << "  origin: this instruction may not make " << V.Syscall << '\n'
+             << "    in       " << place(V.Site) << '\n';
       if (P.Layers)
         printNames("    allowed  ", namesIn(P, AtSite));
       printRemedy("origin");
@@ -89,7 +99,9 @@ private:
   }
 
   void printFlow(const Violation &V) {
-    Policy::Row Next = V.Previous == "start" ? P.Start : V.Previous == "signal" ? P.Handler : Policy::Row();
+    Policy::Row Next = V.Previous == "start"    ? P.Start
+                       : V.Previous == "signal" ? P.Handler
+                                                : Policy::Row();
     std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Previous);
     for (const Policy::State &S : P.States)
       if (Number && S.Site == V.PreviousSite && S.allows(*Number))
@@ -100,11 +112,14 @@ private:
 
     if (V.Syscall == "rt_sigreturn" && V.Previous == V.Syscall) {
       outs() << "  flow: the signal frame is not one that the kernel has open\n"
-             << "    remedy   a handler may change registers in its frame, but not replace the frame;\n"
-             << "             for a program that must, link with -fsysweir=origin\n";
+             << "    remedy   a handler may change registers in its frame, but "
+                "not replace the frame;\n"
+             << "             for a program that must, link with "
+                "-fsysweir=origin\n";
       return;
     }
-    outs() << "  flow: no path in the code leads from " << V.Previous << " to this " << V.Syscall << '\n'
+    outs() << "  flow: no path in the code leads from " << V.Previous
+           << " to this " << V.Syscall << '\n'
            << "    in       " << place(V.Site) << '\n';
     if (V.PreviousSite)
       outs() << "    after    " << place(V.PreviousSite) << '\n';
@@ -114,8 +129,10 @@ private:
   }
 
   static void printRemedy(StringRef Layer) {
-    outs() << "    remedy   look for a corrupted pointer or return address; if the program is correct,\n"
-           << "             link with -fsysweir-log=" << Layer << " meanwhile and report it as a bug\n";
+    outs() << "    remedy   look for a corrupted pointer or return address; if "
+              "the program is correct,\n"
+           << "             link with -fsysweir-log=" << Layer
+           << " meanwhile and report it as a bug\n";
   }
 
   Input &File;
@@ -129,7 +146,8 @@ Expected<Answer> explain(const Arguments &Args) {
   if (!File)
     return File.takeError();
   // A separate debug file has the names, but not the policy's contents.
-  Explainer Voice(**File, expectedToStdOptional((*File)->policy()).value_or(Policy{(*File)->image().arch()}));
+  Explainer Voice(**File, expectedToStdOptional((*File)->policy())
+                              .value_or(Policy{(*File)->image().arch()}));
   // The kernel logs 20 bytes at most.
   std::string BuildId = (*File)->image().buildId().substr(0, 40);
 
@@ -144,7 +162,9 @@ Expected<Answer> explain(const Arguments &Args) {
     }
   }
   if (Foreign)
-    errs() << "sysembed: " << Foreign << " violation line(s) have another build ID than " << Args.Operands[0] << '\n';
+    errs() << "sysembed: " << Foreign
+           << " violation line(s) have another build ID than "
+           << Args.Operands[0] << '\n';
   else if (!Explained)
     errs() << "sysembed: the input has no violation line\n";
   return Explained ? Answer::Done : Answer::Negative;

@@ -20,12 +20,14 @@ public:
   /// Repeats the linker's analysis, and checks that it gives \p Carried.
   llvm::Expected<sysweir::Analysis> analyze(const sysweir::Policy &Carried);
 
-  /// The function at an address, and "file:line". Empty if the file does not say.
+  /// The function at an address, and "file:line". Empty if the file does not
+  /// say.
   std::string functionAt(uint64_t Address);
   std::string sourceLineAt(uint64_t Address);
 
 private:
-  Input(llvm::StringRef Path, std::unique_ptr<llvm::MemoryBuffer> File, sysweir::Image Program)
+  Input(llvm::StringRef Path, std::unique_ptr<llvm::MemoryBuffer> File,
+        sysweir::Image Program)
       : Path(Path), File(std::move(File)), Program(std::move(Program)) {}
   llvm::DILineInfo locate(uint64_t Address);
 

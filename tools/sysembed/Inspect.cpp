@@ -30,19 +30,25 @@ static std::vector<std::string> warningsAbout(Input &File, const Summary &S) {
   std::vector<std::string> Warnings;
   for (uint64_t Site : S.OpenSites) {
     std::string Function = File.functionAt(Site);
-    Warnings.push_back("the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
-                       " takes its number at run time, so it may make any system call");
+    Warnings.push_back(
+        "the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
+        " takes its number at run time, so it may make any system call");
   }
   if (S.Syscalls.count("execve") || S.Syscalls.count("execveat"))
-    Warnings.emplace_back("it can exec, and origin and flow end there: the next program has its own policy or none");
+    Warnings.emplace_back("it can exec, and origin and flow end there: the "
+                          "next program has its own policy or none");
   if (S.Syscalls.count("io_uring_setup"))
-    Warnings.emplace_back("it can set up io_uring, which does I/O without system calls");
+    Warnings.emplace_back(
+        "it can set up io_uring, which does I/O without system calls");
   return Warnings;
 }
 
-static void printJson(const Policy &P, const Summary &S, ArrayRef<std::string> Warnings, StringRef BuildId) {
+static void printJson(const Policy &P, const Summary &S,
+                      ArrayRef<std::string> Warnings, StringRef BuildId) {
   json::OStream Json(outs(), 2);
-  auto List = [&](StringRef Key, const auto &Items) { Json.attribute(Key, json::Array(Items)); };
+  auto List = [&](StringRef Key, const auto &Items) {
+    Json.attribute(Key, json::Array(Items));
+  };
   Json.object([&] {
     Json.attribute("version", JsonVersion);
     Json.attribute("arch", archName(P.Architecture));
@@ -86,7 +92,8 @@ static void printDot(const Policy &P, const Summary &S) {
   outs() << "}\n";
 }
 
-static void printText(StringRef Path, const Policy &P, const Summary &S, ArrayRef<std::string> Warnings) {
+static void printText(StringRef Path, const Policy &P, const Summary &S,
+                      ArrayRef<std::string> Warnings) {
   constexpr size_t NamesShown = 24;
   outs() << Path << ": " << archName(P.Architecture);
   if (!P.Layers) {
@@ -96,20 +103,23 @@ static void printText(StringRef Path, const Policy &P, const Summary &S, ArrayRe
   outs() << ", layers " << join(layerNames(P.Layers), " and ");
   if (P.LogLayers)
     outs() << " (" << join(layerNames(P.LogLayers), " and ") << " only logged)";
-  outs() << "\n  syscalls  " << S.Syscalls.size() << " of " << allSyscalls(P.Architecture).size();
+  outs() << "\n  syscalls  " << S.Syscalls.size() << " of "
+         << allSyscalls(P.Architecture).size();
   if (S.Syscalls.size() <= NamesShown)
     outs() << ": " << join(S.Syscalls, " ");
   else
     outs() << " (--json lists them)";
   outs() << "\n  origin    " << S.Sites << " instructions may make them\n";
   if (P.hasFlow())
-    outs() << "  flow      " << P.States.size() << " states; on average " << format("%.1f", S.MeanNext) << " syscalls may come next\n";
+    outs() << "  flow      " << P.States.size() << " states; on average "
+           << format("%.1f", S.MeanNext) << " syscalls may come next\n";
   for (const std::string &Warning : Warnings)
     outs() << "  warning   " << Warning << '\n';
 }
 
 Expected<Answer> inspect(const Arguments &Args) {
-  bool AsJson = is_contained(Args.Flags, "--json"), AsDot = is_contained(Args.Flags, "--dot");
+  bool AsJson = is_contained(Args.Flags, "--json"),
+       AsDot = is_contained(Args.Flags, "--dot");
   if (AsJson && AsDot)
     return failure("give --json or --dot, not both");
   Expected<std::unique_ptr<Input>> File = Input::open(Args.Operands[0]);

@@ -20,14 +20,37 @@ struct Command {
 };
 
 const Command Commands[] = {
-    {"inspect", "ELF [--json | --dot]", "Say what policy this file carries.", "./server --dot | dot -Tsvg > policy.svg", 1, 1, {"--json", "--dot"}, inspect},
-    {"why", "ELF SYSCALL [NEXT]", "Show the call path behind a system call or a transition.", "./server accept execve", 2, 3, {}, why},
-    {"explain", "ELF < LOG", "Turn each violation line into function, source line and remedy.", "./server < kernel.log", 1, 1, {}, explain},
+    {"inspect",
+     "ELF [--json | --dot]",
+     "Say what policy this file carries.",
+     "./server --dot | dot -Tsvg > policy.svg",
+     1,
+     1,
+     {"--json", "--dot"},
+     inspect},
+    {"why",
+     "ELF SYSCALL [NEXT]",
+     "Show the call path behind a system call or a transition.",
+     "./server accept execve",
+     2,
+     3,
+     {},
+     why},
+    {"explain",
+     "ELF < LOG",
+     "Turn each violation line into function, source line and remedy.",
+     "./server < kernel.log",
+     1,
+     1,
+     {},
+     explain},
 };
 
 Answer help(ArrayRef<Command> Some) {
   for (const Command &C : Some)
-    outs() << "sysembed " << C.Name << ' ' << C.Usage << "\n    " << C.Purpose << "\n    For example: sysembed " << C.Name << ' ' << C.Example << "\n\n";
+    outs() << "sysembed " << C.Name << ' ' << C.Usage << "\n    " << C.Purpose
+           << "\n    For example: sysembed " << C.Name << ' ' << C.Example
+           << "\n\n";
   outs() << "Exit status: 0 done, 1 a negative answer, 2 bad usage or input.\n";
   return Answer::Done;
 }
@@ -45,9 +68,11 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
     else if (is_contained(C.Flags, Word))
       Args.Flags.push_back(Word);
     else
-      return failure("unknown option '" + Word + "'; usage: sysembed " + C.Name + " " + C.Usage);
+      return failure("unknown option '" + Word + "'; usage: sysembed " +
+                     C.Name + " " + C.Usage);
   }
-  if (Args.Operands.size() < C.MinOperands || Args.Operands.size() > C.MaxOperands)
+  if (Args.Operands.size() < C.MinOperands ||
+      Args.Operands.size() > C.MaxOperands)
     return failure("usage: sysembed " + C.Name + " " + C.Usage);
   return C.Run(Args);
 }
@@ -71,7 +96,8 @@ Expected<Answer> run(ArrayRef<StringRef> Words) {
 
 int main(int Count, char **Words) {
   InitLLVM Setup(Count, Words);
-  Expected<Answer> Result = run(std::vector<StringRef>(Words + 1, Words + Count));
+  Expected<Answer> Result =
+      run(std::vector<StringRef>(Words + 1, Words + Count));
   if (Result)
     return static_cast<int>(*Result);
   errs() << "sysembed: error: " << toString(Result.takeError()) << '\n';

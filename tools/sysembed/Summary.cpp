@@ -45,7 +45,8 @@ Summary::Summary(const Policy &P) {
       Transitions[Name].insert(Next->second.begin(), Next->second.end());
   }
   Sites = Addresses.size();
-  MeanNext = P.hasFlow() && Sites ? double(TotalNext) / double(P.States.size()) : double(Syscalls.size());
+  MeanNext = P.hasFlow() && Sites ? double(TotalNext) / double(P.States.size())
+                                  : double(Syscalls.size());
 }
 
 } // namespace sysembed

@@ -39,16 +39,19 @@ static void printStep(Input &File, const Step &S, StringRef Syscall) {
     outs() << Function << " makes " << Syscall << " at " << hex(S.Address);
     break;
   }
-  if (std::string Line = S.Address ? File.sourceLineAt(S.Address) : ""; !Line.empty())
+  if (std::string Line = S.Address ? File.sourceLineAt(S.Address) : "";
+      !Line.empty())
     outs() << " (" << Line << ')';
   outs() << '\n';
 }
 
 static bool allows(const Policy &P, ArrayRef<uint32_t> Numbers) {
   return any_of(P.States, [&](const Policy::State &S) {
-    return S.allows(Numbers[0]) && (Numbers.size() == 1 || any_of(S.Next.set_bits(), [&](unsigned Next) {
-                                      return P.States[Next].allows(Numbers[1]);
-                                    }));
+    return S.allows(Numbers[0]) &&
+           (Numbers.size() == 1 ||
+            any_of(S.Next.set_bits(), [&](unsigned Next) {
+              return P.States[Next].allows(Numbers[1]);
+            }));
   });
 }
 
@@ -60,17 +63,21 @@ Expected<Answer> why(const Arguments &Args) {
   if (!P)
     return P.takeError();
   if (!P->Layers)
-    return createFileError(Args.Operands[0], failure("carries no policy: link it with sysweir-cc"));
+    return createFileError(
+        Args.Operands[0],
+        failure("carries no policy: link it with sysweir-cc"));
 
   Arch A = P->Architecture;
   SmallVector<uint32_t, 2> Numbers;
   for (StringRef Name : drop_begin(Args.Operands)) {
     std::optional<uint32_t> Number = syscallNumber(A, Name);
     if (!Number)
-      return failure(archName(A) + " has no system call '" + Name + "'; the nearest is '" + nearestSyscallName(A, Name) + "'");
+      return failure(archName(A) + " has no system call '" + Name +
+                     "'; the nearest is '" + nearestSyscallName(A, Name) + "'");
     Numbers.push_back(*Number);
   }
-  std::string First = syscallName(A, Numbers.front()), Last = syscallName(A, Numbers.back());
+  std::string First = syscallName(A, Numbers.front()),
+              Last = syscallName(A, Numbers.back());
   for (uint32_t Number : Numbers) {
     if (!allows(*P, Number)) {
       outs() << syscallName(A, Number) << " is not allowed\n";
@@ -79,7 +86,8 @@ Expected<Answer> why(const Arguments &Args) {
   }
   bool IsTransition = Numbers.size() == 2;
   if (IsTransition && !P->hasFlow()) {
-    outs() << Last << " may follow " << First << ": the policy has no flow layer\n";
+    outs() << Last << " may follow " << First
+           << ": the policy has no flow layer\n";
     return Answer::Done;
   }
   if (!allows(*P, Numbers)) {
@@ -90,8 +98,10 @@ Expected<Answer> why(const Arguments &Args) {
   Expected<Analysis> Reasons = (*File)->analyze(*P);
   if (!Reasons)
     return Reasons.takeError();
-  Path Steps = IsTransition ? Reasons->pathBetween(Numbers[0], Numbers[1]) : Reasons->pathTo(Numbers[0]);
-  outs() << Last << (IsTransition ? " may follow " + First : " is allowed") << ":\n";
+  Path Steps = IsTransition ? Reasons->pathBetween(Numbers[0], Numbers[1])
+                            : Reasons->pathTo(Numbers[0]);
+  outs() << Last << (IsTransition ? " may follow " + First : " is allowed")
+         << ":\n";
   for (auto [Number, S] : enumerate(Steps))
     printStep(**File, S, Number ? Last : First);
   return Answer::Done;

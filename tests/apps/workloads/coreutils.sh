@@ -16,8 +16,8 @@ du -sb --apparent-size moved/b/numbers
 dd if=a/b/numbers bs=1k skip=3 count=5 conv=fsync of=part status=none
 od -An -tx1 part | head -n 2 | tr -s ' ' | cut -c1-20
 mkfifo fifo
-env printf '%s\n' through a fifo >fifo &
-paste -s fifo
+env printf '%s\n' through a pipe >fifo &
+paste -s ./fifo
 timeout 0.3 tail -f part >/dev/null || echo "timeout: $?"
 nice nohup env true 2>/dev/null
 install -m 600 part installed

@@ -1,4 +1,5 @@
-// Compiled by gcc, and so without facts: a jump table, a cold part, and pointers.
+// Compiled by gcc, and so without facts: a jump table, a cold part, and
+// pointers.
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -103,7 +103,8 @@ static void become_user(const struct list *ids) {
   // So that it may reopen them, as /dev/stdout.
   for (int fd = 0; fd < 3; fd++)
     fchown(fd, groups[0], groups[1]);
-  if (setgroups(ids->count - 1, groups + 1) || setgid(groups[1]) || setuid(groups[0]))
+  if (setgroups(ids->count - 1, groups + 1) || setgid(groups[1]) ||
+      setuid(groups[0]))
     fail("change the user");
 }
 
@@ -119,7 +120,8 @@ static _Noreturn void run_program(const struct job *job, const int streams[3]) {
   environ = job->environment.items;
   execvp(job->args.items[0], job->args.items);
   int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
-  fprintf(stderr, "sysweir-run: cannot run %s: %s\n", job->args.items[0], strerror(errno));
+  fprintf(stderr, "sysweir-run: cannot run %s: %s\n", job->args.items[0],
+          strerror(errno));
   _exit(status);
 }
 
@@ -127,8 +129,9 @@ static _Noreturn void run_program(const struct job *job, const int streams[3]) {
 static _Noreturn void feed_input(int to) {
   static char data[CHUNK];
   struct header header;
-  while (read_all(port, &header, sizeof(header)) && header.size && header.size <= CHUNK &&
-         read_all(port, data, header.size) && write_all(to, data, header.size))
+  while (read_all(port, &header, sizeof(header)) && header.size &&
+         header.size <= CHUNK && read_all(port, data, header.size) &&
+         write_all(to, data, header.size))
     ;
   _exit(0);
 }
@@ -152,7 +155,8 @@ static int reap(int signals, pid_t program) {
   read(signals, &info, sizeof(info));
   for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
     if (ended == program)
-      return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+      return WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status)
+                                 : WEXITSTATUS(status);
   return -1;
 }
 
@@ -202,7 +206,8 @@ int main(void) {
   sigprocmask(SIG_BLOCK, &children, NULL);
   int signals = signalfd(-1, &children, SFD_CLOEXEC);
   int input[2], output[2], errors[2];
-  if (signals < 0 || pipe2(input, O_CLOEXEC) || pipe2(output, O_CLOEXEC) || pipe2(errors, O_CLOEXEC))
+  if (signals < 0 || pipe2(input, O_CLOEXEC) || pipe2(output, O_CLOEXEC) ||
+      pipe2(errors, O_CLOEXEC))
     fail("make the program's streams");
 
   pid_t program = fork();

@@ -14,7 +14,8 @@
 
 #define NINE_P "trans=virtio,version=9p2000.L,msize=512000,"
 
-static void mount_on(const char *target, const char *source, const char *type, unsigned long flags, const char *options) {
+static void mount_on(const char *target, const char *source, const char *type,
+                     unsigned long flags, const char *options) {
   mkdir(target, 0755);
   if (mount(source, target, type, flags, options))
     fail(target);
@@ -44,13 +45,15 @@ static void mount_kernel_files(void) {
 }
 
 void enter_host_root(const struct job *job) {
-  static const char *const tool_directories[] = {"/usr/bin", "/usr/sbin", "/bin", "/sbin"};
+  static const char *const tool_directories[] = {"/usr/bin", "/usr/sbin",
+                                                 "/bin", "/sbin"};
 
   mount_on("/host", "host", "9p", MS_RDONLY, NINE_P "cache=loose");
   mount_on("/changes", "tmpfs", "tmpfs", 0, "size=90%");
   mkdir("/changes/upper", 0755);
   mkdir("/changes/work", 0755);
-  mount_on("/merged", "overlay", "overlay", 0, "lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work");
+  mount_on("/merged", "overlay", "overlay", 0,
+           "lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work");
   if (chdir("/merged") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
     fail("enter the host's root");
   mount_kernel_files();
@@ -60,7 +63,9 @@ void enter_host_root(const struct job *job) {
     snprintf(tag, sizeof(tag), "rw%zu", i);
     mount_on(job->writable.items[i], tag, "9p", 0, NINE_P "cache=mmap");
   }
-  for (size_t i = 0; job->tools && i < sizeof(tool_directories) / sizeof(*tool_directories); i++)
+  for (size_t i = 0;
+       job->tools && i < sizeof(tool_directories) / sizeof(*tool_directories);
+       i++)
     mount_on(tool_directories[i], job->tools, NULL, MS_BIND, NULL);
   start_loopback();
 }

@@ -30,7 +30,9 @@ class Channel:
         data = b""
         while len(data) < size:
             left = None if deadline is None else deadline - time.monotonic()
-            if (left is not None and left < 0) or not select.select([self._connection], [], [], left)[0]:
+            if (left is not None and left < 0) or not select.select(
+                [self._connection], [], [], left
+            )[0]:
                 raise TimeoutError
             part = self._connection.recv(size - len(data))
             if not part:

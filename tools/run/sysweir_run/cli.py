@@ -71,14 +71,38 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
     add = parser.add_argument
     add("--version", action="version", version=f"%(prog)s {(lib / 'VERSION').read_text().strip()}")
     add("--arch", choices=ARCHITECTURES, help="the guest's architecture (default: PROGRAM's)")
-    add("--smp", type=int, choices=range(1, MAX_CPUS + 1), default=1, metavar="N", help="CPUs (default: 1)")
+    add(
+        "--smp",
+        type=int,
+        choices=range(1, MAX_CPUS + 1),
+        default=1,
+        metavar="N",
+        help="CPUs (default: 1)",
+    )
     add("--memory", type=size, default="1G", metavar="SIZE", help="like 512M or 2G (default: 1G)")
     add("--timeout", type=seconds, metavar="SECONDS", help="give up after this long, boot included")
-    add("--rw", type=Path, action="append", default=[], metavar="DIR", help="let writes under DIR reach this machine")
-    add("--append", action="append", default=[], metavar="ARGS", help="add to the kernel's command line")
+    add(
+        "--rw",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="let writes under DIR reach this machine",
+    )
+    add(
+        "--append",
+        action="append",
+        default=[],
+        metavar="ARGS",
+        help="add to the kernel's command line",
+    )
     add("--user", metavar="NAME", help="run as this user of this machine (default: root)")
     add("--log", type=Path, metavar="FILE", help="keep the kernel's log")
-    add("--count-instructions", action="store_true", help="make one guest nanosecond one instruction")
+    add(
+        "--count-instructions",
+        action="store_true",
+        help="make one guest nanosecond one instruction",
+    )
     add("args", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.args[:1] == ["--"]:
@@ -114,7 +138,9 @@ def make_job(options: argparse.Namespace, machine: Machine) -> Job:
     if machine.arch != host_architecture():
         tools = machine.files / "tools"
         if not tools.is_dir():
-            raise RunnerError(f"the {machine.arch} guest has no shell: run 'make ARCH={machine.arch}'")
+            raise RunnerError(
+                f"the {machine.arch} guest has no shell: run 'make ARCH={machine.arch}'"
+            )
         environment.update(PATH="/usr/bin", SHELL="/bin/sh")
 
     for path in options.rw:
@@ -159,14 +185,22 @@ def relay(guest: Guest, log: KernelLog, deadline: float | None) -> int:
 def run(lib: Path) -> int:
     options = parse_arguments(lib)
     arch = options.arch or architecture_of(options.args[0])
-    machine = Machine(arch, lib / arch, options.smp, options.memory, " ".join(options.append), options.count_instructions)
+    machine = Machine(
+        arch,
+        lib / arch,
+        options.smp,
+        options.memory,
+        " ".join(options.append),
+        options.count_instructions,
+    )
     job = make_job(options, machine)
     with contextlib.ExitStack() as stack:
         copy = stack.enter_context(options.log.open("wb")) if options.log else None
         log = KernelLog(copy, lib.parent.parent / "bin/sysembed", options.args)
         machine = accelerate(machine)
         deadline = options.timeout and time.monotonic() + options.timeout
-        return relay(stack.enter_context(boot(machine, job)), log, deadline)
+        status = relay(stack.enter_context(boot(machine, job)), log, deadline)
+    return status
 
 
 def main(lib: str) -> int:

@@ -50,11 +50,15 @@ class KernelLog:
         program = Path(shutil.which(self._args[0]) or self._args[0])
         paths = [program, program.parent / name, Path(name), Path(shutil.which(name) or name)]
         paths += [Path(arg) for arg in self._args[1:] if Path(arg).name.startswith(name)]
-        return [path for path in dict.fromkeys(path.absolute() for path in paths) if shutil.which(path)]
+        return [
+            path for path in dict.fromkeys(path.absolute() for path in paths) if shutil.which(path)
+        ]
 
     def _explain(self, line: bytes) -> bytes:
         for path in self._suspects(line):
-            answer = subprocess.run([self._sysembed, "explain", path], input=line, capture_output=True, check=False)
+            answer = subprocess.run(
+                [self._sysembed, "explain", path], input=line, capture_output=True, check=False
+            )
             if answer.returncode == 0:
                 return answer.stdout
         return b""

@@ -32,7 +32,11 @@ def _memory_of_trial() -> Path:
 
 
 def accelerate(machine: Machine) -> Machine:
-    if machine.count_instructions or machine.arch != host_architecture() or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    if (
+        machine.count_instructions
+        or machine.arch != host_architecture()
+        or not os.access("/dev/kvm", os.R_OK | os.W_OK)
+    ):
         return machine
     memory = _memory_of_trial()
     with contextlib.suppress(OSError):

@@ -27,7 +27,9 @@ class Architecture:
 
 ARCHITECTURES = {
     "x86_64": Architecture(62, "qemu-system-x86", "pc", "max,la57=off", "pci", "ttyS0"),
-    "aarch64": Architecture(183, "qemu-system-arm", "virt", "max,pauth-impdef=on", "device", "ttyAMA0"),
+    "aarch64": Architecture(
+        183, "qemu-system-arm", "virt", "max,pauth-impdef=on", "device", "ttyAMA0"
+    ),
 }
 
 
@@ -73,7 +75,12 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         *("-smp", str(machine.cpus), "-m", machine.memory),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"),
         *("-kernel", str(machine.files / "kernel"), "-initrd", str(initramfs), "-append", boot),
-        *("-chardev", f"socket,id=port,fd={port}", "-device", f"virtio-serial-{arch.virtio},max_ports=2"),
+        *(
+            "-chardev",
+            f"socket,id=port,fd={port}",
+            "-device",
+            f"virtio-serial-{arch.virtio},max_ports=2",
+        ),
         *("-device", "virtserialport,chardev=port,nr=1"),
         *_share(Path("/"), "host", arch.virtio, ",readonly=on"),
     ]
@@ -88,7 +95,9 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
 def boot(machine: Machine, job: Job) -> Iterator[Guest]:
     for name in ("kernel", "init"):
         if not (machine.files / name).exists():
-            raise RunnerError(f"the {machine.arch} guest has no {name}: run 'make ARCH={machine.arch}'")
+            raise RunnerError(
+                f"the {machine.arch} guest has no {name}: run 'make ARCH={machine.arch}'"
+            )
 
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory(prefix="sysweir-run.") as scratch:

@@ -45,7 +45,7 @@ static inline int progress_so_far(void)
 	return __atomic_load_n(shared_progress, __ATOMIC_SEQ_CST);
 }
 
-static inline __attribute__((noreturn)) void leave(int status)
+static inline _Noreturn void leave(int status)
 {
 	call_exit(__NR_exit_group, status, 0, 0, 0);
 	__builtin_trap();
@@ -116,9 +116,11 @@ static inline struct outcome confined(struct policy policy, unsigned int layers,
 	return finish_child(start_confined(policy, layers, body));
 }
 
-#define EXPECT_LINE(outcome, text)				\
-	EXPECT_NE(NULL, strstr((outcome).line, text))		\
-		TH_LOG("the line was: %s", (outcome).line)
+#define EXPECT_LINE(outcome, text)					\
+	do {								\
+		EXPECT_NE(NULL, strstr((outcome).line, text))		\
+			TH_LOG("the line was: %s", (outcome).line);	\
+	} while (0)
 
 #define EXPECT_CLEAN(result, steps)				\
 	do {							\

@@ -22,7 +22,7 @@ struct file {
 	} note;
 	char code[64];
 	char interpreter[16];
-	struct encoded policy __attribute__((aligned(8)));
+	struct encoded policy;
 };
 
 static struct file make_file(int type, bool is_allowed_to_exit)
@@ -58,7 +58,7 @@ static struct file make_file(int type, bool is_allowed_to_exit)
 	return file;
 }
 
-static char path[] = "/tmp/sysweir-XXXXXX";
+static char path[32];
 
 /* Always into the same inode, so that a stale policy in it would show. */
 static void save(const struct file *file)
@@ -69,11 +69,16 @@ static void save(const struct file *file)
 		abort();
 }
 
+static long try_exec(void)
+{
+	const char *const args[] = { path, NULL };
+
+	return call_a(__NR_execve, (long)path, (long)args, (long)&args[1], 0);
+}
+
 static void exec_file(void)
 {
-	char *args[] = { path, NULL };
-
-	leave(-call_a(__NR_execve, (long)path, (long)args, (long)&args[1], 0));
+	leave(-try_exec());
 }
 
 static struct outcome run_saved(void)
@@ -97,7 +102,7 @@ FIXTURE(file) {
 
 FIXTURE_SETUP(file)
 {
-	int fd = mkstemp(path);
+	int fd = mkstemp(strcat(path, "/tmp/sysweir-XXXXXX"));
 
 	ASSERT_EQ(0, fchmod(fd, 0700));
 	close(fd);
@@ -185,9 +190,7 @@ TEST_F(file, policy_ends_at_exec)
 
 static void exec_and_stray(void)
 {
-	char *args[] = { path, NULL };
-
-	if (call_a(__NR_execve, (long)path, (long)args, (long)&args[1], 0) == -EBADMSG)
+	if (try_exec() == -EBADMSG)
 		progress();
 	CALL(call_b, __NR_getpid);
 }

@@ -26,13 +26,14 @@ static const char *script;
 /* A small letter makes the same call from another instruction. */
 static void play(void)
 {
-	for (const char *step = script; *step; step++, progress()) {
-		long nr = (long[]){ __NR_getpid, __NR_getuid, __NR_getgid }[(*step | 32) - 'a'];
+	static const long numbers[] = { __NR_getpid, __NR_getuid, __NR_getgid };
+	static const syscall_fn sites[] = { call_a, call_b, call_c };
 
+	for (const char *step = script; *step; step++, progress()) {
 		if (*step >= 'a')
-			CALL(call_exit, nr);
+			CALL(call_exit, numbers[*step - 'a']);
 		else
-			CALL(((syscall_fn *[]){ call_a, call_b, call_c })[*step - 'A'], nr);
+			CALL(sites[*step - 'A'], numbers[*step - 'A']);
 	}
 }
 
@@ -101,7 +102,7 @@ TEST(call_refused_by_seccomp_is_a_step)
 	struct sock_filter refuse_getuid[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, __NR_getuid, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { ARRAY_SIZE(refuse_getuid), refuse_getuid };
@@ -124,7 +125,7 @@ static int thread_count, awaited_steps;
 /* The threads play the script. Then the first one makes call A itself. */
 static void with_threads(void)
 {
-	static char stacks[4][16384] __attribute__((aligned(16)));
+	static _Alignas(16) char stacks[4][16384];
 
 	for (int i = 0; i < thread_count; i++)
 		start_thread(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, stacks[i] + sizeof(stacks[i]),

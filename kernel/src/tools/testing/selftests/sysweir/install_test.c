@@ -171,7 +171,7 @@ static void wait_forever(void)
 
 TEST(other_threads_prevent_an_install)
 {
-	static char stack[16384] __attribute__((aligned(16)));
+	static _Alignas(16) char stack[16384];
 	struct child child = start_child();
 	struct encoded p = good();
 

@@ -47,7 +47,7 @@ TEST(other_site_dies)
 	EXPECT_KILLED(confined(a_may_make(__NR_getpid), BOTH, from_b), 0, "layer=origin");
 }
 
-static syscall_fn *mapped_copy;
+static syscall_fn mapped_copy;
 
 static void from_mapped_copy(void)
 {
@@ -63,7 +63,7 @@ TEST(mapped_instruction_dies)
 	ASSERT_NE(MAP_FAILED, page);
 	memcpy(page, call_a, size);
 	ASSERT_EQ(0, mprotect(page, size, PROT_READ | PROT_EXEC));
-	mapped_copy = (syscall_fn *)page;
+	mapped_copy = (syscall_fn)page;
 	EXPECT_EQ(getpid(), CALL(mapped_copy, __NR_getpid));
 	EXPECT_KILLED(confined(a_may_make(__NR_getpid), BOTH, from_mapped_copy), 0, "layer=origin");
 }
@@ -167,13 +167,7 @@ TEST(line_has_every_field_and_escapes_the_name)
 
 #ifdef __x86_64__
 
-#define IA32_GETPID		20
 #define VSYSCALL_TIME		0xffffffffff600400
-
-long call_int80(void);
-extern const char int80_site[];
-asm(".pushsection .text\n" LABEL(call_int80) "mov $" STRING(IA32_GETPID) ", %eax\n"
-	LABEL(int80_site) "int $0x80; ret\n.popsection\n");
 
 static void from_int80(void)
 {

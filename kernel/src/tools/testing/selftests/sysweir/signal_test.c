@@ -198,7 +198,7 @@ TEST(replayed_token_dies)
 	EXPECT_KILLED(handled(s, replay, interrupted_twice), 4, "syscall=rt_sigreturn");
 }
 
-static syscall_fn *detour_site;
+static syscall_fn detour_site;
 static long detour_nr;
 
 static void detour(void)
@@ -214,7 +214,7 @@ static void redirect(int signal, siginfo_t *info, void *context)
 	CALL(call_b, __NR_getuid);
 }
 
-static struct outcome redirected(bool is_declared, syscall_fn *site, long nr)
+static struct outcome redirected(bool is_declared, syscall_fn site, long nr)
 {
 	struct scenario s = scenario();
 

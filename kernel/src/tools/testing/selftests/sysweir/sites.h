@@ -34,6 +34,13 @@
 #define TEST_ELF_MACHINE	EM_X86_64
 #define SAVED_PC(context)	((context)->uc_mcontext.gregs[REG_RIP])
 
+#define IA32_GETPID		20
+
+long call_int80(void);
+extern const char int80_site[];
+asm(".pushsection .text\n" LABEL(call_int80) "mov $" STRING(IA32_GETPID) ", %eax\n"
+	LABEL(int80_site) "int $0x80; ret\n.popsection\n");
+
 #elif defined(__aarch64__)
 
 #define SITE_CODE(name)							\
@@ -67,9 +74,12 @@ asm(".pushsection .text\n.balign 16\n"
 	LABEL(program) PROGRAM_CODE LABEL(program_end)
 	".popsection\n");
 
-typedef long syscall_fn(long nr, long a, long b, long c, long d);
+typedef long (*syscall_fn)(long nr, long a, long b, long c, long d);
 
-extern syscall_fn call_a, call_b, call_c, call_exit;
+long call_a(long nr, long a, long b, long c, long d);
+long call_b(long nr, long a, long b, long c, long d);
+long call_c(long nr, long a, long b, long c, long d);
+long call_exit(long nr, long a, long b, long c, long d);
 extern const char call_a_site[], call_a_end[], call_b_site[], call_c_site[], call_exit_site[];
 
 /* @body must not return. */
