@@ -22,8 +22,9 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/MC/MCContext.h"
-#include "llvm/Support/Format.h"
+#include "llvm/Target/TargetLoweringObjectFile.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -67,8 +68,10 @@ private:
     return Symbols.insert({Symbol, Symbols.size()}).first->second;
   }
   uint64_t indexOf(const GlobalValue &Global) {
-    return indexOf(MF.getTarget().getSymbol(&Global));
+    return indexOf(symbolOf(Global));
   }
+  const MCSymbol *symbolOf(const GlobalValue &Global) const;
+  void recordJump(MachineInstr &From, bool IsAssembly);
   uint64_t label(MachineBasicBlock &MBB, MachineBasicBlock::iterator Before);
   void noteUsed(const Constant &C);
   void noteOperands(const MachineInstr &MI);
@@ -99,6 +102,17 @@ uint64_t Recorder::label(MachineBasicBlock &MBB,
   return indexOf(Symbol);
 }
 
+/// The symbol that the code uses. --wrap does not redirect a local alias.
+const MCSymbol *Recorder::symbolOf(const GlobalValue &Global) const {
+  const TargetMachine &TM = MF.getTarget();
+  if (Global.canBenefitFromLocalAlias() && Global.isDSOLocal() &&
+      TM.getRelocationModel() != Reloc::Static &&
+      Global.getParent()->getPIELevel() == PIELevel::Default)
+    return TM.getObjFileLowering()->getSymbolWithGlobalValueBase(&Global,
+                                                                 "$local", TM);
+  return TM.getSymbol(&Global);
+}
+
 void Recorder::noteUsed(const Constant &C) {
   if (const auto *Global = dyn_cast<GlobalValue>(&C))
     Used.insert(Global);
@@ -126,6 +140,19 @@ void Recorder::noteOperands(const MachineInstr &MI) {
   }
 }
 
+void Recorder::recordJump(MachineInstr &From, bool IsAssembly) {
+  MachineBasicBlock &MBB = *From.getParent();
+  FunctionFacts::Jump Jump{label(MBB, From), {}};
+  for (MachineBasicBlock *Target : MBB.successors()) {
+    if (IsAssembly && !Target->isInlineAsmBrIndirectTarget())
+      continue;
+    if (!BlockLabels.contains(Target))
+      BlockLabels[Target] = label(*Target, Target->begin());
+    Jump.Targets.push_back(BlockLabels[Target]);
+  }
+  Facts.IndirectJumps.push_back(std::move(Jump));
+}
+
 void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
   MachineInstr *LastReal = nullptr;
   for (MachineInstr &MI : make_early_inc_range(MBB)) {
@@ -134,20 +161,17 @@ void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
     LastReal = &MI;
     MachineBasicBlock::iterator At(MI);
     if (MI.isInlineAsm()) {
-      if (*MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
-        Facts.InlineAssembly.push_back(
-            {label(MBB, At), label(MBB, std::next(At))});
+      if (!*MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
+        continue;
+      Facts.InlineAssembly.push_back(
+          {label(MBB, At), label(MBB, std::next(At))});
+      if (MI.getOpcode() == TargetOpcode::INLINEASM_BR)
+        recordJump(MI, /*IsAssembly=*/true);
     } else if (MI.isCall() && MI.isReturn()) {
       if (!isDirectCall(MI))
         Facts.IndirectJumps.push_back({label(MBB, At), {}});
     } else if (MI.isIndirectBranch()) {
-      FunctionFacts::Jump Jump{label(MBB, At), {}};
-      for (MachineBasicBlock *Target : MBB.successors()) {
-        if (!BlockLabels.contains(Target))
-          BlockLabels[Target] = label(*Target, Target->begin());
-        Jump.Targets.push_back(BlockLabels[Target]);
-      }
-      Facts.IndirectJumps.push_back(std::move(Jump));
+      recordJump(MI, /*IsAssembly=*/false);
     }
   }
   if (MBB.succ_empty() && LastReal && LastReal->isCall() &&

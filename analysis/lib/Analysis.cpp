@@ -29,6 +29,10 @@ struct Analysis::Steps {
         Warnings.push_back(Map.describe(S.Site) +
                            " takes its system call number at run time, so it "
                            "may make any call");
+    for (uint64_t Address : Lifted.Undecodable)
+      Warnings.push_back(
+          Map.describe(Address) +
+          " does not decode, so a system call right after it may be missed");
     for (uint64_t Site : Lifted.ForeignSyscalls)
       Warnings.push_back(Map.describe(Site) +
                          " enters the kernel through the 32-bit ABI, which is "

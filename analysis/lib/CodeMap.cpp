@@ -32,11 +32,41 @@ static ArrayRef<T> within(ArrayRef<T> Items, Range Where, Fn Key) {
 }
 
 bool CompiledCode::covers(uint64_t Address) const {
-  return Extent.contains(Address) &&
-         all_of(Records, [&](const FunctionFacts *F) {
-           return none_of(F->InlineAssembly,
-                          [&](Range R) { return R.contains(Address); });
-         });
+  return Extent.contains(Address) && !assemblyAt(Address);
+}
+
+std::optional<Range> CompiledCode::assemblyAt(uint64_t Address) const {
+  for (const FunctionFacts *F : Records)
+    for (Range Assembly : F->InlineAssembly)
+      if (Assembly.contains(Address))
+        return Assembly;
+  return std::nullopt;
+}
+
+bool CompiledCode::isJumpTarget(uint64_t Address) const {
+  return any_of(facts().IndirectJumps, [&](const FunctionFacts::Jump &J) {
+    return is_contained(J.Targets, Address);
+  });
+}
+
+bool CompiledCode::callReturns(uint64_t Address) const {
+  return any_of(Records, [&](const FunctionFacts *F) {
+    return !is_contained(F->NoReturnCalls, Address);
+  });
+}
+
+std::optional<FunctionFacts::Slot>
+CompiledCode::privateSlotAt(int64_t Offset) const {
+  std::optional<FunctionFacts::Slot> Found;
+  for (const FunctionFacts *F : Records) {
+    auto Slot = find_if(F->PrivateSlots, [&](FunctionFacts::Slot S) {
+      return uint64_t(Offset) - S.Offset < S.Size;
+    });
+    if (Slot == F->PrivateSlots.end())
+      return std::nullopt;
+    Found = *Slot;
+  }
+  return Found;
 }
 
 const FunctionFacts::Jump *CompiledCode::jumpAt(uint64_t Address) const {

@@ -20,7 +20,11 @@ struct CompiledCode {
   const FunctionFacts &facts() const { return *Records.front(); }
   /// Whether the compiler made this instruction, and so vouches for it.
   bool covers(uint64_t Address) const;
+  std::optional<Range> assemblyAt(uint64_t Address) const;
   const FunctionFacts::Jump *jumpAt(uint64_t Address) const;
+  bool isJumpTarget(uint64_t Address) const;
+  bool callReturns(uint64_t Address) const;
+  std::optional<FunctionFacts::Slot> privateSlotAt(int64_t Offset) const;
 };
 
 class CodeMap {

@@ -45,17 +45,6 @@ static std::string findBuildId(const ElfFile &Elf, const ELF64LE::Phdr &Notes) {
   return Id;
 }
 
-/// The kernel never reads the section headers, so they need not be sound.
-static Expected<Bytes> findFacts(const ElfFile &Elf) {
-  for (const ELF64LE::Shdr &Section :
-       expectedToStdOptional(Elf.sections()).value_or(ELF64LE::ShdrRange()))
-    if (expectedToStdOptional(Elf.getSectionName(Section)) ==
-            ProgramFactsSection &&
-        !(Section.sh_flags & SHF_COMPRESSED))
-      return Elf.getSectionContents(Section);
-  return Bytes();
-}
-
 Expected<Image> Image::parse(Bytes File) {
   Expected<ElfFile> Elf = openProgram(File);
   if (!Elf)
@@ -89,13 +78,25 @@ Expected<Image> Image::parse(Bytes File) {
       Result.Policy = *Contents;
   }
 
-  if (Error E = findFacts(*Elf).moveInto(Result.Facts))
-    return std::move(E);
+  // The kernel never reads the section headers, so they need not be sound.
+  for (const ELF64LE::Shdr &Section :
+       expectedToStdOptional(Elf->sections()).value_or(ELF64LE::ShdrRange())) {
+    if (Section.sh_type != SHT_PROGBITS || (Section.sh_flags & SHF_COMPRESSED))
+      continue;
+    Bytes Contents = expectedToStdOptional(Elf->getSectionContents(Section))
+                         .value_or(Bytes());
+    if (expectedToStdOptional(Elf->getSectionName(Section)) ==
+        ProgramFactsSection)
+      Result.Facts = Contents;
+    else if ((Section.sh_flags & SHF_ALLOC) &&
+             (Section.sh_flags & SHF_EXECINSTR))
+      Result.Code.push_back({Section.sh_addr, Contents, PF_X});
+  }
   return Result;
 }
 
 Bytes Image::code(uint64_t Address) const {
-  for (const Segment &S : Segments)
+  for (const Segment &S : Code.empty() ? Segments : Code)
     if ((S.Flags & PF_X) && Address - S.Address < S.Contents.size())
       return S.Contents.drop_front(Address - S.Address);
   return {};

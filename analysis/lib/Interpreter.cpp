@@ -24,10 +24,9 @@ const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
 /// The bytes, around a slot, that only a store aimed at them can change.
 static std::optional<FunctionFacts::Slot>
 protectedArea(const Function &F, const MachineState::Slot &S) {
-  if (F.Compiled)
-    for (const FunctionFacts::Slot &Private : F.Compiled->facts().PrivateSlots)
-      if (uint64_t(S.Offset) - Private.Offset < Private.Size)
-        return Private;
+  if (auto Private =
+          F.Compiled ? F.Compiled->privateSlotAt(S.Offset) : std::nullopt)
+    return Private;
   if (S.IsSaved)
     return FunctionFacts::Slot{S.Offset, S.Size};
   return std::nullopt;

@@ -34,6 +34,17 @@ struct Draft {
   std::vector<std::pair<Function *, uint64_t>> Waiting;
 };
 
+/// Where an asm goto statement that starts here may leave to, by ways that its
+/// bytes do not show: a fault, a patch, or the abort of a restartable sequence.
+ArrayRef<uint64_t> sideExits(const Function &F, uint64_t Address,
+                             const Instruction &I) {
+  const FunctionFacts::Jump *Known =
+      F.Compiled ? F.Compiled->jumpAt(Address) : nullptr;
+  if (!Known || I.What == Instruction::IndirectJump)
+    return {};
+  return Known->Targets;
+}
+
 class Lifter {
 public:
   Lifter(const CodeMap &Map, const Target &Machine, Returns Rule);
@@ -42,7 +53,9 @@ public:
 private:
   Function &functionAt(uint64_t Entry);
   bool isTailCall(const Function &F, uint64_t To) const;
-  bool callsNothing(uint64_t Address, const Instruction &I) const;
+  Instruction decode(Function &F, uint64_t Address);
+  SmallVector<Range, 2> reachOfWildJump(const Function &F,
+                                        uint64_t Address) const;
   bool endsThread(const Function &F, uint64_t Site, uint64_t Previous) const;
   bool fallsThrough(const Function &F, uint64_t Address,
                     const Instruction &I) const;
@@ -118,12 +131,35 @@ bool Lifter::isTailCall(const Function &F, uint64_t To) const {
   return To != F.Entry && Map.startsFunction(To);
 }
 
-/// What the linker leaves of a call to a weak function that is absent.
-bool Lifter::callsNothing(uint64_t Address, const Instruction &I) const {
-  if (!Map.isCode(I.Target))
-    return true;
-  return Machine.convention().ReturnAddress != StackedReturnAddress &&
-         I.Target == Address + I.Size && !Map.startsFunction(I.Target);
+Instruction Lifter::decode(Function &F, uint64_t Address) {
+  Instruction I = Machine.decode(Address);
+  uint64_t Next = Address + I.Size;
+
+  // Perhaps newer than the disassembler. Not even its length is known.
+  if (I.What == Instruction::Stop && Map.sizedFunctionAt(Address)) {
+    if (!Drafts[F.Index].Everywhere.contains(Address))
+      Out.Undecodable.insert(Address);
+    std::optional<Range> Assembly =
+        F.Compiled ? F.Compiled->assemblyAt(Address) : std::nullopt;
+    if (!Assembly)
+      return {Instruction::IndirectJump};
+    addLabel(F, Assembly->End);
+    return {Instruction::Jump, 0, Assembly->End};
+  }
+
+  bool IsCall = I.What == Instruction::Call;
+  if ((IsCall || I.What == Instruction::Jump) && !Map.isCode(I.Target) &&
+      !Map.chunksIn({I.Target, I.Target + 1}).empty()) {
+    // Into a buffer that the program fills with code.
+    I.What = IsCall ? Instruction::IndirectCall : Instruction::IndirectJump;
+  } else if (IsCall &&
+             (!Map.isCode(I.Target) ||
+              (I.Target == Next && !Map.startsFunction(Next) &&
+               Machine.convention().ReturnAddress != StackedReturnAddress))) {
+    // What the linker leaves of a call to a weak function that is absent.
+    I = {Instruction::Plain, I.Size};
+  }
+  return I;
 }
 
 /// Assembly often ends with exit or rt_sigreturn, and other code comes next.
@@ -174,11 +210,14 @@ void Lifter::goTo(Function &F, uint64_t From, uint64_t To) {
 void Lifter::follow(Function &F, uint64_t Address) {
   Draft &D = Drafts[F.Index];
   for (uint64_t Previous = 0; !D.Decoded.contains(Address);) {
-    Instruction I = Machine.decode(Address);
-    if (I.What == Instruction::Call && callsNothing(Address, I))
-      I = {Instruction::Plain, I.Size};
+    Instruction I = decode(F, Address);
     D.Decoded[Address] = I;
     visit(F, Address, I);
+    if (ArrayRef<uint64_t> Exits = sideExits(F, Address, I); !Exits.empty()) {
+      D.Leaders.insert(Address + I.Size);
+      for (uint64_t To : Exits)
+        goTo(F, Address, To);
+    }
     if (I.What == Instruction::Syscall && !endsThread(F, Address, Previous))
       continueAfter(F, Address);
 
@@ -254,11 +293,33 @@ void Lifter::continueAfter(Function &F, uint64_t Address) {
   if (Sized && Next == Sized->Address + Sized->Size &&
       D.Decoded[Address].What != Instruction::Syscall)
     return;
-  if (F.Compiled && (Next == F.Compiled->Extent.End ||
-                     is_contained(F.Compiled->facts().NoReturnCalls, Address)))
+  if (F.Compiled &&
+      (Next == F.Compiled->Extent.End || !F.Compiled->callReturns(Address)))
     return;
   D.Continuing.insert(Address);
   goTo(F, Address, Next);
+}
+
+/// The function's own code, and nameless code that its tables point into: that
+/// is its cold part, once the object has been stripped.
+SmallVector<Range, 2> Lifter::reachOfWildJump(const Function &F,
+                                              uint64_t Address) const {
+  SmallVector<Range, 2> Own = Map.extentsAround(F.Entry);
+  append_range(Own, Map.extentsAround(Address));
+  SmallVector<Range, 2> All = Own;
+  DenseSet<uint64_t> Tables;
+  for (Range Extent : Own) {
+    for (const Reference &Table : Map.referencesIn(Extent)) {
+      if (Map.isCode(Table.Extent.Begin) ||
+          !Tables.insert(Table.Extent.Begin).second)
+        continue;
+      for (const Reference &Entry : Map.referencesIn(Table.Extent))
+        for (uint64_t To : {Entry.Extent.Begin, Entry.Extent.End - 1})
+          if (Entry.What == Reference::Inexact && !Map.sizedFunctionAt(To))
+            append_range(All, Map.extentsAround(To));
+    }
+  }
+  return All;
 }
 
 void Lifter::jumpIndirectly(Function &F, uint64_t Address) {
@@ -273,14 +334,13 @@ void Lifter::jumpIndirectly(Function &F, uint64_t Address) {
   }
 
   markReturning(F);
-  SmallVector<Range, 2> Extents = Map.extentsAround(F.Entry);
-  append_range(Extents, Map.extentsAround(Address));
-  for (Range Extent : Extents) {
-    for (uint64_t To = Extent.Begin; To < Extent.End;
-         To += std::max<uint8_t>(Machine.decode(To).Size, 1))
-      if (Map.isCode(To) && Drafts[F.Index].Everywhere.insert(To))
-        goTo(F, Address, To);
-  }
+  SetVector<uint64_t> &Everywhere = Drafts[F.Index].Everywhere;
+  for (Range Extent : reachOfWildJump(F, Address))
+    for (uint64_t To = Extent.Begin;
+         To < Extent.End && Map.isCode(To) && Everywhere.insert(To);
+         To += std::max(Machine.decode(To).Size,
+                        Machine.convention().InstructionAlignment))
+      goTo(F, Address, To);
 }
 
 void Lifter::markReturning(Function &F) {
@@ -300,12 +360,14 @@ void Lifter::refer(Function *From, const Reference &R) {
         From && From->hasFactsAt(R.Place) && Map.chunksIn(R.Extent).size() == 1;
     if (!IsAccountedFor)
       Out.LeakedData.push_back(R.Extent);
+    if (!From)
+      Out.InitialPointers.emplace_back(R.Place, nullptr);
     makeLive(R.Extent);
   } else if (R.What == Reference::Inexact) {
     for (const Layout::Symbol &S : Map.symbolsIn(R.Extent))
       if (Map.startsFunction(S.Address) ||
           (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
-        takeAddress(From, R.Place, S.Address);
+        takeAddress(nullptr, R.Place, S.Address);
   } else if (Map.isCode(R.Target)) {
     referToCode(From, R.Place, R.Target);
   }
@@ -314,18 +376,22 @@ void Lifter::refer(Function *From, const Reference &R) {
 void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
   if (Map.startsFunction(To))
     return takeAddress(From, Place, To);
-  if (const CompiledCode *Compiled = Map.compiledAt(To);
-      Compiled && Compiled->covers(To))
+  const CompiledCode *Compiled = Map.compiledAt(To);
+  bool IsCompiled = Compiled && Compiled->covers(To);
+  if (IsCompiled && Compiled->isJumpTarget(To))
+    return;
+  // It may be a function's address with a tag in its low bits.
+  const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
+  if (Sized && Map.startsFunction(Sized->Address))
+    takeAddress(From, Place, Sized->Address);
+  if (IsCompiled)
     return;
 
   ArrayRef<Layout::Symbol> Names = Map.symbolsIn({To, To + 1});
   bool IsData = any_of(Names, [](const Layout::Symbol &S) {
     return S.What == Layout::Symbol::Object;
   });
-  const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
-  if (Sized && !Names.empty() && Names[0].What == Layout::Symbol::Function)
-    return;
-  if (!IsData && (!Sized || !Names.empty()))
+  if (!IsData)
     takeAddress(From, Place, To);
 
   // It may be a table that the author put among the code. Its entries have
@@ -367,7 +433,7 @@ void Lifter::cutIntoBlocks(Function &F) {
     return Known->second;
   };
   auto EdgeBlock = [&](Block::Kind What, uint64_t From, Function *Callee) {
-    F.Blocks.push_back({What, false, {}, From, Callee});
+    F.Blocks.push_back({What, false, !Callee, {}, From, Callee});
     return uint32_t(F.Blocks.size() - 1);
   };
 
@@ -407,6 +473,7 @@ void Lifter::cutIntoBlocks(Function &F) {
       [[fallthrough]];
     case Instruction::IndirectCall:
       B.What = Block::Call;
+      B.CallsAnything = !B.Callee && (I.Target || !F.hasFactsAt(B.Last));
       break;
     case Instruction::Syscall:
       B.What = Block::Syscall;
@@ -443,6 +510,7 @@ void Lifter::cutIntoBlocks(Function &F) {
     default:
       break;
     }
+    for_each(sideExits(F, B.Last, I), Edge);
     if ((fallsThrough(F, B.Last, I) || D.Continuing.contains(B.Last)) &&
         !(F.Compiled && B.Code.End == F.Compiled->Extent.End))
       Edge(B.Code.End);

@@ -28,6 +28,8 @@ struct Block {
   Kind What = Plain;
   /// Code takes this block's address, so control may arrive from anywhere.
   bool IsLabel = false;
+  /// It calls an address that no fact accounts for.
+  bool CallsAnything = false;
   /// Empty for a block that only stands for an edge, such as a tail call.
   Range Code;
   /// The instruction that ends it.
@@ -63,13 +65,14 @@ struct LiftedProgram {
 
   /// Functions whose address or whose calls no fact accounts for.
   llvm::SetVector<Function *> Leaked;
-  llvm::SetVector<Function *> CalledWithoutFacts;
-  /// Where data holds a function's address from the start.
+  llvm::SetVector<const Function *> CalledWithoutFacts;
+  /// Where data holds an address from the start: a function's, or with null
+  /// that of other data, which the program may yet fill with code.
   std::vector<std::pair<uint64_t, Function *>> InitialPointers;
   /// Data whose address no fact accounts for.
   std::vector<Range> LeakedData;
 
-  llvm::SetVector<uint64_t> ForeignSyscalls;
+  llvm::SetVector<uint64_t> ForeignSyscalls, Undecodable;
 };
 
 enum class Returns : uint8_t {

@@ -170,8 +170,8 @@ void Solver::addFlows(const Function &F) {
         connect(resolve(F, Flow.From), To);
       else if (const Function *Taken = Program.ByEntry.lookup(Flow.From.Symbol))
         add(To, Taken->Index + 1);
-      // Perhaps a buffer that the program fills with code.
-      else if (Flow.From.Symbol && !Map.isCode(Flow.From.Symbol))
+      // Perhaps the start of a section, or a buffer for generated code.
+      else
         add(To, PoolMark);
     }
   }
@@ -181,7 +181,7 @@ void Solver::addData() {
   for (auto [Place, Held] : Program.InitialPointers) {
     ArrayRef<Range> Chunk = Map.chunksIn({Place, Place + 1});
     add(Chunk.empty() ? PoolNode : Variables.lookup(Chunk[0].Begin),
-        Held->Index + 1);
+        Held ? Held->Index + 1 : PoolMark);
   }
   DenseSet<std::pair<uint64_t, uint64_t>> Seen;
   for (Range Leaked : Program.LeakedData) {
@@ -236,8 +236,7 @@ Callees CallTargets::of(const Function &Caller, const Block &Call) const {
   if (Call.Callee)
     return {{Call.Callee}};
   Callees Result = Indirect[Caller.Index];
-  Result.IncludesPool |=
-      !Caller.hasFactsAt(Call.Last) || (Call.Code.Begin == Call.Code.End);
+  Result.IncludesPool |= Call.CallsAnything;
   return Result;
 }
 

@@ -33,9 +33,12 @@ static bool assemblyTouchesStack(const Target &Machine,
 }
 
 static bool isSuspect(const CodeMap &Map, const Target &Machine,
-                      const Function &F) {
+                      const Function &F, bool IsCalled) {
   if (F.Compiled)
     return assemblyTouchesStack(Machine, F.Compiled->facts());
+  // A label that nothing calls is looked at with the function that holds it.
+  if (Map.sizedFunctionAt(F.Entry) && !Map.startsFunction(F.Entry) && !IsCalled)
+    return false;
   // Nothing called the entry point.
   return F.Entry != Map.image().entry() && !musl::isSigsetjmp(Map, F.Entry);
 }
@@ -58,15 +61,18 @@ std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
     Value Address = ABI.ReturnAddress == StackedReturnAddress && Stacked
                         ? Stacked->Held
                         : S.Registers[ABI.ReturnAddress];
-    if (Stack != Value::frame(ABI.EntryStackOffset) ||
-        Address != Domain.entryRegister(ABI.ReturnAddress))
+    // A loop that probes a large frame hides how deep the stack is, and with
+    // that what is loaded from it.
+    bool IsExact = Stack.What == Value::Frame;
+    if (IsExact && (Stack.Offset != ABI.EntryStackOffset ||
+                    Address != Domain.entryRegister(ABI.ReturnAddress)))
       return "may return to somewhere other than its caller";
     return "";
   };
 
   std::string Found;
   for (const Function &F : Program.Functions) {
-    if (!isSuspect(Map, Machine, F))
+    if (!isSuspect(Map, Machine, F, Program.CalledWithoutFacts.contains(&F)))
       continue;
     Interpreter(Map, Machine, Domain)
         .run(F, Interpreter::Paths::Certain,

@@ -106,6 +106,7 @@ struct CallingConvention {
   Reg SyscallNumber;
   Reg ThirdSyscallArgument;
   uint64_t SyscallClobbers;
+  uint8_t InstructionAlignment;
 };
 
 class Target {

@@ -86,7 +86,8 @@ public:
                                                 /*FirstArgument=*/X0,
                                                 /*SyscallNumber=*/X8,
                                                 /*ThirdSyscallArgument=*/X2,
-                                                /*SyscallClobbers=*/regBit(X0)};
+                                                /*SyscallClobbers=*/regBit(X0),
+                                                /*InstructionAlignment=*/4};
     return Aapcs;
   }
 

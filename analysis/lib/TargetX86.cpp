@@ -79,7 +79,8 @@ public:
         /*FirstArgument=*/RDI,
         /*SyscallNumber=*/RAX,
         /*ThirdSyscallArgument=*/RDX,
-        /*SyscallClobbers=*/regBit(RAX) | regBit(RCX) | regBit(R11)};
+        /*SyscallClobbers=*/regBit(RAX) | regBit(RCX) | regBit(R11),
+        /*InstructionAlignment=*/1};
     return SysV;
   }
 

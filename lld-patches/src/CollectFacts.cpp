@@ -54,6 +54,29 @@ static const Defined *placed(const Symbol &sym) {
              : nullptr;
 }
 
+// Sections like .data.table.1, which the programmer named and may walk from one
+// to the next, and for each output section the range that they span.
+static DenseSet<const SectionBase *> namedByHand;
+static DenseMap<const OutputSection *, Range> spanNamedByHand;
+
+static void noteIfNamedByHand(const Symbol &sym) {
+  const Defined *d = placed(sym);
+  const auto *sec = d ? dyn_cast<InputSection>(d->section) : nullptr;
+  if (!sec || !d->isObject() || isCode(*sec) || isa<SyntheticSection>(sec) ||
+      sym.getName().starts_with(".L"))
+    return;
+  StringRef name = sec->name;
+  if (name.ends_with(sym.getName()) || name == sec->getParent()->name ||
+      is_contained({".data.rel", ".data.rel.local", ".data.rel.ro.local"},
+                   name))
+    return;
+  namedByHand.insert(sec);
+  Range own = rangeOf(*sec);
+  Range &span =
+      spanNamedByHand.try_emplace(sec->getParent(), own).first->second;
+  span = {std::min(span.Begin, own.Begin), std::max(span.End, own.End)};
+}
+
 // All that can be reached from a symbol. Empty if that holds nothing of
 // interest.
 static Range extentOf(const Defined &d) {
@@ -64,6 +87,8 @@ static Range extentOf(const Defined &d) {
     return (merged->flags & SHF_STRINGS) ? Range()
                                          : rangeOf(*merged->getParent());
   const auto *sec = dyn_cast<InputSection>(d.section);
+  if (namedByHand.contains(sec))
+    return spanNamedByHand.lookup(&osec);
   if (sec && sec->getSize())
     return rangeOf(*sec);
   // A marker, such as etext, or the bounds of an absent .init_array.
@@ -109,10 +134,10 @@ static void addReference(Layout &layout, const InputSection &sec,
     addend = 0;
   ref.Target = d->isTls() ? ref.Extent.Begin : d->getVA(addend);
 
-  if (isCode(*d->section) && d->isFunc() && !ref.Extent.contains(ref.Target)) {
-    ref.Target = d->getVA();
-  }
-  if (isCode(*d->section) && isOffsetFromPlace(type) && !isCode(sec)) {
+  if (isCode(*d->section) && isa<OutputSection>(d->section)) {
+    // The bounds of a section of functions.
+    ref.What = Layout::Reference::Inexact;
+  } else if (isCode(*d->section) && isOffsetFromPlace(type) && !isCode(sec)) {
     // The entry counts from the start of its table, somewhere in this section.
     ref.What = Layout::Reference::Inexact;
     ref.Extent =
@@ -122,6 +147,8 @@ static void addReference(Layout &layout, const InputSection &sec,
             : Range{d->getVA(), d->getVA() + 1};
     if (ref.Extent.Begin >= ref.Extent.End)
       return;
+  } else if (isCode(*d->section) && !ref.Extent.contains(ref.Target)) {
+    ref.Target = d->getVA();
   }
   layout.References.push_back(ref);
 }
@@ -168,13 +195,15 @@ static void addSymbol(Layout &layout, const Symbol &sym) {
 
 static Expected<Layout> collectLayout() {
   Layout layout;
+  std::vector<Symbol *> symbols = symtab.getSymbols().vec();
+  for (ELFFileBase *file : ctx.objectFiles)
+    append_range(symbols, file->getLocalSymbols());
+  for (const Symbol *sym : symbols) {
+    addSymbol(layout, *sym);
+    noteIfNamedByHand(*sym);
+  }
   if (Error e = addSections(layout))
     return std::move(e);
-  for (ELFFileBase *file : ctx.objectFiles)
-    for (const Symbol *sym : file->getLocalSymbols())
-      addSymbol(layout, *sym);
-  for (const Symbol *sym : symtab.getSymbols())
-    addSymbol(layout, *sym);
 
   stable_sort(layout.Symbols,
               [](auto &a, auto &b) { return a.Address < b.Address; });

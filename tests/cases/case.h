@@ -1,6 +1,13 @@
 // Each program here is correct, and must run the same with and without a
-// policy. A line "// flags: ..." adds a build with those flags; "// runs: ..."
-// lists the arguments to run it with, one run for each.
+// policy, at -O0 and at -O2. Comment lines of the form "name: words" say more:
+//
+//   flags   one more build, with these flags
+//   always  flags for every build
+//   runs    arguments, one run for each
+//   links   more sources; C goes through gcc
+//   strips  how gcc's object is stripped
+//   warns   what the link must say; without this it must say nothing
+//   only    the architecture that it is for
 
 #ifndef CASE_H
 #define CASE_H

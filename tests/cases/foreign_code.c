@@ -2,7 +2,8 @@
 // and calls back into C.
 // links: foreign/assembly.S foreign/by_gcc.c
 // Nothing says where the jump table from gcc leads, so numbers after it are
-// unknown. warns: gcc_dispatch+0x
+// unknown.
+// warns: gcc_dispatch+0x
 #include "case.h"
 
 long assembly_calls(long (*callback)(void));

@@ -48,5 +48,5 @@ int main(int argc, char **argv) {
   printf("%ld\n", shared);
   getuid();
   printf("again\n");
-  return fflush(stdout) != 0;
+  CHECK((fflush(stdout) != 0) == !strcmp(how, "closed"));
 }

@@ -47,21 +47,25 @@ PARAMETERS = [
 ]
 
 
-def foreign_input(arch, source, directory):
+def foreign_input(arch, source, strip_options, directory):
     """C goes through gcc, into an archive."""
     if source.suffix != ".c":
         return source
     sysroot = BUILD / "lib/sysweir" / arch / "sysroot"
     obj, archive = directory / "gcc.o", directory / "gcc.a"
-    call(
-        f"{arch}-linux-gnu-gcc", "-O2", "-isystem", sysroot / "usr/include", "-c", source, "-o", obj
-    )
+    flags = ["-O2", "-fstack-clash-protection", "-isystem", sysroot / "usr/include"]
+    call(f"{arch}-linux-gnu-gcc", *flags, "-c", source, "-o", obj)
+    if strip_options:
+        call(f"{arch}-linux-gnu-strip", *strip_options, obj)
     call(LLVM / "llvm-ar", "rc", archive, obj)
     return archive
 
 
 def link(arch, build, program, *flags):
-    inputs = [foreign_input(arch, CASES / name, program.parent) for name in build.words("links")]
+    inputs = [
+        foreign_input(arch, CASES / name, build.words("strips"), program.parent)
+        for name in build.words("links")
+    ]
     arguments = [*build.flags.split(), *build.words("always"), *flags, build.source, *inputs]
     return cc(arch, *arguments, "-o", program).stderr
 
@@ -91,7 +95,7 @@ def test_runs_as_if_unprotected(session, build):
     for run in build.runs():
         protected, plain = session.outcomes[str(build), run], session.outcomes[f"{build}.none", run]
         assert plain.status != CASE_BROKEN, plain.output
-        assert run or plain.status == 0
+        assert plain.status == 0 or build.source.stem == "endings"
         assert protected == plain
 
 

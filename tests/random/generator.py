@@ -185,7 +185,8 @@ class Generator:
         )
 
     def throw(self, *_):
-        return "if (catcher && !roll(3)) siglongjmp(*catcher, 1);"
+        before = self.random.choice(("", self.syscall()))
+        return f"if (catcher && !roll(3)) {{ {before} siglongjmp(*catcher, 1); }}"
 
     def raise_signal(self, *_):
         return "if (handling < 3 && budget > 0) raise(SIGUSR1);"

@@ -81,7 +81,7 @@ def test_generator_finds_a_missing_edge(arch, fault, tmp_path):
         for step in (shlex.split(line) for line in plan.splitlines() if line.startswith(' "')):
             call(linker if step[0].endswith("ld.lld") else step[0], *step[1:])
 
-    outcomes = run_programs(arch, range(20), tmp_path, link)
+    outcomes = run_programs(arch, range(30), tmp_path, link)
     killed = [seed for seed, outcome in outcomes.items() if outcome.violations]
     print(f"without {fault} edges, {len(killed)} of {len(outcomes)} programs are killed")
     assert killed

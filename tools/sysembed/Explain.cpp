@@ -126,6 +126,8 @@ private:
     if (P.hasFlow())
       printNames("    allowed  ", namesIn(P, Next));
     printRemedy("flow");
+    outs() << "             (one that edits jump buffers or signal frames "
+              "needs -fsysweir=origin)\n";
   }
 
   static void printRemedy(StringRef Layer) {

@@ -96,6 +96,7 @@ struct FunctionFacts {
   uint64_t Anchor = 0;
   /// No other fact says anything about these instructions.
   std::vector<Range> InlineAssembly;
+  /// Also the start of each asm goto statement, with its labels.
   std::vector<Jump> IndirectJumps;
   std::vector<uint64_t> NoReturnCalls;
   /// Stack slots whose address is never taken.

@@ -42,6 +42,8 @@ private:
   uint64_t Entry = 0;
   std::string BuildId;
   std::vector<Segment> Segments;
+  /// Sections where there are any, as a segment of code may hold data too.
+  std::vector<Segment> Code;
   std::optional<Bytes> Policy;
   Bytes Facts;
 };
