@@ -120,7 +120,7 @@ $S/tools-%: $S/app-busybox-%-none scripts/guest-tools.sh
 
 $S/app-%: recipes/$$(call part,1).toml scripts/recipe.py $S/sysroot-$$(call part,2) \
 		$$(if $$(filter none,$$(call part,3)),,$S/linker) | $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
-	$(step) scripts/recipe.py $(subst -, ,$*)
+	$(step) scripts/recipe.py --cc=$(CURDIR)/scripts/cached-cc.sh $(subst -, ,$*)
 
 $S/kselftests-%: $S/sysroot-% $S/linux-overlay scripts/kselftests.sh
 	$(step) scripts/kselftests.sh $*

@@ -6,6 +6,7 @@ target_link_libraries(sysweir-facts PUBLIC LLVM)
 add_library(sysweir-analysis STATIC
   lib/Analysis.cpp
   lib/CodeMap.cpp
+  lib/Draft.cpp
   lib/FlowGraph.cpp
   lib/Image.cpp
   lib/Interpreter.cpp

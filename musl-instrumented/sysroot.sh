@@ -7,7 +7,7 @@ arch=$1
 triple=$arch-unknown-linux-musl
 sysroot=$build/lib/sysweir/$arch/sysroot
 work=$build/obj/sysroot-$arch
-cc=$build/bin/sysweir-cc
+cc=$top/scripts/cached-cc.sh
 # The same bytes wherever the checkout is.
 anonymous=-ffile-prefix-map=$build/=
 

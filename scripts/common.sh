@@ -7,7 +7,7 @@ build=$top/build
 cache=${SYSWEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sysweir}
 jobs=${JOBS:-$(nproc)}
 llvm=/usr/lib/llvm-19
-export top build cache jobs llvm
+export top build cache jobs llvm SYSWEIR_CACHE=$cache
 
 # Paths are hashed relative to the checkout, so another clone hits the cache.
 export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1

@@ -12,6 +12,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
 LLVM = Path("/usr/lib/llvm-19/bin")
+CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME", "SYSWEIR_CACHE")
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,14 @@ class Recipe:
             sys.exit(f"error: {path}: {error}")
 
 
-def environment(arch: str, level: str, prefix: Path) -> dict[str, str]:
+def environment(compiler: str, arch: str, level: str, prefix: Path) -> dict[str, str]:
     return {
         "PATH": f"{TOP}/build/bin:/usr/bin:/bin",
+        **{name: os.environ[name] for name in CACHE_VARIABLES if name in os.environ},
         "LC_ALL": "C",
         "SOURCE_DATE_EPOCH": "0",
         "MAKEFLAGS": f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}",
-        "CC": f"sysweir-cc --target={arch}-linux-musl -fsysweir={level}",
+        "CC": f"{compiler} --target={arch}-linux-musl -fsysweir={level}",
         "AR": str(LLVM / "llvm-ar"),
         "NM": str(LLVM / "llvm-nm"),
         "RANLIB": str(LLVM / "llvm-ranlib"),
@@ -60,16 +62,16 @@ def processor_seconds() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def build(recipe: Recipe, arch: str, level: str) -> None:
+def build(recipe: Recipe, compiler: str, arch: str, level: str) -> None:
     for dependency in recipe.depends:
-        build(Recipe.load(dependency), arch, level)
+        build(Recipe.load(dependency), compiler, arch, level)
 
     root = TOP / "build/apps" / f"{arch}-{level}"
     tree = root / recipe.name
     (root / "prefix/bin").mkdir(parents=True, exist_ok=True)
     subprocess.run([TOP / "scripts/unpack.sh", recipe.name, tree], check=True)
 
-    variables = environment(arch, level, root / "prefix")
+    variables = environment(compiler, arch, level, root / "prefix")
     started = processor_seconds()
     for command in (*recipe.configure, *recipe.build, *recipe.install):
         print(f"$ {command}", flush=True)
@@ -82,9 +84,10 @@ def main() -> None:
     parser.add_argument("name")
     parser.add_argument("arch")
     parser.add_argument("level")
+    parser.add_argument("--cc", default="sysweir-cc", help="a wrapper around sysweir-cc")
     options = parser.parse_args()
     try:
-        build(Recipe.load(options.name), options.arch, options.level)
+        build(Recipe.load(options.name), options.cc, options.arch, options.level)
     except subprocess.CalledProcessError as error:
         sys.exit(f"error: {error.cmd[-1]}: exit status {error.returncode}")
 

@@ -9,9 +9,8 @@
 // functions, and each is cut into blocks at the end.
 
 #include "Lifter.h"
+#include "Draft.h"
 #include "Musl.h"
-#include "llvm/ADT/BitVector.h"
-#include "llvm/ADT/DenseSet.h"
 
 using namespace llvm;
 
@@ -20,31 +19,6 @@ namespace {
 
 using Reference = Layout::Reference;
 
-/// A function while it is being followed.
-struct Draft {
-  DenseMap<uint64_t, Instruction> Decoded;
-  /// Where a block must begin.
-  DenseSet<uint64_t> Leaders;
-  SetVector<uint64_t> Labels;
-  /// Where a wild jump may go; filled by the first.
-  SetVector<uint64_t> Everywhere;
-  /// Calls and system calls after which control goes on.
-  DenseSet<uint64_t> Continuing;
-  /// To be woken when this function returns: a call, or zero for a tail call.
-  std::vector<std::pair<Function *, uint64_t>> Waiting;
-};
-
-/// Where an asm goto statement that starts here may leave to, by ways that its
-/// bytes do not show: a fault, a patch, or the abort of a restartable sequence.
-ArrayRef<uint64_t> sideExits(const Function &F, uint64_t Address,
-                             const Instruction &I) {
-  const FunctionFacts::Jump *Known =
-      F.Compiled ? F.Compiled->jumpAt(Address) : nullptr;
-  if (!Known || I.What == Instruction::IndirectJump)
-    return {};
-  return Known->Targets;
-}
-
 class Lifter {
 public:
   Lifter(const CodeMap &Map, const Target &Machine, Returns Rule);
@@ -52,13 +26,10 @@ public:
 
 private:
   Function &functionAt(uint64_t Entry);
-  bool isTailCall(const Function &F, uint64_t To) const;
   Instruction decode(Function &F, uint64_t Address);
   SmallVector<Range, 2> reachOfWildJump(const Function &F,
                                         uint64_t Address) const;
   bool endsThread(const Function &F, uint64_t Site, uint64_t Previous) const;
-  bool fallsThrough(const Function &F, uint64_t Address,
-                    const Instruction &I) const;
 
   void goTo(Function &F, uint64_t From, uint64_t To);
   void follow(Function &F, uint64_t Address);
@@ -73,8 +44,6 @@ private:
   void referToCode(Function *From, uint64_t Place, uint64_t To);
   void takeAddress(Function *From, uint64_t Place, uint64_t Entry);
   void makeLive(Range Data);
-
-  void cutIntoBlocks(Function &F);
 
   const CodeMap &Map;
   const Target &Machine;
@@ -127,10 +96,6 @@ Function &Lifter::functionAt(uint64_t Entry) {
   return F;
 }
 
-bool Lifter::isTailCall(const Function &F, uint64_t To) const {
-  return To != F.Entry && Map.startsFunction(To);
-}
-
 Instruction Lifter::decode(Function &F, uint64_t Address) {
   Instruction I = Machine.decode(Address);
   uint64_t Next = Address + I.Size;
@@ -176,32 +141,10 @@ bool Lifter::endsThread(const Function &F, uint64_t Site,
   return Name == "exit" || Name == "rt_sigreturn";
 }
 
-bool Lifter::fallsThrough(const Function &F, uint64_t Address,
-                          const Instruction &I) const {
-  uint64_t Next = Address + I.Size;
-  switch (I.What) {
-  case Instruction::Plain:
-  case Instruction::Branch:
-  case Instruction::ForeignSyscall:
-    return true;
-  case Instruction::Breakpoint: {
-    // The linker pads code with these too.
-    const Layout::Symbol *Sized = Map.sizedFunctionAt(Address);
-    if (Sized)
-      return Next < Sized->Address + Sized->Size;
-    return !Map.chunksIn({Address, Next}).empty();
-  }
-  case Instruction::Trap:
-    return F.Compiled && !F.hasFactsAt(Address);
-  default:
-    return false;
-  }
-}
-
 void Lifter::goTo(Function &F, uint64_t From, uint64_t To) {
   if (!Map.isCode(To))
     return;
-  if (isTailCall(F, To))
+  if (isTailCall(Map, F, To))
     return call(F, From, To, /*IsTail=*/true);
   Drafts[F.Index].Leaders.insert(To);
   CodeWork.emplace_back(&F, To);
@@ -222,11 +165,11 @@ void Lifter::follow(Function &F, uint64_t Address) {
       continueAfter(F, Address);
 
     uint64_t Next = Address + I.Size;
-    if (!fallsThrough(F, Address, I) ||
+    if (!fallsThrough(Map, F, Address, I) ||
         (F.Compiled && Next == F.Compiled->Extent.End))
       return;
     if (I.What == Instruction::Branch || !Map.isCode(Next) ||
-        (!F.Compiled && isTailCall(F, Next)))
+        (!F.Compiled && isTailCall(Map, F, Next)))
       return goTo(F, Address, Next);
     Previous = std::exchange(Address, Next);
   }
@@ -349,7 +292,7 @@ void Lifter::markReturning(Function &F) {
 }
 
 void Lifter::addLabel(Function &F, uint64_t Address) {
-  if (!isTailCall(F, Address) && Drafts[F.Index].Labels.insert(Address))
+  if (!isTailCall(Map, F, Address) && Drafts[F.Index].Labels.insert(Address))
     goTo(F, Address, Address);
 }
 
@@ -423,102 +366,6 @@ void Lifter::makeLive(Range Data) {
       DataWork.push_back(&R);
 }
 
-void Lifter::cutIntoBlocks(Function &F) {
-  Draft &D = Drafts[F.Index];
-  DenseMap<uint64_t, uint32_t> Numbers;
-  auto BlockAt = [&](uint64_t Address) {
-    auto [Known, IsNew] = Numbers.try_emplace(Address, F.Blocks.size());
-    if (IsNew)
-      F.Blocks.emplace_back().Code = {Address, Address};
-    return Known->second;
-  };
-  auto EdgeBlock = [&](Block::Kind What, uint64_t From, Function *Callee) {
-    F.Blocks.push_back({What, false, !Callee, {}, From, Callee});
-    return uint32_t(F.Blocks.size() - 1);
-  };
-
-  BlockAt(F.Entry);
-  for (uint64_t Label : D.Labels)
-    F.Blocks[BlockAt(Label)].IsLabel = true;
-
-  std::optional<uint32_t> Hub;
-  for (size_t Number = 0; Number < F.Blocks.size(); ++Number) {
-    Block B = F.Blocks[Number];
-    if (!D.Decoded.contains(B.Code.Begin))
-      continue;
-    auto Edge = [&](uint64_t To) {
-      if (isTailCall(F, To) && Out.ByEntry.contains(To))
-        B.Successors.push_back(
-            EdgeBlock(Block::TailCall, B.Last, Out.ByEntry[To]));
-      else if (D.Decoded.contains(To))
-        B.Successors.push_back(BlockAt(To));
-    };
-
-    Instruction I;
-    do {
-      B.Last = B.Code.End;
-      I = D.Decoded.lookup(B.Last);
-      B.Code.End += I.Size;
-    } while (I.What != Instruction::Branch && fallsThrough(F, B.Last, I) &&
-             D.Decoded.contains(B.Code.End) && !D.Leaders.contains(B.Code.End));
-
-    const FunctionFacts::Jump *Known = nullptr;
-    switch (I.What) {
-    case Instruction::Jump:
-    case Instruction::Branch:
-      Edge(I.Target);
-      break;
-    case Instruction::Call:
-      B.Callee = Out.ByEntry[I.Target];
-      [[fallthrough]];
-    case Instruction::IndirectCall:
-      B.What = Block::Call;
-      B.CallsAnything = !B.Callee && (I.Target || !F.hasFactsAt(B.Last));
-      break;
-    case Instruction::Syscall:
-      B.What = Block::Syscall;
-      break;
-    case Instruction::Return:
-      B.What = Block::Return;
-      break;
-    case Instruction::IndirectJump:
-      Known = F.Compiled ? F.Compiled->jumpAt(B.Last) : nullptr;
-      if (!Known && !Hub) {
-        // Besides anywhere in the function, it may be a tail call or a return.
-        SmallVector<uint32_t, 2> All = {
-            EdgeBlock(Block::TailCall, B.Last, nullptr),
-            EdgeBlock(Block::Return, B.Last, nullptr)};
-        for (uint64_t To : D.Everywhere)
-          if (D.Decoded.contains(To))
-            All.push_back(BlockAt(To));
-        for (uint64_t To : D.Labels)
-          All.push_back(BlockAt(To));
-        Hub = EdgeBlock(Block::Plain, B.Last, nullptr);
-        F.Blocks[*Hub].Successors = std::move(All);
-      }
-      if (!Known) {
-        B.What = Block::WildJump;
-        B.Successors.push_back(*Hub);
-      } else if (Known->Targets.empty()) {
-        B.What = Block::TailCall;
-      } else {
-        for (uint64_t To : Known->Targets)
-          if (F.Compiled->Extent.contains(To))
-            Edge(To);
-      }
-      break;
-    default:
-      break;
-    }
-    for_each(sideExits(F, B.Last, I), Edge);
-    if ((fallsThrough(F, B.Last, I) || D.Continuing.contains(B.Last)) &&
-        !(F.Compiled && B.Code.End == F.Compiled->Extent.End))
-      Edge(B.Code.End);
-    F.Blocks[Number] = std::move(B);
-  }
-  D = Draft();
-}
-
 LiftedProgram Lifter::run() {
   functionAt(Map.image().entry());
   while (!CodeWork.empty() || !DataWork.empty() || !ReturnWork.empty()) {
@@ -539,7 +386,7 @@ LiftedProgram Lifter::run() {
     }
   }
   for (Function &F : Out.Functions)
-    cutIntoBlocks(F);
+    cutIntoBlocks(Map, Out, Drafts[F.Index], F);
   return std::move(Out);
 }
 
