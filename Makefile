@@ -49,11 +49,11 @@ kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 
 test: all $S/unit-tests $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) | packages-test
-	@tests/run.sh $(ARCH:%=--arch=%) --ignore=-rP tests/apps $(PYTEST_ARGS)
+	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps $(PYTEST_ARGS)
 
 APP ?= $(basename $(notdir $(filter-out %/libevent.toml,$(wildcard recipes/*.toml))))
 test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach p,$(APP),$S/app-$p-$a-none $S/app-$p-$a-flow)) | packages-test
-	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) tests/apps $(PYTEST_ARGS)
+	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
 
 COUNT ?= 1000
 SEED ?= 0

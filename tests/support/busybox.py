@@ -38,6 +38,9 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
             directory / helper,
         )
 
+    # The suite would ask gcc for this where the shell's echo lacks -e.
+    cc(arch, f"-fsysweir={level}", "-w", source / "scripts/echo.c", "-o", directory / "echo-ne")
+
     # The same path for every level, on a file system that the tests can trust.
     work = "/mnt/busybox"
     copied = shell_words(*(source / name for name in ("busybox", ".config", "testsuite")))
@@ -46,7 +49,8 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
     ash_test = shell_words(source / "shell/ash_test")
     commands = {
         "setup": f"mount -t tmpfs none /mnt && mkdir -p {work}/shell && cp -a {copied} {work} && "
-        f"cp -a {ash_test} {work}/shell && cp {helpers} {work}/shell/ash_test",
+        f"cp -a {ash_test} {work}/shell && cp {helpers} {work}/shell/ash_test && "
+        + shell_words("cp", directory / "echo-ne", f"{work}/testsuite"),
         "testsuite": f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 "
         + shell_words("./runtest", *applets),
         "ash": f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}",
