@@ -4,8 +4,6 @@
 . "$(dirname "$0")/common.sh"
 
 cd "$top"
-# checkpatch needs Debian's Python, with its modules.
-PATH=/usr/bin:$PATH
 venv=$cache/lint-$(sha256sum <scripts/lint-requirements.txt | cut -c1-12)
 if [ ! -x "$venv/bin/ruff" ]; then
 	/usr/bin/python3 -m venv "$venv"
@@ -15,12 +13,11 @@ fi
 ours() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 checkpatch() {
-	local script=("$build/src/linux/scripts/checkpatch.pl" --root="$build/src/linux" --quiet --terse --show-types)
-	ours 'kernel/src/*.[ch]' 'kernel/src/*Kconfig' 'kernel/src/*.rst' | xargs -0 "${script[@]}" --file || return
-	# By name it would take a file that git knows for source.
-	for file in kernel/patches/*; do
-		"${script[@]}" --no-signoff - <"$file" || return
-	done
+	# It would take our repository for the kernel's.
+	local script=(env GIT_DIR=/nonexistent "$build/src/linux/scripts/checkpatch.pl" --root="$build/src/linux" --quiet --terse --show-types)
+	# A refused call does answer ENOSYS.
+	ours 'kernel/src/*.[ch]' 'kernel/src/*Kconfig' 'kernel/src/*.rst' | xargs -0 "${script[@]}" --file &&
+		"${script[@]}" --no-signoff --ignore=ENOSYS kernel/patches/*
 }
 
 clang_format() {

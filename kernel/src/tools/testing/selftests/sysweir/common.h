@@ -118,7 +118,9 @@ static inline struct outcome confined(struct policy policy, unsigned int layers,
 
 #define EXPECT_LINE(outcome, text)					\
 	do {								\
-		EXPECT_NE(NULL, strstr((outcome).line, text))		\
+		const char *found = strstr((outcome).line, text);	\
+									\
+		EXPECT_NE(NULL, found)					\
 			TH_LOG("the line was: %s", (outcome).line);	\
 	} while (0)
 

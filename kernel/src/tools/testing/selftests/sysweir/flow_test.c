@@ -26,8 +26,8 @@ static const char *script;
 /* A small letter makes the same call from another instruction. */
 static void play(void)
 {
-	static const long numbers[] = { __NR_getpid, __NR_getuid, __NR_getgid };
 	static const syscall_fn sites[] = { call_a, call_b, call_c };
+	static const long numbers[] = { __NR_getpid, __NR_getuid, __NR_getgid };
 
 	for (const char *step = script; *step; step++, progress()) {
 		if (*step >= 'a')
