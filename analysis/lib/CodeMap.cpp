@@ -196,9 +196,10 @@ std::string CodeMap::describe(uint64_t Address) const {
 
 const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {
   auto After = Compiled.upper_bound(Address);
-  if (After == Compiled.begin() || !(--After)->second.Extent.contains(Address))
+  if (After == Compiled.begin())
     return nullptr;
-  return &After->second;
+  const CompiledCode &Before = std::prev(After)->second;
+  return Before.Extent.contains(Address) ? &Before : nullptr;
 }
 
 ArrayRef<Range> CodeMap::chunksIn(Range Where) const {
