@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 static void append(struct list *list, char *item) {
-  char **items = reallocarray(list->items, list->count + 2, sizeof(item));
+  char **items =
+      (char **)reallocarray((void *)list->items, list->count + 2, sizeof(item));
   if (!items)
     fail("read the job");
   items[list->count++] = item;
