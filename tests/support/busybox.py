@@ -41,10 +41,16 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
     # The suite would ask gcc for this where the shell's echo lacks -e.
     cc(arch, f"-fsysweir={level}", "-w", source / "scripts/echo.c", "-o", directory / "echo-ne")
 
+    # The shell's suite judges by diff, and clang's AArch64 build of BusyBox's diff crashes,
+    # protected or not: it writes to a const pointer. This stands in for it there.
+    (directory / "diff").write_text('#!/bin/sh\nexec cmp "$2" "$3"\n')
+    (directory / "diff").chmod(0o755)
+    beside_ash = ASH_HELPERS + ("diff",) * (arch == "aarch64")
+
     # The same path for every level, on a file system that the tests can trust.
     work = "/mnt/busybox"
     copied = shell_words(*(source / name for name in ("busybox", ".config", "testsuite")))
-    helpers = shell_words(*(directory / helper for helper in ASH_HELPERS))
+    helpers = shell_words(*(directory / helper for helper in beside_ash))
     applets_first = f"PATH={shell_words(app_root(arch, level) / 'prefix/libexec/busybox')}:$PATH"
     ash_test = shell_words(source / "shell/ash_test")
     commands = {
