@@ -5,8 +5,10 @@ target_link_libraries(sysweir-facts PUBLIC LLVM)
 
 add_library(sysweir-analysis STATIC
   lib/Analysis.cpp
+  lib/Bpf.cpp
   lib/CodeMap.cpp
   lib/Draft.cpp
+  lib/Filter.cpp
   lib/FlowGraph.cpp
   lib/Image.cpp
   lib/Interpreter.cpp

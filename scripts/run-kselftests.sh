@@ -13,7 +13,7 @@ for name in "$@"; do
 	# Their violations are meant, so only the runner's own complaints are shown.
 	# shellcheck disable=SC2016 # The guest's shell expands it.
 	output=$("$build/bin/sysweir-run" --arch "$arch" --smp 2 --timeout 300 --append panic_on_warn=1 -- \
-		/bin/sh -c '"$0" 2>&1' "./$name" </dev/null 2> >(grep -v '^sysweir: ' >&2)) && status=0 || status=$?
+		/bin/sh -c '"$0" 2>&1' "./$name" </dev/null 2> >(grep -vE '^(sysweir: |  )' >&2)) && status=0 || status=$?
 	echo "$output"
 	[ "$status" = 0 ] || die "$name on $arch: exit status $status"
 	grep -qE '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0$' <<<"$output" ||

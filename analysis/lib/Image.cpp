@@ -45,6 +45,28 @@ static std::string findBuildId(const ElfFile &Elf, const ELF64LE::Phdr &Notes) {
   return Id;
 }
 
+bool isFilterSection(StringRef Name, uint64_t Flags, Bytes Contents) {
+  return Name == SYSFILTER_SECTION &&
+         (!(Flags & SHF_ALLOC) ||
+          (Contents.size() >= sizeof(uint32_t) &&
+           support::endian::read32le(Contents.data()) == SYSFILTER_MAGIC));
+}
+
+/// A static PIE has no interpreter either, but says that it is a program.
+static bool isSharedLibrary(const ElfFile &Elf, ELF64LE::PhdrRange Headers) {
+  if (Elf.getHeader().e_type != ET_DYN ||
+      any_of(Headers, [](const auto &H) { return H.p_type == PT_INTERP; }))
+    return false;
+  bool HasName = false;
+  for (const ELF64LE::Dyn &Entry : expectedToStdOptional(Elf.dynamicEntries())
+                                       .value_or(ELF64LE::DynRange())) {
+    if (Entry.d_tag == DT_FLAGS_1 && (Entry.getVal() & DF_1_PIE))
+      return false;
+    HasName |= Entry.d_tag == DT_SONAME;
+  }
+  return HasName || !Elf.getHeader().e_entry;
+}
+
 Expected<Image> Image::parse(Bytes File) {
   Expected<ElfFile> Elf = openProgram(File);
   if (!Elf)
@@ -57,6 +79,7 @@ Expected<Image> Image::parse(Bytes File) {
   Result.Architecture =
       Elf->getHeader().e_machine == EM_X86_64 ? Arch::X86_64 : Arch::AArch64;
   Result.Entry = Elf->getHeader().e_entry;
+  Result.IsLibrary = isSharedLibrary(*Elf, *Headers);
   for (const ELF64LE::Phdr &Header : *Headers) {
     bool IsOurs =
         Header.p_type >= PT_SYSWEIR_FIRST && Header.p_type <= PT_SYSWEIR_LAST;
@@ -78,16 +101,21 @@ Expected<Image> Image::parse(Bytes File) {
       Result.Policy = *Contents;
   }
 
-  // The kernel never reads the section headers, so they need not be sound.
+  // The kernel runs a file whose section headers are nonsense.
   for (const ELF64LE::Shdr &Section :
        expectedToStdOptional(Elf->sections()).value_or(ELF64LE::ShdrRange())) {
-    if (Section.sh_type != SHT_PROGBITS || (Section.sh_flags & SHF_COMPRESSED))
-      continue;
     Bytes Contents = expectedToStdOptional(Elf->getSectionContents(Section))
                          .value_or(Bytes());
-    if (expectedToStdOptional(Elf->getSectionName(Section)) ==
-        ProgramFactsSection)
+    StringRef Name =
+        expectedToStdOptional(Elf->getSectionName(Section)).value_or("");
+    if (isFilterSection(Name, Section.sh_flags, Contents))
+      Result.Filters.push_back(Contents);
+    if (Section.sh_type != SHT_PROGBITS || (Section.sh_flags & SHF_COMPRESSED))
+      continue;
+    if (Name == ProgramFactsSection)
       Result.Facts = Contents;
+    else if (Name == FilterNotesSection)
+      Result.FilterNotes = Contents;
     else if ((Section.sh_flags & SHF_ALLOC) &&
              (Section.sh_flags & SHF_EXECINSTR))
       Result.Code.push_back({Section.sh_addr, Contents, PF_X});

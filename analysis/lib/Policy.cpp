@@ -1,27 +1,13 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Policy.h"
-#include "sysweir/Errors.h"
+#include "Encoding.h"
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Support/CRC.h"
-#include "llvm/Support/SwapByteOrder.h"
-#include <cstring>
-#include <linux/audit.h>
 #include <set>
 
 using namespace llvm;
 
-static_assert(sys::IsLittleEndianHost, "the UAPI structures are used as is");
-
 namespace sysweir {
-
-static uint32_t auditArch(Arch A) {
-  return A == Arch::X86_64 ? AUDIT_ARCH_X86_64 : AUDIT_ARCH_AARCH64;
-}
-
-static uint32_t checksum(Bytes Section) {
-  return crc32(Section.drop_front(offsetof(sysflow_header, version)));
-}
 
 static size_t rowBytes(size_t States) { return divideCeil(States, 64) * 8; }
 
@@ -29,18 +15,6 @@ static uint64_t encodedSize(const sysflow_header &Header) {
   return sizeof(Header) + Header.state_count * sizeof(sysflow_state) +
          Header.landing_count * sizeof(sysflow_landing) +
          Header.row_count * rowBytes(Header.state_count);
-}
-
-template <typename T> static void append(std::vector<uint8_t> &Out, T Record) {
-  Out.resize(Out.size() + sizeof(T));
-  std::memcpy(&Out[Out.size() - sizeof(T)], &Record, sizeof(T));
-}
-
-template <typename T> static T take(Bytes &In) {
-  T Record;
-  std::memcpy(&Record, In.data(), sizeof(T));
-  In = In.drop_front(sizeof(T));
-  return Record;
 }
 
 static Error checkLimits(const Policy &P, const sysflow_header &Header) {
@@ -85,7 +59,6 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
 
   Header.magic = SYSFLOW_MAGIC;
   Header.version = SYSFLOW_VERSION;
-  Header.header_size = sizeof(Header);
   Header.arch = auditArch(P.Architecture);
   Header.layers = P.Layers;
   Header.log_layers = P.LogLayers;
@@ -101,30 +74,14 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
     for (unsigned State : Row.set_bits())
       Out[Begin + State / 8] |= 1 << State % 8;
   }
-  Header.size = Out.size();
-  std::memcpy(Out.data(), &Header, sizeof(Header));
-  Header.checksum = checksum(Out);
-  std::memcpy(Out.data(), &Header, sizeof(Header));
+  seal(Out, Header);
   return Out;
 }
 
-static Error damaged(const Twine &How) {
-  return failure("damaged policy, which the kernel will refuse: " + How);
-}
-
-static Error checkHeader(const sysflow_header &Header, Bytes Section) {
-  if (Header.magic != SYSFLOW_MAGIC)
-    return damaged("bad magic number");
-  if (Header.version != SYSFLOW_VERSION)
-    return failure("policy of unknown version " + Twine(Header.version) +
-                   ": use a newer Sysweir");
-  if (Header.checksum != checksum(Section))
-    return damaged("bad checksum");
+static Error checkHeader(const sysflow_header &Header) {
   if (Header.state_count > SYSFLOW_MAX_STATES ||
       Header.landing_count > SYSFLOW_MAX_LANDINGS ||
-      Header.row_count > SYSFLOW_MAX_ROWS ||
-      Header.header_size != sizeof(Header) || Header.size != Section.size() ||
-      Header.size != encodedSize(Header))
+      Header.row_count > SYSFLOW_MAX_ROWS || Header.size != encodedSize(Header))
     return damaged("wrong size");
   if (Header.flags || Header.reserved[0] || Header.reserved[1] ||
       (Header.layers & ~(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)))
@@ -137,11 +94,12 @@ static Error checkHeader(const sysflow_header &Header, Bytes Section) {
 }
 
 Expected<Policy> decodePolicy(Bytes Section) {
-  if (Section.size() < sizeof(sysflow_header))
-    return damaged("shorter than its header");
   Bytes In = Section;
-  auto Header = take<sysflow_header>(In);
-  if (Error E = checkHeader(Header, Section))
+  sysflow_header Header = {};
+  if (Error E = takeHeader<sysflow_header>(In, SYSFLOW_MAGIC, SYSFLOW_VERSION)
+                    .moveInto(Header))
+    return std::move(E);
+  if (Error E = checkHeader(Header))
     return std::move(E);
 
   Policy P;

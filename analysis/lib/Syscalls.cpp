@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Syscalls.h"
+#include "sysweir/Errors.h"
 #include "llvm/ADT/STLExtras.h"
 
 using namespace llvm;
@@ -36,13 +37,22 @@ std::optional<uint32_t> syscallNumber(Arch A, StringRef Name) {
   return std::nullopt;
 }
 
-StringRef nearestSyscallName(Arch A, StringRef Name) {
+static StringRef nearestSyscallName(Arch A, StringRef Name) {
   return min_element(allSyscalls(A),
                      [&](const Syscall &L, const Syscall &R) {
                        return L.Name.edit_distance_insensitive(Name) <
                               R.Name.edit_distance_insensitive(Name);
                      })
       ->Name;
+}
+
+Expected<uint32_t> parseSyscall(Arch A, StringRef Name) {
+  constexpr size_t LongestShown = 64;
+  if (std::optional<uint32_t> Number = syscallNumber(A, Name.trim()))
+    return *Number;
+  Name = Name.trim().take_front(LongestShown);
+  return failure(archName(A) + " has no system call '" + printable(Name) +
+                 "'; the nearest is '" + nearestSyscallName(A, Name) + "'");
 }
 
 } // namespace sysweir

@@ -6,17 +6,21 @@ import re
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.tools import LLVM, TOP, call, cc
+from support.filters import TYPES
+from support.tools import LLVM, SYSEMBED, TOP, call, cc
 
 NATIVE = os.uname().machine
 TRACING = "/sys/kernel/tracing"
 
 
-@pytest.fixture(scope="module")
-def programs(arch, tmp_path_factory):
+@pytest.fixture(scope="module", params=TYPES)
+def programs(arch, tmp_path_factory, request):
+    """Those that exec no others have a filter too, so that every layer meets the tracer."""
     directory = tmp_path_factory.mktemp("tracing")
     for name in ("cases/processes", "cases/pointers", "cases/setxid", "programs/tracer"):
         cc(arch, "-O2", "-g", TOP / f"tests/{name}.c", "-o", directory / name.split("/")[1])
+    for program in (directory / "pointers", directory / "setxid"):
+        call(SYSEMBED, "embed", program, "--type", request.param, "-o", program)
     return directory
 
 

@@ -4,7 +4,7 @@
 #define SYSEMBED_COMMANDS_H
 
 #include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
 
 namespace sysembed {
@@ -14,12 +14,25 @@ enum class Answer : uint8_t { Done = 0, Negative = 1 };
 
 struct Arguments {
   std::vector<llvm::StringRef> Operands;
-  std::vector<llvm::StringRef> Flags;
+  /// Those that were given, with their values in order.
+  llvm::StringMap<std::vector<llvm::StringRef>> Options;
+
+  bool has(llvm::StringRef Option) const { return Options.contains(Option); }
+  llvm::StringRef value(llvm::StringRef Option,
+                        llvm::StringRef Default = "") const {
+    return has(Option) ? Options.at(Option).front() : Default;
+  }
 };
 
+llvm::Expected<Answer> embed(const Arguments &Args);
+llvm::Expected<Answer> sign(const Arguments &Args);
 llvm::Expected<Answer> inspect(const Arguments &Args);
 llvm::Expected<Answer> why(const Arguments &Args);
 llvm::Expected<Answer> explain(const Arguments &Args);
+
+inline void warn(const llvm::Twine &Message) {
+  llvm::errs() << "sysembed: warning: " << Message << '\n';
+}
 
 } // namespace sysembed
 

@@ -6,6 +6,7 @@
 #include "Input.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
+#include "llvm/Support/Path.h"
 #include <iostream>
 
 using namespace llvm;
@@ -17,7 +18,35 @@ namespace {
 struct Violation {
   std::string Layer, Syscall, Previous, BuildId;
   uint64_t Site = 0, PreviousSite = 0;
+  /// For the set layer, whose site may be in a library.
+  std::string Comm, Source, SiteFile;
 };
+
+/// Undoes the kernel's quotes and \\xNN.
+std::string unquote(StringRef Field) {
+  std::string Text;
+  for (Field = Field.trim('"'); !Field.empty();) {
+    uint8_t Byte = Field[0];
+    bool IsEscape = Field.size() >= 4 && Field.starts_with("\\x") &&
+                    tryGetHexFromNibbles(Field[2], Field[3], Byte);
+    Text += char(Byte);
+    Field = Field.drop_front(IsEscape ? 4 : 1);
+  }
+  return Text;
+}
+
+bool holdsSite(const Input &File, const Violation &V) {
+  // The kernel logs 20 bytes at most.
+  std::string BuildId = File.image().buildId().substr(0, 40);
+  return V.BuildId == (BuildId.empty() ? "none" : BuildId);
+}
+
+std::string placeIn(Input &File, uint64_t Site) {
+  std::string Function = File.functionAt(Site), Line = File.sourceLineAt(Site);
+  if (Function.empty())
+    return hex(Site) + " (no symbols: give the unstripped file)";
+  return Function + " (" + (Line.empty() ? hex(Site) : Line) + ")";
+}
 
 /// Takes the line from dmesg, the journal or the audit log alike.
 std::optional<Violation> parseViolation(StringRef Line) {
@@ -36,6 +65,9 @@ std::optional<Violation> parseViolation(StringRef Line) {
       Field("site").getAsInteger(0, V.Site) ||
       Field("previous_site").getAsInteger(0, V.PreviousSite))
     return std::nullopt;
+  V.Comm = unquote(Field("comm"));
+  V.Source = Field("filter");
+  V.SiteFile = unquote(Field("file"));
   return V;
 }
 
@@ -44,33 +76,48 @@ public:
   Explainer(Input &File, Policy Carried) : File(File), P(std::move(Carried)) {}
 
   void print(const Violation &V) {
-    if (V.Layer == "origin")
+    if (V.Layer == "set")
+      printSet(V);
+    else if (V.Layer == "origin")
       printOrigin(V);
     else
       printFlow(V);
   }
 
 private:
-  std::string place(uint64_t Site) {
-    std::string Function = File.functionAt(Site),
-                Line = File.sourceLineAt(Site);
-    if (Function.empty())
-      return hex(Site) + " (no symbols: give the unstripped file)";
-    return Function + " (" + (Line.empty() ? hex(Site) : Line) + ")";
-  }
+  std::string place(uint64_t Site) { return placeIn(File, Site); }
 
   static void printNames(StringRef Label, const Names &Allowed) {
-    constexpr size_t Shown = 12;
-    outs() << Label;
-    if (Allowed.empty())
-      outs() << "nothing";
-    interleave(
-        make_range(Allowed.begin(),
-                   std::next(Allowed.begin(), std::min(Shown, Allowed.size()))),
-        outs(), " ");
-    if (Allowed.size() > Shown)
-      outs() << " and " << Allowed.size() - Shown << " more";
-    outs() << '\n';
+    outs() << Label << abridged(Allowed) << '\n';
+  }
+
+  static std::string placeInLibrary(const Violation &V) {
+    if (V.SiteFile.empty())
+      return hex(V.Site) + ", which is in no file";
+    std::optional<std::unique_ptr<Input>> Library =
+        expectedToStdOptional(Input::open(V.SiteFile));
+    bool IsSame = Library && holdsSite(**Library, V);
+    return (IsSame ? placeIn(**Library, V.Site) : hex(V.Site)) + " of " +
+           printable(V.SiteFile);
+  }
+
+  void printSet(const Violation &V) {
+    StringRef Whose = "the program's filter";
+    std::string Remedy = "add " + V.Syscall + " to its policy and embed again";
+    if (V.Source == "inherited") {
+      Whose = "a filter from an earlier exec";
+      Remedy = "give it a filter and sign it, or add " + V.Syscall +
+               " to its caller's policy";
+    } else if (V.Source == "manual") {
+      Whose = "a filter from prctl(PR_SET_XFILTER)";
+      Remedy = "widen that filter: no exec sheds it";
+    }
+    if (StringRef(V.Syscall).starts_with("compat:"))
+      Remedy = "use the syscall instruction instead of the 32-bit ABI";
+    outs() << "  set: " << Whose << " does not allow " << V.Syscall << '\n'
+           << "    in       "
+           << (holdsSite(File, V) ? place(V.Site) : placeInLibrary(V)) << '\n'
+           << "    remedy   if the program is correct, " << Remedy << '\n';
   }
 
   void printOrigin(const Violation &V) {
@@ -150,13 +197,14 @@ Expected<Answer> explain(const Arguments &Args) {
   // A separate debug file has the names, but not the policy's contents.
   Explainer Voice(**File, expectedToStdOptional((*File)->policy())
                               .value_or(Policy{(*File)->image().arch()}));
-  // The kernel logs 20 bytes at most.
-  std::string BuildId = (*File)->image().buildId().substr(0, 40);
+  constexpr size_t CommSize = 15;
+  StringRef Comm = sys::path::filename(Args.Operands[0]).take_front(CommSize);
 
   size_t Explained = 0, Foreign = 0;
   for (std::string Line; std::getline(std::cin, Line);) {
     std::optional<Violation> V = parseViolation(Line);
-    if (V && V->BuildId == (BuildId.empty() ? "none" : BuildId)) {
+    if (V &&
+        (holdsSite(**File, *V) || (V->Layer == "set" && V->Comm == Comm))) {
       Voice.print(*V);
       ++Explained;
     } else if (V) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 
 #include "Input.h"
+#include "Commands.h"
+#include "PolicyFile.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -10,12 +12,19 @@ using namespace sysweir;
 
 namespace sysembed {
 
-Expected<std::unique_ptr<Input>> Input::open(StringRef Path) {
+Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(StringRef Path) {
   if (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path))
     return createFileError(Path, failure("not a regular file"));
   ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(Path);
   if (!File)
     return createFileError(Path, File.getError());
+  return std::move(*File);
+}
+
+Expected<std::unique_ptr<Input>> Input::open(StringRef Path) {
+  Expected<std::unique_ptr<MemoryBuffer>> File = readRegularFile(Path);
+  if (!File)
+    return File.takeError();
   Expected<Image> Program =
       Image::parse(arrayRefFromStringRef((*File)->getBuffer()));
   if (!Program)
@@ -37,6 +46,24 @@ Expected<Policy> Input::policy() const {
   return Carried;
 }
 
+Expected<Confinement> Input::confinement() const {
+  Confinement Result;
+  if (Error E = policy().moveInto(Result.Sites))
+    return std::move(E);
+  if (Program.filters().empty())
+    return Result;
+  if (Program.filters().size() > 1)
+    return createFileError(
+        Path, failure("carries more than one filter section, which the kernel "
+                      "will refuse: embed again"));
+  if (Error E = decodeFilters(Program.arch(), Program.filters()[0])
+                    .moveInto(Result.Filters))
+    return createFileError(Path, std::move(E));
+  if (Error E = decodeGaps(Program.filterNotes()).moveInto(Result.Gaps))
+    return createFileError(Path + ": " + FilterNotesSection, std::move(E));
+  return Result;
+}
+
 Expected<Analysis> Input::analyze(const Policy &Carried) {
   if (Program.facts().empty())
     return createFileError(Path, failure("stripped of its facts: use the file "
@@ -50,8 +77,8 @@ Expected<Analysis> Input::analyze(const Policy &Carried) {
   std::optional<std::vector<uint8_t>> Again = expectedToStdOptional(
       encodePolicy(Result->policy(Carried.Layers, Carried.LogLayers)));
   if (!Again || Program.policy() != Bytes(*Again))
-    errs() << "sysembed: warning: another version of Sysweir made this policy, "
-              "or the file has changed since; the paths are today's\n";
+    warn("another version of Sysweir made this policy, or the file has changed "
+         "since; the paths are today's");
   return Result;
 }
 
@@ -75,12 +102,6 @@ std::string Input::sourceLineAt(uint64_t Address) {
     return "";
   return printable(sys::path::filename(Where.FileName)) + ":" +
          std::to_string(Where.Line);
-}
-
-std::string printable(StringRef Text) {
-  std::string Escaped;
-  raw_string_ostream(Escaped).write_escaped(Text, /*UseHexEscapes=*/true);
-  return Escaped;
 }
 
 } // namespace sysembed

@@ -4,10 +4,25 @@
 #define SYSEMBED_INPUT_H
 
 #include "sysweir/Analysis.h"
+#include "sysweir/Filter.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/DebugInfo/Symbolize/Symbolize.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace sysembed {
+
+/// All that a file carries.
+struct Confinement {
+  /// With no layers if there is no .sysflow.
+  sysweir::Policy Sites;
+  std::vector<sysweir::Filter> Filters;
+  /// Why the policy behind the filters was incomplete, if it was.
+  std::vector<std::string> Gaps;
+};
+
+/// Its errors name the file.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readRegularFile(llvm::StringRef Path);
 
 /// The program that a command is about. Its errors name the file.
 class Input {
@@ -15,8 +30,12 @@ public:
   static llvm::Expected<std::unique_ptr<Input>> open(llvm::StringRef Path);
 
   const sysweir::Image &image() const { return Program; }
+  sysweir::Bytes contents() const {
+    return llvm::arrayRefFromStringRef(File->getBuffer());
+  }
   /// With no layers if the file carries none.
   llvm::Expected<sysweir::Policy> policy() const;
+  llvm::Expected<Confinement> confinement() const;
   /// Repeats the linker's analysis, and checks that it gives \p Carried.
   llvm::Expected<sysweir::Analysis> analyze(const sysweir::Policy &Carried);
 
@@ -37,9 +56,6 @@ private:
   sysweir::Facts Known;
   llvm::symbolize::LLVMSymbolizer Symbolizer;
 };
-
-/// Names from a file are the file's to choose: they must not drive a terminal.
-std::string printable(llvm::StringRef Text);
 
 } // namespace sysembed
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 //
-// sysembed inspect. It reads the policy alone, so it says the same of a
+// sysembed inspect. It reads the policies alone, so it says the same of a
 // stripped file, but for the names of functions.
 
 #include "Commands.h"
-#include "Input.h"
+#include "PolicyFile.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/Format.h"
@@ -15,51 +15,91 @@ using namespace llvm;
 using namespace sysweir;
 
 namespace sysembed {
+namespace {
 
-static constexpr int JsonVersion = 1;
-
-static std::vector<std::string> layerNames(uint32_t Layers) {
-  std::vector<std::string> Result;
+std::vector<std::string> layerNames(bool WithSet, uint32_t Layers) {
+  std::vector<std::string> Result(WithSet, "set");
   for (const Layer &L : AllLayers)
     if (Layers & L.Bit)
       Result.push_back(L.Name.str());
   return Result;
 }
 
-static std::vector<std::string> warningsAbout(Input &File, const Summary &S) {
-  std::vector<std::string> Warnings;
-  for (uint64_t Site : S.OpenSites) {
-    std::string Function = File.functionAt(Site);
-    Warnings.push_back(
-        "the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
-        " takes its number at run time, so it may make any system call");
-  }
-  if (S.Syscalls.count("execve") || S.Syscalls.count("execveat"))
-    Warnings.emplace_back("it can exec, and origin and flow end there: the "
-                          "next program has its own policy or none");
-  if (S.Syscalls.count("io_uring_setup"))
-    Warnings.emplace_back(
-        "it can set up io_uring, which does I/O without system calls");
-  return Warnings;
+StringRef typeName(const Filter &F) {
+  return std::holds_alternative<Xfilter>(F.Rules) ? "xfilter" : "seccomp";
 }
 
-static void printJson(const Policy &P, const Summary &S,
-                      ArrayRef<std::string> Warnings, StringRef BuildId) {
+class Report {
+public:
+  Report(Input &File, const Confinement &Carried);
+  void printJson() const;
+  void printDot() const;
+  void printText(StringRef Path) const;
+
+private:
+  std::string BuildId;
+  const Policy &P;
+  ArrayRef<Filter> Filters;
+  Summary S;
+  SetSummary Set;
+  std::vector<std::string> Layers, LogLayers, Warnings;
+  /// What every layer allows.
+  Names Syscalls;
+  bool Complete;
+};
+
+Report::Report(Input &File, const Confinement &Carried)
+    : BuildId(File.image().buildId()), P(Carried.Sites),
+      Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
+      Layers(layerNames(!Filters.empty(), P.Layers)),
+      LogLayers(layerNames(Set.Actions == Names{"log"}, P.LogLayers)),
+      Warnings(Carried.Gaps),
+      Complete(S.OpenSites.empty() && Carried.Gaps.empty()) {
+  Names Lacking;
+  for (const std::string &Name : P.Layers ? S.Syscalls : Set.Syscalls)
+    (Filters.empty() || Set.Syscalls.count(Name) ? Syscalls : Lacking)
+        .insert(Name);
+
+  for (uint64_t Site : S.OpenSites)
+    if (std::string Text = describeOpenSite(File, Site);
+        !is_contained(Warnings, Text))
+      Warnings.push_back(Text);
+  if (!Lacking.empty())
+    Warnings.push_back("its filter lacks calls that its code can make: " +
+                       abridged(Lacking));
+  append_range(Warnings, hazardsOf(Syscalls, !Filters.empty(), P.Layers));
+}
+
+void Report::printJson() const {
   json::OStream Json(outs(), 2);
   auto List = [&](StringRef Key, const auto &Items) {
     Json.attribute(Key, json::Array(Items));
   };
   Json.object([&] {
-    Json.attribute("version", JsonVersion);
+    Json.attribute("version", PolicyFileVersion);
     Json.attribute("arch", archName(P.Architecture));
     Json.attribute("build_id", BuildId);
-    List("layers", layerNames(P.Layers));
+    List("layers", Layers);
+    if (Layers.empty())
+      return;
+    List("log_layers", LogLayers);
+    List("syscalls", Syscalls);
+    Json.attribute("complete", Complete);
+    List("warnings", Warnings);
+    if (!Filters.empty())
+      Json.attributeArray("filters", [&] {
+        for (const Filter &F : Filters)
+          Json.object([&] {
+            SetSummary Own(P.Architecture, F);
+            Json.attribute("type", typeName(F));
+            List("actions", Own.Actions);
+            Json.attribute("spec_allow", F.SpecAllow);
+            List("syscalls", Own.Syscalls);
+            List("conditional", Own.Conditional);
+          });
+      });
     if (!P.Layers)
       return;
-    List("log_layers", layerNames(P.LogLayers));
-    List("syscalls", S.Syscalls);
-    Json.attribute("complete", S.OpenSites.empty());
-    List("warnings", Warnings);
     Json.attribute("sites", S.Sites);
     Json.attribute("states", P.States.size());
     if (!P.hasFlow())
@@ -77,13 +117,13 @@ static void printJson(const Policy &P, const Summary &S,
   outs() << '\n';
 }
 
-static void printDot(const Policy &P, const Summary &S) {
+void Report::printDot() const {
   auto Edges = [](StringRef From, const Names &Next) {
     for (const std::string &To : Next)
       outs() << "  \"" << From << "\" -> \"" << To << "\";\n";
   };
   outs() << "digraph policy {\n  node [shape=box];\n";
-  for (const std::string &Name : S.Syscalls)
+  for (const std::string &Name : P.Layers ? S.Syscalls : Syscalls)
     outs() << "  \"" << Name << "\";\n";
   Edges("(start)", namesIn(P, P.Start));
   Edges("(signal)", namesIn(P, P.Handler));
@@ -92,24 +132,36 @@ static void printDot(const Policy &P, const Summary &S) {
   outs() << "}\n";
 }
 
-static void printText(StringRef Path, const Policy &P, const Summary &S,
-                      ArrayRef<std::string> Warnings) {
+void Report::printText(StringRef Path) const {
   constexpr size_t NamesShown = 24;
   outs() << Path << ": " << archName(P.Architecture);
-  if (!P.Layers) {
+  if (Layers.empty()) {
     outs() << ", no policy\n";
     return;
   }
-  outs() << ", layers " << join(layerNames(P.Layers), " and ");
-  if (P.LogLayers)
-    outs() << " (" << join(layerNames(P.LogLayers), " and ") << " only logged)";
-  outs() << "\n  syscalls  " << S.Syscalls.size() << " of "
+  outs() << (Layers.size() == 1 ? ", layer " : ", layers ")
+         << join(Layers, " and ");
+  if (!LogLayers.empty())
+    outs() << " (" << join(LogLayers, " and ") << " only logged)";
+  outs() << "\n  syscalls  " << Syscalls.size() << " of "
          << allSyscalls(P.Architecture).size();
-  if (S.Syscalls.size() <= NamesShown)
-    outs() << ": " << join(S.Syscalls, " ");
-  else
+  if (Syscalls.size() > NamesShown)
     outs() << " (--json lists them)";
-  outs() << "\n  origin    " << S.Sites << " instructions may make them\n";
+  else if (!Syscalls.empty())
+    outs() << ": " << join(Syscalls, " ");
+  outs() << '\n';
+  for (const Filter &F : Filters) {
+    SetSummary Own(P.Architecture, F);
+    outs() << "  set       " << typeName(F) << " allows "
+           << Own.Syscalls.size();
+    if (!Own.Conditional.empty())
+      outs() << " (by argument: " << abridged(Own.Conditional) << ')';
+    if (!Own.Actions.empty())
+      outs() << "; otherwise " << join(Own.Actions, " or ");
+    outs() << (F.SpecAllow ? "; no store-bypass mitigation\n" : "\n");
+  }
+  if (P.Layers)
+    outs() << "  origin    " << S.Sites << " instructions may make them\n";
   if (P.hasFlow())
     outs() << "  flow      " << P.States.size() << " states; on average "
            << format("%.1f", S.MeanNext) << " syscalls may come next\n";
@@ -117,25 +169,25 @@ static void printText(StringRef Path, const Policy &P, const Summary &S,
     outs() << "  warning   " << Warning << '\n';
 }
 
-Expected<Answer> inspect(const Arguments &Args) {
-  bool AsJson = is_contained(Args.Flags, "--json"),
-       AsDot = is_contained(Args.Flags, "--dot");
-  if (AsJson && AsDot)
-    return failure("give --json or --dot, not both");
-  Expected<std::unique_ptr<Input>> File = Input::open(Args.Operands[0]);
-  if (!File)
-    return File.takeError();
-  Expected<Policy> P = (*File)->policy();
-  if (!P)
-    return P.takeError();
+} // namespace
 
-  Summary S(*P);
-  if (AsDot)
-    printDot(*P, S);
-  else if (AsJson)
-    printJson(*P, S, warningsAbout(**File, S), (*File)->image().buildId());
+Expected<Answer> inspect(const Arguments &Args) {
+  if (Args.has("--json") && Args.has("--dot"))
+    return failure("give --json or --dot, not both");
+  std::unique_ptr<Input> File;
+  Confinement Carried;
+  if (Error E = Input::open(Args.Operands[0]).moveInto(File))
+    return std::move(E);
+  if (Error E = File->confinement().moveInto(Carried))
+    return std::move(E);
+
+  Report R(*File, Carried);
+  if (Args.has("--dot"))
+    R.printDot();
+  else if (Args.has("--json"))
+    R.printJson();
   else
-    printText(Args.Operands[0], *P, S, warningsAbout(**File, S));
+    R.printText(Args.Operands[0]);
   return Answer::Done;
 }
 

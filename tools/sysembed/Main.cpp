@@ -12,21 +12,54 @@ using sysweir::failure;
 
 namespace {
 
+struct Option {
+  enum Kind : uint8_t { Flag, Value, RequiredValue, Values };
+  StringRef Name;
+  Kind Takes = Flag;
+  /// Empty if any value will do.
+  SmallVector<StringRef, 3> Choices;
+};
+
 struct Command {
   StringRef Name, Usage, Purpose, Example;
   size_t MinOperands, MaxOperands;
-  SmallVector<StringRef, 2> Flags;
+  std::vector<Option> Options;
   Expected<Answer> (*Run)(const Arguments &);
 };
 
 const Command Commands[] = {
+    {"embed",
+     "ELF [--policy FILE]... [--bpf FILE]... [--type xfilter|seccomp]\n"
+     "        [--action kill|errno|log] [--spec-allow] [--allow-incomplete] -o "
+     "OUT",
+     "Give a program an exec filter, which the patched kernel enforces.",
+     "./server --policy server.json -o server",
+     1,
+     1,
+     {{"--policy", Option::Values},
+      {"--bpf", Option::Values},
+      {"--type", Option::Value, {"xfilter", "seccomp"}},
+      {"--action", Option::Value, {"kill", "errno", "log"}},
+      {"--spec-allow"},
+      {"--allow-incomplete"},
+      {"-o", Option::RequiredValue}},
+     embed},
+    {"sign",
+     "--key KEY ELF...",
+     "Add IMA and EVM signatures, so that a program's filter replaces its "
+     "caller's.",
+     "--key private.pem ./server",
+     1,
+     SIZE_MAX,
+     {{"--key", Option::RequiredValue}},
+     sign},
     {"inspect",
      "ELF [--json | --dot]",
      "Say what policy this file carries.",
      "./server --dot | dot -Tsvg > policy.svg",
      1,
      1,
-     {"--json", "--dot"},
+     {{"--json"}, {"--dot"}},
      inspect},
     {"why",
      "ELF SYSCALL [NEXT]",
@@ -55,25 +88,61 @@ Answer help(ArrayRef<Command> Some) {
   return Answer::Done;
 }
 
-Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
-  Arguments Args;
-  bool OnlyOperands = false;
-  for (StringRef Word : Words) {
-    if (OnlyOperands || !Word.starts_with("--"))
-      Args.Operands.push_back(Word);
-    else if (Word == "--")
-      OnlyOperands = true;
-    else if (Word == "--help")
-      return help(C);
-    else if (is_contained(C.Flags, Word))
-      Args.Flags.push_back(Word);
-    else
-      return failure("unknown option '" + Word + "'; usage: sysembed " +
-                     C.Name + " " + C.Usage);
+/// Takes the value from the word itself, or else off \p Rest.
+Error addOption(Arguments &Args, const Option &O, StringRef Word,
+                ArrayRef<StringRef> &Rest) {
+  std::vector<StringRef> &Values = Args.Options[O.Name];
+  if (O.Takes == Option::Flag)
+    return Word == O.Name ? Error::success()
+                          : failure(O.Name + " takes no value");
+
+  StringRef Value = Word.split('=').second;
+  if (Word == O.Name && !Rest.empty()) {
+    Value = Rest.front();
+    Rest = Rest.drop_front();
   }
-  if (Args.Operands.size() < C.MinOperands ||
-      Args.Operands.size() > C.MaxOperands)
-    return failure("usage: sysembed " + C.Name + " " + C.Usage);
+  if (Value.empty())
+    return failure(O.Name + " needs a value");
+  if (!Values.empty() && O.Takes != Option::Values)
+    return failure(O.Name + " is given twice");
+  if (!O.Choices.empty() && !is_contained(O.Choices, Value))
+    return failure("unknown " + O.Name + " '" + Value + "'");
+  Values.push_back(Value);
+  return Error::success();
+}
+
+Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
+  auto Misuse = [&](const Twine &How) {
+    return failure(How + "\nusage: sysembed " + C.Name + " " + C.Usage);
+  };
+  Arguments Args;
+  while (!Words.empty()) {
+    StringRef Word = Words.front();
+    Words = Words.drop_front();
+    auto Known = find_if(C.Options, [&](const Option &O) {
+      return O.Name == Word.split('=').first;
+    });
+    if (Word == "--help" || Word == "-h")
+      return help(C);
+    if (Word == "--") {
+      append_range(Args.Operands, std::exchange(Words, {}));
+    } else if (Known != C.Options.end()) {
+      if (Error E = addOption(Args, *Known, Word, Words))
+        return Misuse(toString(std::move(E)));
+    } else if (Word.starts_with("--")) {
+      return Misuse("unknown option '" + Word + "'");
+    } else {
+      Args.Operands.push_back(Word);
+    }
+  }
+  if (Args.Operands.size() < C.MinOperands)
+    return Misuse("an operand is missing");
+  if (Args.Operands.size() > C.MaxOperands)
+    return Misuse("one operand too many: '" + Args.Operands[C.MaxOperands] +
+                  "'");
+  for (const Option &O : C.Options)
+    if (O.Takes == Option::RequiredValue && !Args.has(O.Name))
+      return Misuse(O.Name + " is missing");
   return C.Run(Args);
 }
 

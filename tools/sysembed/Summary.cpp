@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "Summary.h"
+#include "sysweir/Errors.h"
 #include "llvm/ADT/DenseMap.h"
 
 using namespace llvm;
@@ -47,6 +48,97 @@ Summary::Summary(const Policy &P) {
   Sites = Addresses.size();
   MeanNext = P.hasFlow() && Sites ? double(TotalNext) / double(P.States.size())
                                   : double(Syscalls.size());
+}
+
+static std::string actionName(uint32_t Action) {
+  switch (Action) {
+  case SECCOMP_RET_LOG:
+    return "log";
+  case SECCOMP_RET_ERRNO:
+  case SECCOMP_RET_TRACE:
+  case SECCOMP_RET_USER_NOTIF:
+    return "errno";
+  case SECCOMP_RET_TRAP:
+    return "trap";
+  default:
+    return "kill";
+  }
+}
+
+/// Stands for the numbers that a filter does not mention.
+static constexpr uint32_t Unassigned = 0x3fffffff;
+
+/// The calls with a name, and the other numbers that a filter singles out.
+static SyscallSet candidates(Arch A, ArrayRef<Filter> Filters) {
+  SyscallSet Numbers = {Unassigned};
+  for (const Syscall &S : allSyscalls(A))
+    Numbers.insert(S.Number);
+  for (const Filter &F : Filters) {
+    auto Allows = [&](uint32_t Number) {
+      return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
+    };
+    if (const auto *X = std::get_if<Xfilter>(&F.Rules))
+      Numbers.insert(X->Allowed.begin(), X->Allowed.end());
+    else if (!Allows(Unassigned))
+      for (sock_filter I : std::get<BpfProgram>(F.Rules))
+        for (uint32_t N = I.k;
+             BPF_CLASS(I.code) == BPF_JMP &&
+             Numbers.size() < SYSFLOW_MAX_NUMBERS && Allows(N);
+             ++N)
+          Numbers.insert(N);
+  }
+  return Numbers;
+}
+
+SetSummary::SetSummary(Arch A, ArrayRef<Filter> Filters) {
+  if (Filters.empty())
+    return;
+  for (uint32_t Number : candidates(A, Filters)) {
+    bool Sometimes = true, Always = true;
+    for (const Filter &F : Filters) {
+      std::set<uint32_t> Possible = possibleActions(F, A, Number);
+      Sometimes &= Possible.erase(SECCOMP_RET_ALLOW);
+      Always &= Possible.empty();
+      for (uint32_t Action : Possible)
+        Actions.insert(actionName(Action));
+    }
+    if (!Sometimes || Number == Unassigned)
+      continue;
+    Syscalls.insert(syscallName(A, Number));
+    if (!Always)
+      Conditional.insert(syscallName(A, Number));
+  }
+}
+
+std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasSet,
+                                   bool HasSites) {
+  std::vector<std::string> Warnings;
+  bool CanExec = Syscalls.count("execve") || Syscalls.count("execveat");
+  if (CanExec && HasSites)
+    Warnings.emplace_back("it can exec, and origin and flow end there: the "
+                          "next program has its own policy or none");
+  if (CanExec && HasSet)
+    Warnings.emplace_back(
+        "it can exec: an unsigned program inherits this set and may need more, "
+        "and a signed one replaces it with its own");
+  if (Syscalls.count("io_uring_setup"))
+    Warnings.emplace_back(
+        "it can set up io_uring, which does I/O without system calls");
+  return Warnings;
+}
+
+std::string describeOpenSite(Input &File, uint64_t Site) {
+  std::string Function = File.functionAt(Site);
+  return "the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
+         " takes its number at run time, so it may make any system call";
+}
+
+std::string abridged(const Names &Syscalls) {
+  constexpr size_t Shown = 12;
+  if (Syscalls.size() <= Shown)
+    return Syscalls.empty() ? "nothing" : join(Syscalls, " ");
+  return join(Syscalls.begin(), std::next(Syscalls.begin(), Shown), " ") +
+         " and " + std::to_string(Syscalls.size() - Shown) + " more";
 }
 
 } // namespace sysembed

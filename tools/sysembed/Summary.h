@@ -5,7 +5,7 @@
 #ifndef SYSEMBED_SUMMARY_H
 #define SYSEMBED_SUMMARY_H
 
-#include "sysweir/Policy.h"
+#include "Input.h"
 #include <map>
 #include <set>
 
@@ -25,6 +25,27 @@ struct Summary {
   /// Over the states. Without the flow layer, anything allowed may be next.
   double MeanNext = 0;
 };
+
+/// The set layer: what all the filters of a file allow together.
+struct SetSummary {
+  SetSummary(sysweir::Arch A, llvm::ArrayRef<sysweir::Filter> Filters);
+
+  Names Syscalls;
+  /// Those of them that it allows with some arguments only.
+  Names Conditional;
+  /// What it may do to a call instead: kill, trap, errno or log.
+  Names Actions;
+};
+
+/// What a user should know of a program that may make these calls.
+std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasSet,
+                                   bool HasSites);
+
+/// The warning about an instruction that may make any call.
+std::string describeOpenSite(Input &File, uint64_t Site);
+
+/// The first few, and how many more.
+std::string abridged(const Names &Syscalls);
 
 Names namesIn(const sysweir::Policy &P, const sysweir::Policy::Row &Row);
 

@@ -59,43 +59,48 @@ Expected<Answer> why(const Arguments &Args) {
   Expected<std::unique_ptr<Input>> File = Input::open(Args.Operands[0]);
   if (!File)
     return File.takeError();
-  Expected<Policy> P = (*File)->policy();
-  if (!P)
-    return P.takeError();
-  if (!P->Layers)
+  Expected<Confinement> Carried = (*File)->confinement();
+  if (!Carried)
+    return Carried.takeError();
+  const Policy &P = Carried->Sites;
+  if (!P.Layers && Carried->Filters.empty())
     return createFileError(
         Args.Operands[0],
-        failure("carries no policy: link it with sysweir-cc"));
+        failure("carries no policy: link it with sysweir-cc, or embed one"));
 
-  Arch A = P->Architecture;
+  Arch A = P.Architecture;
   SmallVector<uint32_t, 2> Numbers;
-  for (StringRef Name : drop_begin(Args.Operands)) {
-    std::optional<uint32_t> Number = syscallNumber(A, Name);
-    if (!Number)
-      return failure(archName(A) + " has no system call '" + Name +
-                     "'; the nearest is '" + nearestSyscallName(A, Name) + "'");
-    Numbers.push_back(*Number);
-  }
+  for (StringRef Name : drop_begin(Args.Operands))
+    if (Error E = parseSyscall(A, Name).moveInto(Numbers.emplace_back()))
+      return std::move(E);
   std::string First = syscallName(A, Numbers.front()),
               Last = syscallName(A, Numbers.back());
   for (uint32_t Number : Numbers) {
-    if (!allows(*P, Number)) {
-      outs() << syscallName(A, Number) << " is not allowed\n";
+    bool IsInSet = all_of(Carried->Filters, [&](const Filter &F) {
+      return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
+    });
+    if (!IsInSet || (P.Layers && !allows(P, Number))) {
+      outs() << syscallName(A, Number) << " is not allowed"
+             << (IsInSet ? "\n" : " by the filter\n");
       return Answer::Negative;
     }
   }
   bool IsTransition = Numbers.size() == 2;
-  if (IsTransition && !P->hasFlow()) {
+  if (IsTransition && !P.hasFlow()) {
     outs() << Last << " may follow " << First
            << ": the policy has no flow layer\n";
     return Answer::Done;
   }
-  if (!allows(*P, Numbers)) {
+  if (!P.Layers) {
+    outs() << First << " is allowed: the filter has it\n";
+    return Answer::Done;
+  }
+  if (!allows(P, Numbers)) {
     outs() << Last << " may not follow " << First << '\n';
     return Answer::Negative;
   }
 
-  Expected<Analysis> Reasons = (*File)->analyze(*P);
+  Expected<Analysis> Reasons = (*File)->analyze(P);
   if (!Reasons)
     return Reasons.takeError();
   Path Steps = IsTransition ? Reasons->pathBetween(Numbers[0], Numbers[1])

@@ -16,6 +16,13 @@ inline std::string hex(uint64_t Value) {
   return "0x" + llvm::utohexstr(Value, /*LowerCase=*/true);
 }
 
+/// Names from a file are the file's to choose: they must not drive a terminal.
+inline std::string printable(llvm::StringRef Text) {
+  std::string Escaped;
+  llvm::raw_string_ostream(Escaped).write_escaped(Text, /*UseHexEscapes=*/true);
+  return Escaped;
+}
+
 } // namespace sysweir
 
 #endif

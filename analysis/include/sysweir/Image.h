@@ -11,6 +11,12 @@ namespace sysweir {
 
 using Bytes = llvm::ArrayRef<uint8_t>;
 
+/// What is known of the policy behind a filter. The kernel does not read it.
+inline constexpr llvm::StringLiteral FilterNotesSection = ".sysweir.notes";
+
+/// By the kernel's rule: a program may have given the name to data of its own.
+bool isFilterSection(llvm::StringRef Name, uint64_t Flags, Bytes Contents);
+
 /// A linked ELF program, as the kernel would map it. Does not own the file.
 class Image {
 public:
@@ -18,6 +24,7 @@ public:
 
   Arch arch() const { return Architecture; }
   uint64_t entry() const { return Entry; }
+  bool isLibrary() const { return IsLibrary; }
   /// In hexadecimal; empty if there is none.
   const std::string &buildId() const { return BuildId; }
 
@@ -28,6 +35,9 @@ public:
 
   /// The policy that the kernel would load.
   std::optional<Bytes> policy() const { return Policy; }
+  /// The filter sections. The kernel refuses more than one.
+  llvm::ArrayRef<Bytes> filters() const { return Filters; }
+  Bytes filterNotes() const { return FilterNotes; }
   /// The facts section; empty once the file has been stripped.
   Bytes facts() const { return Facts; }
 
@@ -40,12 +50,14 @@ private:
 
   Arch Architecture = Arch::X86_64;
   uint64_t Entry = 0;
+  bool IsLibrary = false;
   std::string BuildId;
   std::vector<Segment> Segments;
   /// Sections where there are any, as a segment of code may hold data too.
   std::vector<Segment> Code;
   std::optional<Bytes> Policy;
-  Bytes Facts;
+  std::vector<Bytes> Filters;
+  Bytes FilterNotes, Facts;
 };
 
 } // namespace sysweir

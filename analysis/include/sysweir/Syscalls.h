@@ -7,12 +7,16 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 #include <optional>
+#include <set>
 #include <string>
 
 namespace sysweir {
 
 enum class Arch : uint8_t { X86_64, AArch64 };
+
+using SyscallSet = std::set<uint32_t>;
 
 struct Syscall {
   uint32_t Number;
@@ -30,7 +34,8 @@ std::string syscallName(Arch A, uint32_t Number);
 /// The inverse of syscallName, in any letter case.
 std::optional<uint32_t> syscallNumber(Arch A, llvm::StringRef Name);
 
-llvm::StringRef nearestSyscallName(Arch A, llvm::StringRef Name);
+/// The same for a name that a user gave: the error offers the nearest one.
+llvm::Expected<uint32_t> parseSyscall(Arch A, llvm::StringRef Name);
 
 } // namespace sysweir
 

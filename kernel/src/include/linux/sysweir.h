@@ -5,15 +5,20 @@
 #ifndef _LINUX_SYSWEIR_H
 #define _LINUX_SYSWEIR_H
 
+#include <linux/errno.h>
 #include <linux/sched.h>
 #include <uapi/linux/sysweir.h>
 
+struct file;
 struct linux_binprm;
 struct pt_regs;
+struct seq_file;
+struct vm_area_struct;
 
 #ifdef CONFIG_SYSWEIR
 
 bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr);
+bool __sysweir_set_allows(struct pt_regs *regs, u32 nr);
 
 /*
  * Judge a system call as the program issued it. On false the caller must skip
@@ -24,6 +29,15 @@ static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr
 	return likely(!current->sysweir.flow) || __sysweir_syscall_allowed(regs, nr);
 }
 
+/*
+ * Judge the system call that is about to run, after ptrace and seccomp. On
+ * false the caller must skip it; its result is set.
+ */
+static __always_inline bool sysweir_set_allows(struct pt_regs *regs, u32 nr)
+{
+	return likely(!current->sysweir.set) || __sysweir_set_allows(regs, nr);
+}
+
 void sysweir_syscall_restart(struct pt_regs *regs);
 
 bool sysweir_signal_has_token(void);
@@ -32,14 +46,29 @@ void sysweir_signal_return(struct pt_regs *regs, const void __user *token);
 
 void sysweir_task_dup(struct task_struct *child);
 void sysweir_task_release(struct task_struct *task);
+void sysweir_task_status(struct seq_file *m, struct task_struct *task);
+long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned long action,
+			 unsigned long flags);
 
-int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class);
+int sysweir_mmap_file(struct file *file, unsigned long prot);
+int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot);
+int sysweir_ptrace_access(struct task_struct *target, unsigned int mode);
+
+void sysweir_exec_start(struct linux_binprm *bprm);
+int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class,
+			 struct file *interpreter);
+void sysweir_exec_commit(struct linux_binprm *bprm);
 void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
 void sysweir_exec_free(struct linux_binprm *bprm);
 
 #else /* !CONFIG_SYSWEIR */
 
 static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+{
+	return true;
+}
+
+static __always_inline bool sysweir_set_allows(struct pt_regs *regs, u32 nr)
 {
 	return true;
 }
@@ -60,13 +89,38 @@ static inline void sysweir_signal_return(struct pt_regs *regs, const void __user
 
 static inline void sysweir_task_dup(struct task_struct *child) { }
 static inline void sysweir_task_release(struct task_struct *task) { }
+static inline void sysweir_task_status(struct seq_file *m, struct task_struct *task) { }
 
-static inline int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count,
-				       int elf_class)
+static inline long sysweir_set_xfilter(const void __user *bitmap, unsigned long size,
+				       unsigned long action, unsigned long flags)
+{
+	return -EINVAL;
+}
+
+static inline int sysweir_mmap_file(struct file *file, unsigned long prot)
 {
 	return 0;
 }
 
+static inline int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
+{
+	return 0;
+}
+
+static inline int sysweir_ptrace_access(struct task_struct *target, unsigned int mode)
+{
+	return 0;
+}
+
+static inline void sysweir_exec_start(struct linux_binprm *bprm) { }
+
+static inline int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count,
+				       int elf_class, struct file *interpreter)
+{
+	return 0;
+}
+
+static inline void sysweir_exec_commit(struct linux_binprm *bprm) { }
 static inline void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias) { }
 static inline void sysweir_exec_free(struct linux_binprm *bprm) { }
 

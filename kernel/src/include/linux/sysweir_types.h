@@ -5,8 +5,10 @@
 #include <linux/types.h>
 
 struct inode;
+struct sysweir_cache;
 struct sysweir_flow;
 struct sysweir_node;
+struct sysweir_set;
 
 /**
  * struct sysweir_cursor - where a thread stands in its state machine
@@ -23,16 +25,24 @@ struct sysweir_cursor {
 };
 
 /**
- * struct sysweir_task - a thread's confinement; only the thread touches it
- * @flow: Its policy, or NULL. Holds a reference.
+ * struct sysweir_task - a thread's confinement; only the thread changes it
+ * @set: Its filters, or NULL. Holds a reference.
+ * @flow: Its origin and flow policy, or NULL. Holds a reference.
  * @base: The load base to which the policy's addresses are relative.
  * @cursor: Its state.
  * @install_id: Tells the signal frames of this program from any other's.
  * @frame_serial: Serial number of the latest signal frame.
  * @open_serials: XOR of the serial numbers of the open frames.
  * @open_frames: Signal frames delivered and not returned from.
+ * @exchange_id: Names the exec that exchanged its filters. Zero if the latest
+ *               exec did not.
+ * @owed_restarts: Calls of restart_syscall() that the kernel has arranged.
+ * @last_call: The previous number that @set let through, or -1.
+ * @flow_layers: A copy of @flow's layers, which other tasks may read.
+ * @brought_filter: The program's own file has a filter.
  */
 struct sysweir_task {
+	struct sysweir_set *set;
 	struct sysweir_flow *flow;
 	unsigned long base;
 	struct sysweir_cursor cursor;
@@ -40,6 +50,25 @@ struct sysweir_task {
 	u32 frame_serial;
 	u32 open_serials;
 	u64 open_frames;
+	u64 exchange_id;
+	u64 owed_restarts;
+	s64 last_call;
+	u32 flow_layers;
+	bool brought_filter;
+};
+
+/**
+ * struct sysweir_exec - what an exec in progress will install
+ * @flow: The new program's origin and flow policy, or NULL.
+ * @set: All the filters that it will have, or NULL if it brings none.
+ * @exchanges: @set lacks the exec filters that the task has now.
+ * @mitigates: A new filter wants the store-bypass mitigation.
+ */
+struct sysweir_exec {
+	struct sysweir_flow *flow;
+	struct sysweir_set *set;
+	bool exchanges;
+	bool mitigates;
 };
 
 #ifdef CONFIG_SYSWEIR

@@ -2,7 +2,11 @@
 
 obj-$(CONFIG_SYSWEIR) := sysweir.o
 
-sysweir-y := enforce.o exec.o flow.o report.o signal.o task.o validate.o
+sysweir-y := cache.o elf.o enforce.o exchange.o exec.o flow.o report.o set.o \
+	     signal.o task.o validate.o validate_filter.o verdict.o
+
+sysweir-$(CONFIG_SECCOMP_FILTER) += bpf.o
+sysweir-$(CONFIG_IMA_APPRAISE) += signature.o
 
 quiet_cmd_syscall_names = GEN     $@
       cmd_syscall_names = sed -n -e '/__NR_syscalls/d' \

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Sysweir: all that differs by architecture.
+ * Sysweir: where a system call came from, which is all that differs by architecture.
  */
 #ifndef _SECURITY_SYSWEIR_ARCH_H
 #define _SECURITY_SYSWEIR_ARCH_H
 
 #include <linux/compat.h>
 #include <linux/mm_types.h>
+#include <linux/ptrace.h>
 #include <linux/sched.h>
 #include <linux/uprobes.h>
 #include <uapi/linux/audit.h>
@@ -29,6 +30,12 @@ static inline bool sysweir_arch_compat_entry(void)
 static inline bool sysweir_arch_foreign_nr(u32 nr)
 {
 	return (nr & GENMASK(31, 30)) == __X32_SYSCALL_BIT;
+}
+
+/* The number that a rewound system call instruction will make. */
+static inline u32 sysweir_arch_next_nr(const struct pt_regs *regs)
+{
+	return regs->ax;
 }
 
 static inline unsigned long sysweir_arch_vdso_size(void)
@@ -59,15 +66,19 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_AARCH64
 #define SYSWEIR_SYSCALL_SIZE	4
 
-/* A task changes between AArch64 and AArch32 only at exec. */
 static inline bool sysweir_arch_compat_entry(void)
 {
-	return false;
+	return is_compat_task();
 }
 
 static inline bool sysweir_arch_foreign_nr(u32 nr)
 {
 	return false;
+}
+
+static inline u32 sysweir_arch_next_nr(const struct pt_regs *regs)
+{
+	return regs->regs[8];
 }
 
 static inline unsigned long sysweir_arch_vdso_size(void)
@@ -87,5 +98,48 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 }
 
 #endif
+
+/* The call is of another ABI than the one that policies are made for. */
+static inline bool sysweir_is_foreign_call(u32 nr)
+{
+	return sysweir_arch_compat_entry() || sysweir_arch_foreign_nr(nr);
+}
+
+/* The instruction at @ip is the kernel's own code, making a call that it is there for. */
+static inline bool sysweir_is_kernels_call(unsigned long ip, u32 nr)
+{
+	unsigned long vdso = (unsigned long)current->mm->context.vdso;
+
+	if (!vdso || ip - vdso >= sysweir_arch_vdso_size())
+		return sysweir_arch_uretprobe(ip, nr);
+
+	switch (nr) {
+	case __NR_clock_getres:
+	case __NR_clock_gettime:
+	case __NR_getrandom:
+	case __NR_gettimeofday:
+		return true;
+	default:
+		return sysweir_arch_vdso_sigreturn(nr);
+	}
+}
+
+/* A uprobe runs a copy of the instruction that it replaced. */
+static inline unsigned long sysweir_original_address(unsigned long ip)
+{
+#ifdef CONFIG_UPROBES
+	const struct uprobe_task *utask = current->utask;
+
+	if (utask && utask->active_uprobe && ip == utask->xol_vaddr)
+		return utask->vaddr;
+#endif
+	return ip;
+}
+
+/* The address of the instruction that made the current system call. */
+static inline unsigned long sysweir_call_address(struct pt_regs *regs)
+{
+	return sysweir_original_address(instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE);
+}
 
 #endif /* _SECURITY_SYSWEIR_ARCH_H */

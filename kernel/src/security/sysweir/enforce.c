@@ -6,8 +6,6 @@
  * both questions: origin holds if the pair exists, and flow holds if the
  * current state's row has its bit. All else is off the fast path.
  */
-#include <linux/ptrace.h>
-
 #include "arch.h"
 #include "flow.h"
 #include "report.h"
@@ -16,36 +14,6 @@ static __always_inline void advance(struct sysweir_task *task, const struct sysw
 				    unsigned long site, u32 nr)
 {
 	task->cursor = (struct sysweir_cursor){ .node = node, .site = site, .nr = nr };
-}
-
-static bool is_vdso_call(unsigned long ip, u32 nr)
-{
-	unsigned long vdso = (unsigned long)current->mm->context.vdso;
-
-	if (!vdso || ip - vdso >= sysweir_arch_vdso_size())
-		return false;
-
-	switch (nr) {
-	case __NR_clock_getres:
-	case __NR_clock_gettime:
-	case __NR_getrandom:
-	case __NR_gettimeofday:
-		return true;
-	default:
-		return sysweir_arch_vdso_sigreturn(nr);
-	}
-}
-
-/* A uprobe runs a copy of the instruction that it replaced. */
-static unsigned long original_address(unsigned long ip)
-{
-#ifdef CONFIG_UPROBES
-	const struct uprobe_task *utask = current->utask;
-
-	if (utask && utask->active_uprobe && ip == utask->xol_vaddr)
-		return utask->vaddr;
-#endif
-	return ip;
 }
 
 static bool is_known_site(const struct sysweir_flow *flow, unsigned long site)
@@ -118,16 +86,16 @@ static bool judge_unknown_site(struct sysweir_task *task, unsigned long site, u3
 
 static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 {
-	unsigned long ip = original_address(instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE);
+	unsigned long ip = sysweir_call_address(regs);
 	struct sysweir_task *task = &current->sysweir;
 	unsigned long site = ip - task->base;
 	const struct sysweir_node *node;
 
-	if (sysweir_arch_compat_entry() || sysweir_arch_foreign_nr(nr))
+	if (sysweir_is_foreign_call(nr))
 		return judge_unknown_site(task, site, nr, false);
 
 	/* Calls that the kernel's own code makes do not move the state. */
-	if (is_vdso_call(ip, nr) || sysweir_arch_uretprobe(ip, nr))
+	if (sysweir_is_kernels_call(ip, nr))
 		return true;
 	if (is_restart(task, site, nr)) {
 		task->cursor.flags &= ~SYSWEIR_CURSOR_RESTART;
@@ -167,13 +135,16 @@ bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
  * @regs: The registers with which the thread leaves a system call.
  *
  * If they point at that call's instruction again, the thread may repeat it or
- * make restart_syscall() in its place, once, and stays in the same state.
+ * make restart_syscall() in its place, once, and stays in the same state. No
+ * filter need allow that restart_syscall().
  */
 void sysweir_syscall_restart(struct pt_regs *regs)
 {
 	struct sysweir_task *task = &current->sysweir;
 
+	if (task->set && sysweir_arch_next_nr(regs) == __NR_restart_syscall)
+		task->owed_restarts++;
 	if (task->flow &&
-	    original_address(instruction_pointer(regs)) - task->base == task->cursor.site)
+	    sysweir_original_address(instruction_pointer(regs)) - task->base == task->cursor.site)
 		task->cursor.flags |= SYSWEIR_CURSOR_RESTART;
 }

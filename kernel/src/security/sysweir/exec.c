@@ -1,108 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: loads the policy of an ELF file at exec, and caches it.
+ * Sysweir: loads the policies of an ELF file at exec.
  *
- * The policy is validated while the exec can still fail, and installed just
- * before the program's first instruction. No failure is ENOEXEC, which would
- * make a shell run the file as a script.
+ * They are validated while the exec can still fail, and installed before the
+ * program's first instruction. No failure is ENOEXEC, which would make a shell
+ * run the file as a script.
  *
- * The inode keeps the parsed policy until somebody gets write access to it.
- * An exec excludes writers, so the two do not race. A file can also change
- * behind the inode's back, on a server or under an overlay: so a cached policy
- * is used only if the change time and the header, with its checksum, still
- * match.
+ * A file can change behind its inode's back, on a server or under an overlay.
+ * So a cached filter is used only if its bytes still match, and a cached flow
+ * policy, which is larger, if the change time and its checksummed header do.
  */
+#include <linux/atomic.h>
 #include <linux/binfmts.h>
-#include <linux/elf.h>
-#include <linux/export.h>
-#include <linux/fs.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 
+#include "cache.h"
+#include "elf.h"
+#include "exchange.h"
 #include "flow.h"
 #include "report.h"
+#include "set.h"
 
-#define NT_GNU_BUILD_ID	3
-#define MAX_NOTES_SIZE	256
-
-static int read_exactly(struct file *file, void *buffer, size_t size, u64 offset, const char **why)
+/* Return: the section's bytes, from kvmalloc(). */
+static void *read_section(struct file *file, struct sysweir_extent extent,
+			  const struct sysweir_format *format, const char **why)
 {
-	loff_t position = offset;
-	ssize_t got = 0;
+	int err = sysweir_check_size(extent.size, format, why);
+	void *bytes;
 
-	if (offset <= i_size_read(file_inode(file)))
-		got = kernel_read(file, buffer, size, &position);
-	if (got < 0)
-		return got;
-	if (got != size) {
+	if (err)
+		return ERR_PTR(err);
+	bytes = kvmalloc(extent.size, GFP_KERNEL_ACCOUNT);
+	if (!bytes)
+		return ERR_PTR(-ENOMEM);
+	err = sysweir_read_exactly(file, bytes, extent.size, extent.offset);
+	if (!err)
+		return bytes;
+
+	kvfree(bytes);
+	if (err == -EBADMSG)
 		*why = "cut off by the end of the file";
-		return -EBADMSG;
-	}
-	return 0;
+	return ERR_PTR(err);
 }
 
-/* For the log alone, so a file without a build ID is no error. */
-static void read_build_id(struct file *file, const Elf64_Phdr *phdrs, int count,
-			  struct sysweir_flow *flow)
+static struct sysweir_flow *cached_flow(struct file *file, const Elf64_Phdr *phdr)
 {
-	u8 notes[MAX_NOTES_SIZE] __aligned(4);
-	const char *why;
-
-	for (int i = 0; i < count; i++) {
-		size_t size = min_t(u64, phdrs[i].p_filesz, sizeof(notes));
-		size_t at = 0;
-
-		if (phdrs[i].p_type != PT_NOTE ||
-		    read_exactly(file, notes, size, phdrs[i].p_offset, &why))
-			continue;
-
-		while (at + sizeof(Elf64_Nhdr) <= size) {
-			const Elf64_Nhdr *note = (const void *)&notes[at];
-			size_t desc = at + sizeof(*note) + ALIGN((size_t)note->n_namesz, 4);
-
-			at = desc + ALIGN((size_t)note->n_descsz, 4);
-			if (at <= size && note->n_type == NT_GNU_BUILD_ID &&
-			    note->n_namesz == sizeof("GNU") &&
-			    !memcmp(note + 1, "GNU", sizeof("GNU"))) {
-				flow->build_id_size = min_t(u32, note->n_descsz, BUILD_ID_SIZE_MAX);
-				memcpy(flow->build_id, &notes[desc], flow->build_id_size);
-				return;
-			}
-		}
-	}
-}
-
-static void cache_replace(struct inode *inode, struct sysweir_flow *flow)
-{
-	struct sysweir_flow *old;
-
-	spin_lock(&inode->i_lock);
-	old = inode->i_sysweir;
-	WRITE_ONCE(inode->i_sysweir, sysweir_flow_get(flow));
-	spin_unlock(&inode->i_lock);
-	sysweir_flow_put(old);
-}
-
-void __sysweir_inode_forget(struct inode *inode)
-{
-	cache_replace(inode, NULL);
-}
-EXPORT_SYMBOL_GPL(__sysweir_inode_forget);
-
-static struct sysweir_flow *cache_find(struct file *file, const Elf64_Phdr *phdr)
-{
-	struct inode *inode = file_inode(file);
-	struct timespec64 ctime = inode_get_ctime(inode);
+	struct sysweir_flow *flow = sysweir_cached_flow(file_inode(file));
+	struct timespec64 ctime = inode_get_ctime(file_inode(file));
 	struct sysflow_header header;
-	struct sysweir_flow *flow;
-	const char *why;
-
-	spin_lock(&inode->i_lock);
-	flow = sysweir_flow_get(inode->i_sysweir);
-	spin_unlock(&inode->i_lock);
 
 	if (flow && timespec64_equal(&flow->ctime, &ctime) &&
 	    le32_to_cpu(flow->header->size) == phdr->p_filesz &&
-	    !read_exactly(file, &header, sizeof(header), phdr->p_offset, &why) &&
+	    !sysweir_read_exactly(file, &header, sizeof(header), phdr->p_offset) &&
 	    !memcmp(&header, flow->header, sizeof(header)))
 		return flow;
 
@@ -110,37 +60,47 @@ static struct sysweir_flow *cache_find(struct file *file, const Elf64_Phdr *phdr
 	return NULL;
 }
 
-static struct sysweir_flow *load(struct file *file, const Elf64_Phdr *phdrs, int count,
-				 const Elf64_Phdr *phdr, const char **why)
+static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs, int count,
+				      const Elf64_Phdr *phdr, const char **why)
 {
-	struct inode *inode = file_inode(file);
-	struct timespec64 ctime = inode_get_ctime(inode);
+	struct sysweir_extent extent = { phdr->p_offset, phdr->p_filesz };
+	struct timespec64 ctime = inode_get_ctime(file_inode(file));
 	struct sysflow_header *header;
 	struct sysweir_flow *flow;
-	int err;
 
-	err = sysflow_check_size(phdr->p_filesz, why);
-	if (err)
-		return ERR_PTR(err);
-	header = kvmalloc(phdr->p_filesz, GFP_KERNEL_ACCOUNT);
-	if (!header)
-		return ERR_PTR(-ENOMEM);
-	err = read_exactly(file, header, phdr->p_filesz, phdr->p_offset, why);
-	if (err) {
-		kvfree(header);
-		return ERR_PTR(err);
-	}
-
-	flow = sysweir_flow_create(header, phdr->p_filesz, 0, why);
+	header = read_section(file, extent, &sysflow_format, why);
+	if (IS_ERR(header))
+		return ERR_CAST(header);
+	flow = sysweir_flow_create(header, extent.size, 0, why);
 	if (IS_ERR(flow))
 		return flow;
-	flow->ctime = ctime;
-	read_build_id(file, phdrs, count, flow);
 
-	/* An exec under a pre-content watch does not keep writers out. */
-	if (atomic_read(&inode->i_writecount) < 0)
-		cache_replace(inode, flow);
+	flow->ctime = ctime;
+	sysweir_elf_build_id(file, phdrs, count, &flow->build_id);
+	sysweir_cache_add(file_inode(file), flow, NULL);
 	return flow;
+}
+
+static struct sysweir_set *load_set(struct file *file, struct sysweir_extent extent,
+				    const char **why)
+{
+	struct sysfilter_header *section = read_section(file, extent, &sysfilter_format, why);
+	struct sysweir_set *set;
+
+	if (IS_ERR(section))
+		return ERR_CAST(section);
+	set = sysweir_cached_set(file_inode(file));
+	if (set && le32_to_cpu(set->section->size) == extent.size &&
+	    !memcmp(set->section, section, extent.size)) {
+		kvfree(section);
+		return set;
+	}
+	sysweir_set_put(set);
+
+	set = sysweir_set_parse(section, extent.size, why);
+	if (!IS_ERR(set))
+		sysweir_cache_add(file_inode(file), NULL, set);
+	return set;
 }
 
 static bool is_sysweir_type(u32 type)
@@ -148,83 +108,138 @@ static bool is_sysweir_type(u32 type)
 	return type >= PT_SYSWEIR_FIRST && type <= PT_SYSWEIR_LAST;
 }
 
-static int prepare_elf32(const Elf32_Phdr *phdrs, int count, const char **why)
+static int refuse_flow_in_elf32(const Elf32_Phdr *phdrs, int count, const char **why)
 {
 	for (int i = 0; i < count; i++) {
-		if (is_sysweir_type(phdrs[i].p_type)) {
-			*why = "a policy in a 32-bit program";
-			return -EOPNOTSUPP;
-		}
+		if (is_sysweir_type(phdrs[i].p_type))
+			return refuse(why, -EOPNOTSUPP, "a policy in a 32-bit program");
 	}
 	return 0;
 }
 
-static int prepare_elf64(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int count,
-			 const char **why)
+static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int count,
+			bool has_interpreter, const char **why)
 {
 	const Elf64_Phdr *policy = NULL;
-	bool has_interpreter = false;
 	struct sysweir_flow *flow;
 
 	for (int i = 0; i < count; i++) {
-		has_interpreter |= phdrs[i].p_type == PT_INTERP;
 		if (!is_sysweir_type(phdrs[i].p_type))
 			continue;
-		if (phdrs[i].p_type != PT_SYSWEIR_FLOW) {
-			*why = "an unknown kind of policy";
-			return -EOPNOTSUPP;
-		}
-		if (policy) {
-			*why = "more than one policy";
-			return -EBADMSG;
-		}
+		if (phdrs[i].p_type != PT_SYSWEIR_FLOW)
+			return refuse(why, -EOPNOTSUPP, "an unknown kind of policy");
+		if (policy)
+			return refuse(why, -EBADMSG, "more than one policy");
 		policy = &phdrs[i];
 	}
 	if (!policy)
 		return 0;
-	if (has_interpreter) {
-		*why = "a policy in a dynamically linked program";
-		return -EOPNOTSUPP;
-	}
+	if (has_interpreter)
+		return refuse(why, -EOPNOTSUPP, "a policy in a dynamically linked program");
 
-	flow = cache_find(bprm->file, policy) ?: load(bprm->file, phdrs, count, policy, why);
+	flow = cached_flow(bprm->file, policy) ?: load_flow(bprm->file, phdrs, count, policy, why);
 	if (IS_ERR(flow))
 		return PTR_ERR(flow);
-	bprm->sysweir = flow;
+	bprm->sysweir.flow = flow;
 	return 0;
 }
 
+static int prepare_set(struct linux_binprm *bprm, int elf_class, struct file *interpreter,
+		       const char **why)
+{
+	const struct sysweir_set *old = current->sysweir.set;
+	struct sysweir_exec *exec = &bprm->sysweir;
+	struct sysweir_set *own, *set;
+	struct sysweir_extent extent;
+	int found;
+
+	found = sysweir_elf_find_filter(bprm->file, bprm->buf, elf_class, &extent);
+	if (found <= 0)
+		return found;
+	if (found > 1)
+		return refuse(why, -EBADMSG, "more than one filter section");
+	if (elf_class != ELFCLASS64)
+		return refuse(why, -EOPNOTSUPP, "a filter in a 32-bit program");
+	own = load_set(bprm->file, extent, why);
+	if (IS_ERR(own))
+		return PTR_ERR(own);
+
+	exec->mitigates = own->mitigates;
+	exec->exchanges = sysweir_has_exec_filter(old) &&
+			  sysweir_may_exchange(bprm->file, interpreter);
+	set = sysweir_set_add_exec(old, own, exec->exchanges, why);
+	sysweir_set_put(own);
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+
+	exec->set = set;
+	if (exec->exchanges && !task_no_new_privs(current))
+		bprm->unsafe &= ~LSM_UNSAFE_NO_NEW_PRIVS;
+	return 0;
+}
+
+/*
+ * Anybody can craft an exec filter, and one could sabotage a more privileged
+ * program. So until an exchange is certain, the exec gains no privilege.
+ */
+void sysweir_exec_start(struct linux_binprm *bprm)
+{
+	if (sysweir_has_exec_filter(current->sysweir.set))
+		bprm->unsafe |= LSM_UNSAFE_NO_NEW_PRIVS;
+}
+
 /**
- * sysweir_exec_prepare() - load the policy of the ELF file being executed
- * @bprm: The exec, before its point of no return.
+ * sysweir_exec_prepare() - load the policies of the ELF file being executed
+ * @bprm: The exec, just before its point of no return.
  * @phdrs: The file's program headers.
  * @count: Their number.
  * @elf_class: The class as which the loader reads the file, whatever the file says.
+ * @interpreter: The file's dynamic loader, or NULL.
  *
- * Return: 0 if the file has a good policy or none.
+ * Return: 0 if the file has good policies or none.
  */
-int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class)
+int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class,
+			 struct file *interpreter)
 {
 	const char *why = NULL;
 	int err;
 
 	if (elf_class == ELFCLASS64)
-		err = prepare_elf64(bprm, phdrs, count, &why);
+		err = prepare_flow(bprm, phdrs, count, interpreter, &why);
 	else
-		err = prepare_elf32(phdrs, count, &why);
+		err = refuse_flow_in_elf32(phdrs, count, &why);
+	if (!err)
+		err = prepare_set(bprm, elf_class, interpreter, &why);
 
 	if (err && why)
 		sysweir_report_refusal(bprm->interp, why);
 	return err == -ENOEXEC ? -EIO : err;
 }
 
+/* Past the point of no return, whatever the format of the new program. */
+void sysweir_exec_commit(struct linux_binprm *bprm)
+{
+	struct sysweir_task *task = &current->sysweir;
+	struct sysweir_exec *exec = &bprm->sysweir;
+	static atomic64_t exchanges;
+
+	sysweir_task_install_flow(NULL, 0);
+	WRITE_ONCE(task->exchange_id, exec->exchanges ? atomic64_inc_return(&exchanges) : 0);
+	task->owed_restarts = 0;
+	task->last_call = -1;
+	task->brought_filter = exec->set;
+	if (exec->set)
+		sysweir_task_install_set(no_free_ptr(exec->set), exec->mitigates);
+}
+
 void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
 {
-	if (bprm->sysweir)
-		sysweir_task_install(no_free_ptr(bprm->sysweir), load_bias);
+	if (bprm->sysweir.flow)
+		sysweir_task_install_flow(no_free_ptr(bprm->sysweir.flow), load_bias);
 }
 
 void sysweir_exec_free(struct linux_binprm *bprm)
 {
-	sysweir_flow_put(bprm->sysweir);
+	sysweir_flow_put(bprm->sysweir.flow);
+	sysweir_set_put(bprm->sysweir.set);
 }

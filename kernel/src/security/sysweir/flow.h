@@ -6,11 +6,11 @@
 #define _SECURITY_SYSWEIR_FLOW_H
 
 #include <linux/bits.h>
-#include <linux/buildid.h>
 #include <linux/refcount.h>
 #include <linux/sysweir.h>
 #include <linux/time64.h>
 
+#include "elf.h"
 #include "validate.h"
 
 /* Values of sysweir_node.call that no system call number can equal. */
@@ -65,8 +65,7 @@ enum {
  * @header: The policy's bytes, into which the nodes' rows point.
  * @derived_rows: The rows that the policy does not hold.
  * @ctime: The file's, when it was read.
- * @build_id: The file's, or zeroes.
- * @build_id_size: Its length.
+ * @build_id: The file's.
  */
 struct sysweir_flow {
 	u64 multiplier;
@@ -80,8 +79,7 @@ struct sysweir_flow {
 	struct sysflow_header *header;
 	__le64 *derived_rows;
 	struct timespec64 ctime;
-	u8 build_id[BUILD_ID_SIZE_MAX];
-	u32 build_id_size;
+	struct sysweir_build_id build_id;
 };
 
 /* The shift bounds the index, also under speculation. */
@@ -118,6 +116,6 @@ static inline struct sysweir_flow *sysweir_flow_get(struct sysweir_flow *flow)
 	return flow;
 }
 
-void sysweir_task_install(struct sysweir_flow *flow, unsigned long base);
+void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base);
 
 #endif /* _SECURITY_SYSWEIR_FLOW_H */

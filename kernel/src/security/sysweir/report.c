@@ -5,10 +5,12 @@
 #define pr_fmt(fmt) "sysweir: " fmt
 
 #include <linux/audit.h>
+#include <linux/file.h>
 #include <linux/moduleparam.h>
 #include <linux/nospec.h>
 #include <linux/ratelimit.h>
 #include <linux/sched/signal.h>
+#include <linux/seccomp.h>
 #include <linux/string_helpers.h>
 
 #include "arch.h"
@@ -17,16 +19,29 @@
 
 #define LINES_PER_INTERVAL	100
 #define NAME_SIZE		32
-#define LINE_SIZE		384
+#define PATH_SIZE		160
 #define ESCAPED_SIZE(n)		(4 * (n) + 1)
 
 static bool permissive __ro_after_init;
 module_param(permissive, bool, 0444);
 MODULE_PARM_DESC(permissive, "Log every violation and kill for none");
 
-/* Apart, so that a flood of bad files cannot hide a violation. */
-static DEFINE_RATELIMIT_STATE(violation_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
+/* Apart, so that a flood of the others cannot hide a kill. */
+static DEFINE_RATELIMIT_STATE(kill_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
+static DEFINE_RATELIMIT_STATE(survivor_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
 static DEFINE_RATELIMIT_STATE(refusal_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
+
+struct violation {
+	const char *layer;
+	const char *action;
+	u32 nr;
+	unsigned long site;
+	const char *previous;
+	unsigned long previous_site;
+	struct sysweir_build_id build_id;
+	/* Further fields, each after a space. */
+	const char *tail;
+};
 
 static const char *const syscall_names[] = {
 #include "syscall_names.h"
@@ -67,33 +82,39 @@ static const char *escape(const char *text, char *buffer, size_t size)
 	return buffer;
 }
 
-static void log_violation(u32 layer, bool kill, unsigned long site, u32 nr)
+static __printf(2, 3) void emit(bool to_console, const char *format, ...)
 {
-	const struct sysweir_task *task = &current->sysweir;
+	va_list args;
+	struct va_format line = { .fmt = format, .va = &args };
+
+	va_start(args, format);
+	if (to_console)
+		pr_warn("%pV\n", &line);
+	if (audit_enabled)
+		audit_log(audit_context(), GFP_KERNEL, AUDIT_SYSWEIR, "sysweir: %pV", &line);
+	va_end(args);
+}
+
+static void log_violation(const struct violation *v, bool to_console)
+{
 	char comm[TASK_COMM_LEN], escaped_comm[ESCAPED_SIZE(TASK_COMM_LEN)];
-	char number[NAME_SIZE], previous[NAME_SIZE];
 	char build_id[2 * BUILD_ID_SIZE_MAX + 1] = "none";
+	char number[NAME_SIZE];
 	const char *name = number;
-	char line[LINE_SIZE];
 
 	if (sysweir_arch_compat_entry())
-		snprintf(number, sizeof(number), "compat:%d", (int)nr);
+		snprintf(number, sizeof(number), "compat:%d", (int)v->nr);
 	else
-		name = syscall_name(nr, number);
-	if (task->flow->build_id_size)
-		*bin2hex(build_id, task->flow->build_id, task->flow->build_id_size) = '\0';
+		name = syscall_name(v->nr, number);
+	if (v->build_id.size)
+		*bin2hex(build_id, v->build_id.bytes, v->build_id.size) = '\0';
 	get_task_comm(comm, current);
+	escape(comm, escaped_comm, sizeof(escaped_comm));
 
-	snprintf(line, sizeof(line),
-		 "violation layer=%s action=%s pid=%d comm=\"%s\" syscall=%s site=0x%lx previous=%s previous_site=0x%lx build_id=%s",
-		 layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow", kill ? "kill" : "log",
-		 task_tgid_nr(current), escape(comm, escaped_comm, sizeof(escaped_comm)),
-		 name, site, previous_name(task, previous), task->cursor.site, build_id);
-
-	if (__ratelimit(&violation_limit))
-		pr_warn("%s\n", line);
-	if (audit_enabled)
-		audit_log(audit_context(), GFP_KERNEL, AUDIT_SYSWEIR, "sysweir: %s", line);
+	emit(to_console,
+	     "violation layer=%s action=%s pid=%d comm=\"%s\" syscall=%s site=0x%lx previous=%s previous_site=0x%lx build_id=%s%s",
+	     v->layer, v->action, task_tgid_nr(current), escaped_comm, name, v->site, v->previous,
+	     v->previous_site, build_id, v->tail);
 }
 
 /* Threads may violate at once. Only the first speaks for the process. */
@@ -131,13 +152,90 @@ static void kill_process(void)
  */
 bool sysweir_violation(u32 layer, unsigned long site, u32 nr)
 {
-	bool kill = !permissive && !(current->sysweir.flow->log_layers & layer);
+	const struct sysweir_task *task = &current->sysweir;
+	bool kill = !permissive && !(task->flow->log_layers & layer);
+	char previous[NAME_SIZE];
+	struct violation violation = {
+		.layer = layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow",
+		.action = kill ? "kill" : "log",
+		.nr = nr,
+		.site = site,
+		.previous = previous_name(task, previous),
+		.previous_site = task->cursor.site,
+		.build_id = task->flow->build_id,
+		.tail = "",
+	};
 
 	if (!kill || first_to_kill())
-		log_violation(layer, kill, site, nr);
+		log_violation(&violation, __ratelimit(kill ? &kill_limit : &survivor_limit));
 	if (kill)
 		kill_process();
 	return !kill;
+}
+
+/* A filter covers libraries too, so the line names the file that holds the site. */
+static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr,
+			      bool to_console)
+{
+	char previous[NAME_SIZE], buffer[PATH_SIZE], path[PATH_SIZE] = "";
+	s64 last_call = current->sysweir.last_call;
+	struct violation violation = {
+		.layer = "set",
+		.action = action,
+		.nr = nr,
+		.site = ip,
+		.previous = last_call < 0 ? "start" : syscall_name(last_call, previous),
+		.tail = buffer,
+	};
+	struct file *file = sysweir_elf_locate(&violation.site, &violation.build_id);
+
+	if (file) {
+		const char *name = file_path(file, buffer, sizeof(buffer));
+
+		escape(IS_ERR(name) ? "" : name, path, sizeof(path) - NAME_SIZE);
+		fput(file);
+	}
+	snprintf(buffer, sizeof(buffer), " filter=%s file=\"", source);
+	strlcat(buffer, path, sizeof(buffer));
+	strlcat(buffer, "\"", sizeof(buffer));
+	log_violation(&violation, to_console);
+}
+
+/**
+ * sysweir_set_violation() - report that a filter does not allow a call
+ * @action: The filter's SECCOMP_RET_* action.
+ * @source: The name of that kind of filter.
+ * @ip: The address of the instruction.
+ * @nr: The system call.
+ *
+ * Return: the action that holds. If it is a kill, the process is now dying.
+ */
+u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 nr)
+{
+	const char *name = "kill";
+	bool kill;
+
+	if (permissive)
+		action = SECCOMP_RET_LOG;
+	if (action == SECCOMP_RET_LOG)
+		name = "log";
+	else if (action == SECCOMP_RET_ERRNO)
+		name = "errno";
+	else if (action == SECCOMP_RET_TRAP)
+		name = "trap";
+	else
+		action = SECCOMP_RET_KILL_PROCESS;
+
+	kill = action == SECCOMP_RET_KILL_PROCESS;
+	if (!kill || first_to_kill()) {
+		bool to_console = __ratelimit(kill ? &kill_limit : &survivor_limit);
+
+		if (to_console || audit_enabled)
+			log_set_violation(name, source, ip, nr, to_console);
+	}
+	if (kill)
+		kill_process();
+	return action;
 }
 
 void sysweir_report_refusal(const char *path, const char *why)

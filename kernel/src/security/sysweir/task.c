@@ -3,36 +3,118 @@
  * Sysweir: how a task gets, passes on and loses its policy.
  */
 #include <linux/atomic.h>
+#include <linux/capability.h>
+#include <linux/nospec.h>
 #include <linux/sched/signal.h>
+#include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/syscalls.h>
 #include <linux/uaccess.h>
 
 #include "flow.h"
+#include "set.h"
 
-/* Confine the current thread. Takes over the caller's reference. */
-void sysweir_task_install(struct sysweir_flow *flow, unsigned long base)
+/* Confine the current thread, or with NULL release it. Takes over the reference. */
+void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 {
+	struct sysweir_task *task = &current->sysweir;
+	struct sysweir_flow *old = task->flow;
 	static atomic64_t installs;
 
-	current->sysweir = (struct sysweir_task){
-		.flow = flow,
-		.base = base,
-		.cursor.node = &flow->nodes[SYSWEIR_NODE_START],
-		.install_id = atomic64_inc_return(&installs),
-	};
+	task->flow = flow;
+	WRITE_ONCE(task->flow_layers, flow ? flow->layers : 0);
+	sysweir_flow_put(old);
+	if (!flow)
+		return;
+
+	task->base = base;
+	task->cursor = (struct sysweir_cursor){ .node = &flow->nodes[SYSWEIR_NODE_START] };
+	task->install_id = atomic64_inc_return(&installs);
+	task->frame_serial = 0;
+	task->open_serials = 0;
+	task->open_frames = 0;
+}
+
+/* Replace the current thread's filters. Takes over the caller's reference. */
+void sysweir_task_install_set(struct sysweir_set *set, bool mitigate)
+{
+	struct sysweir_task *task = &current->sysweir;
+	struct sysweir_set *old = task->set;
+
+	WRITE_ONCE(task->set, set);
+	if (!old)
+		task->last_call = -1;
+	sysweir_set_put(old);
+	if (IS_ENABLED(CONFIG_SECCOMP_FILTER) && mitigate)
+		arch_seccomp_spec_mitigate(current);
 }
 
 /* @child is a fresh copy of the current task, and so starts from its state. */
 void sysweir_task_dup(struct task_struct *child)
 {
 	sysweir_flow_get(child->sysweir.flow);
+	sysweir_set_get(child->sysweir.set);
 }
 
 void sysweir_task_release(struct task_struct *task)
 {
 	sysweir_flow_put(task->sysweir.flow);
-	task->sysweir.flow = NULL;
+	sysweir_set_put(task->sysweir.set);
+}
+
+void sysweir_task_status(struct seq_file *m, struct task_struct *task)
+{
+	u32 layers = READ_ONCE(task->sysweir.flow_layers);
+	bool has_set = READ_ONCE(task->sysweir.set);
+	const char *gap = "";
+
+	seq_puts(m, "Sysweir:\t");
+	if (has_set || !layers) {
+		seq_puts(m, has_set ? "set" : "none");
+		gap = " ";
+	}
+	if (layers & SYSWEIR_LAYER_ORIGIN) {
+		seq_printf(m, "%sorigin", gap);
+		gap = " ";
+	}
+	if (layers & SYSWEIR_LAYER_FLOW)
+		seq_printf(m, "%sflow", gap);
+	seq_putc(m, '\n');
+}
+
+/**
+ * sysweir_set_xfilter() - install a manual xfilter: prctl(PR_SET_XFILTER)
+ * @bitmap: The allowed numbers, as in a %SYSFILTER_TYPE_XFILTER record.
+ * @size: Its size: a multiple of 8, and at most %XFILTER_NUMBERS / 8.
+ * @action: XFILTER_ACTION_*.
+ * @flags: SYSFILTER_FLAG_*.
+ *
+ * The filter binds the calling thread and all that it starts, for good.
+ *
+ * Return: 0, or
+ *
+ * - %EINVAL: @size, @action or @flags is bad;
+ * - %EACCES: the thread has neither no_new_privs nor %CAP_SYS_ADMIN;
+ * - %EFAULT or %ENOMEM.
+ */
+long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned long action,
+			 unsigned long flags)
+{
+	DECLARE_BITMAP(allowed, XFILTER_NUMBERS);
+	struct sysweir_set *set;
+
+	if (!xfilter_is_valid(size, action) || (flags & ~SYSFILTER_FLAG_SPEC_ALLOW))
+		return -EINVAL;
+	if (!task_no_new_privs(current) && !ns_capable_noaudit(current_user_ns(), CAP_SYS_ADMIN))
+		return -EACCES;
+	if (copy_from_user(allowed, bitmap, size))
+		return -EFAULT;
+
+	set = sysweir_set_add_manual(current->sysweir.set, allowed, size, action);
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	sysweir_task_install_set(set, !(flags & SYSFILTER_FLAG_SPEC_ALLOW));
+	return 0;
 }
 
 /**
@@ -68,7 +150,7 @@ SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
 	if (!thread_group_empty(current))
 		return -EBUSY;
 
-	err = sysflow_check_size(size, &why);
+	err = sysweir_check_size(size, &sysflow_format, &why);
 	if (err)
 		return err;
 	header = kvmalloc(size, GFP_KERNEL_ACCOUNT);
@@ -82,6 +164,6 @@ SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
 	flow = sysweir_flow_create(header, size, flags, &why);
 	if (IS_ERR(flow))
 		return PTR_ERR(flow);
-	sysweir_task_install(flow, base);
+	sysweir_task_install_flow(flow, base);
 	return 0;
 }

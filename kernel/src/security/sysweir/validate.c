@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: validation of a .sysflow section.
+ * Sysweir: validation of a .sysflow section, and of what all sections share.
  *
  * Any user can hand these bytes to the kernel. This file reads them and
  * nothing else: it allocates nothing and looks at no task.
@@ -16,58 +16,68 @@
 #include "validate.h"
 
 static_assert(sizeof(struct sysflow_header) == 64);
+static_assert(offsetof(struct sysflow_header, layers) == sizeof(struct sysweir_envelope));
 static_assert(sizeof(struct sysflow_state) == 16);
 static_assert(sizeof(struct sysflow_landing) == 8);
 
-static int refuse(const char **why, int error, const char *reason)
-{
-	*why = reason;
-	return error;
-}
+const struct sysweir_format sysflow_format = {
+	.magic = SYSFLOW_MAGIC,
+	.version = SYSFLOW_VERSION,
+	.header_size = sizeof(struct sysflow_header),
+	.max_size = SYSFLOW_MAX_SIZE,
+};
 
-/* Bound a policy's size before anything is allocated for it. */
-int sysflow_check_size(u64 size, const char **why)
+/* Bound a section's size before anything is allocated for it. */
+int sysweir_check_size(u64 size, const struct sysweir_format *format, const char **why)
 {
-	if (size < sizeof(struct sysflow_header))
+	if (size < format->header_size)
 		return refuse(why, -EBADMSG, "shorter than its header");
-	if (size > SYSFLOW_MAX_SIZE)
+	if (size > format->max_size)
 		return refuse(why, -EFBIG, "larger than the limit");
 	return 0;
 }
 
-static u32 checksum(const struct sysflow_header *header, size_t size)
+static u32 checksum(const struct sysweir_envelope *envelope, size_t size)
 {
-	size_t done = offsetofend(struct sysflow_header, checksum);
+	size_t done = offsetofend(struct sysweir_envelope, checksum);
 	u32 crc = ~0U;
 
 	while (done < size) {
 		size_t step = min_t(size_t, size - done, SZ_64K);
 
-		crc = crc32_le(crc, (const u8 *)header + done, step);
+		crc = crc32_le(crc, (const u8 *)envelope + done, step);
 		done += step;
 		cond_resched();
 	}
 	return ~crc;
 }
 
-static int check_header(const struct sysflow_header *header, size_t size, u32 arch,
-			const char **why)
+int sysweir_check_envelope(const void *section, size_t size, const struct sysweir_format *format,
+			   u32 arch, const char **why)
+{
+	const struct sysweir_envelope *envelope = section;
+
+	if (le32_to_cpu(envelope->magic) != format->magic)
+		return refuse(why, -EBADMSG, "bad magic number");
+	if (le32_to_cpu(envelope->version) != format->version)
+		return refuse(why, -EOPNOTSUPP, "unknown version");
+	if (le32_to_cpu(envelope->header_size) != format->header_size ||
+	    le32_to_cpu(envelope->size) != size)
+		return refuse(why, -EBADMSG, "wrong size");
+	if (le32_to_cpu(envelope->checksum) != checksum(envelope, size))
+		return refuse(why, -EBADMSG, "bad checksum");
+	if (le32_to_cpu(envelope->arch) != arch)
+		return refuse(why, -EOPNOTSUPP, "made for another architecture");
+	if (envelope->flags)
+		return refuse(why, -EOPNOTSUPP, "unknown flag");
+	return 0;
+}
+
+static int check_layers(const struct sysflow_header *header, const char **why)
 {
 	u32 layers = le32_to_cpu(header->layers);
 
-	if (le32_to_cpu(header->magic) != SYSFLOW_MAGIC)
-		return refuse(why, -EBADMSG, "bad magic number");
-	if (le32_to_cpu(header->version) != SYSFLOW_VERSION)
-		return refuse(why, -EOPNOTSUPP, "unknown version");
-	if (le32_to_cpu(header->header_size) != sizeof(*header) ||
-	    le32_to_cpu(header->size) != size)
-		return refuse(why, -EBADMSG, "wrong size");
-	if (le32_to_cpu(header->checksum) != checksum(header, size))
-		return refuse(why, -EBADMSG, "bad checksum");
-	if (le32_to_cpu(header->arch) != arch)
-		return refuse(why, -EOPNOTSUPP, "made for another architecture");
-	if (header->flags || header->reserved[0] || header->reserved[1] ||
-	    (layers & ~SYSWEIR_LAYERS_KNOWN))
+	if (header->reserved[0] || header->reserved[1] || (layers & ~SYSWEIR_LAYERS_KNOWN))
 		return refuse(why, -EOPNOTSUPP, "unknown flag or layer");
 	if (!layers || (le32_to_cpu(header->log_layers) & ~layers))
 		return refuse(why, -EBADMSG, "bad choice of layers");
@@ -163,8 +173,9 @@ static int check_rows(const struct sysflow_header *header, const char **why)
  */
 int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch, const char **why)
 {
-	return sysflow_check_size(size, why) ?:
-	       check_header(header, size, arch, why) ?:
+	return sysweir_check_size(size, &sysflow_format, why) ?:
+	       sysweir_check_envelope(header, size, &sysflow_format, arch, why) ?:
+	       check_layers(header, why) ?:
 	       check_counts(header, size, why) ?:
 	       check_states(header, why) ?:
 	       check_landings(header, why) ?:

@@ -13,6 +13,32 @@
 
 #define SYSWEIR_LAYERS_KNOWN	(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)
 
+/* The fields with which the header of every section begins. */
+struct sysweir_envelope {
+	__le32 magic;
+	__le32 checksum;
+	__le32 version;
+	__le32 header_size;
+	__le32 size;
+	__le32 arch;
+	__le32 flags;
+};
+
+struct sysweir_format {
+	u32 magic;
+	u32 version;
+	u32 header_size;
+	u32 max_size;
+};
+
+extern const struct sysweir_format sysflow_format, sysfilter_format;
+
+static inline int refuse(const char **why, int error, const char *reason)
+{
+	*why = reason;
+	return error;
+}
+
 static inline const struct sysflow_state *sysflow_states(const struct sysflow_header *header)
 {
 	return (const void *)(header + 1);
@@ -36,7 +62,22 @@ static inline const __le64 *sysflow_row(const struct sysflow_header *header, u32
 	return rows + row * sysflow_row_words(header);
 }
 
-int sysflow_check_size(u64 size, const char **why);
+static inline const struct sysfilter_record *sysfilter_first(const struct sysfilter_header *header)
+{
+	return (const void *)(header + 1);
+}
+
+static inline const struct sysfilter_record *sysfilter_next(const struct sysfilter_record *record)
+{
+	return (const void *)(record + 1) + le32_to_cpu(record->size);
+}
+
+int sysweir_check_size(u64 size, const struct sysweir_format *format, const char **why);
+int sysweir_check_envelope(const void *section, size_t size, const struct sysweir_format *format,
+			   u32 arch, const char **why);
 int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch, const char **why);
+int sysfilter_validate(const struct sysfilter_header *header, size_t size, u32 arch,
+		       const char **why);
+bool xfilter_is_valid(u64 size, u64 action);
 
 #endif /* _SECURITY_SYSWEIR_VALIDATE_H */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * Sysweir: the policy that a program carries, and the call that installs one.
+ * Sysweir: the policies that a program carries, and the calls that install one.
  *
  * See Documentation/userspace-api/sysweir.rst.
  */
@@ -101,6 +101,72 @@ struct sysflow_landing {
 	__le32 address;
 	__le32 row;
 };
+
+/* Exec filters are found by the name of their section. */
+#define SYSFILTER_SECTION		".filter"
+#define SYSFILTER_MAGIC			0x46585753	/* "SWXF" */
+#define SYSFILTER_VERSION		1
+
+#define SYSFILTER_MAX_SIZE		(512U << 10)
+/* Records in a section, and seccomp-BPF exec filters in a task. */
+#define SYSFILTER_MAX_RECORDS		64
+/* Instructions in all the seccomp-BPF exec filters of a task. */
+#define SYSFILTER_MAX_INSTRUCTIONS	32768
+/* An xfilter can allow the numbers below this. */
+#define XFILTER_NUMBERS			1024
+
+/**
+ * struct sysfilter_header - start of a .filter section
+ * @magic: SYSFILTER_MAGIC.
+ * @checksum: CRC-32, as in zlib, of every byte after this field.
+ * @version: SYSFILTER_VERSION.
+ * @header_size: Size of this structure.
+ * @size: Size of the whole section.
+ * @arch: The AUDIT_ARCH_* value of the program's system calls.
+ * @flags: Must be zero.
+ * @record_count: Number of records after the header; at least one.
+ */
+struct sysfilter_header {
+	__le32 magic;
+	__le32 checksum;
+	__le32 version;
+	__le32 header_size;
+	__le32 size;
+	__le32 arch;
+	__le32 flags;
+	__le32 record_count;
+};
+
+/* A bitmap of the allowed numbers: bit N % 8 of byte N / 8. */
+#define SYSFILTER_TYPE_XFILTER		1
+/* An array of struct sock_filter, as seccomp() takes it. */
+#define SYSFILTER_TYPE_SECCOMP		2
+
+/* What an xfilter does to a call that it lacks. The higher value is stricter. */
+#define XFILTER_ACTION_LOG		1
+#define XFILTER_ACTION_ERRNO		2
+#define XFILTER_ACTION_KILL		3
+
+/* Leave the store-bypass mitigation off, like SECCOMP_FILTER_FLAG_SPEC_ALLOW. */
+#define SYSFILTER_FLAG_SPEC_ALLOW	(1U << 0)
+
+/**
+ * struct sysfilter_record - one filter, followed by its contents
+ * @type: SYSFILTER_TYPE_*.
+ * @size: Size of the contents, a multiple of 8. Past a bitmap's end nothing is
+ *        allowed.
+ * @action: XFILTER_ACTION_*. Zero for a program, which returns its own.
+ * @flags: SYSFILTER_FLAG_*.
+ */
+struct sysfilter_record {
+	__le32 type;
+	__le32 size;
+	__le32 action;
+	__le32 flags;
+};
+
+/* prctl(PR_SET_XFILTER, bitmap, size, action, flags) installs a manual xfilter. */
+#define PR_SET_XFILTER			0x58464c54
 
 /* The type of a violation's audit record. */
 #define AUDIT_SYSWEIR			1490

@@ -1,8 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
 
-CFLAGS += -Wall -O2 $(KHDR_INCLUDES)
+CFLAGS += -Wall -O2 -pthread $(KHDR_INCLUDES)
 
 TEST_GEN_PROGS := $(patsubst %.c,%,$(wildcard *_test.c))
-LOCAL_HDRS += common.h policy.h sites.h
+TEST_GEN_FILES := key.der cert.der
+EXTRA_CLEAN := $(OUTPUT)/key.pem
+LOCAL_HDRS += $(wildcard *.h)
 
 include ../lib.mk
+
+# Its copies get signed, and libraries would have to be as well.
+$(OUTPUT)/exchange_test: LDFLAGS += -static
+
+$(OUTPUT)/key.pem:
+	openssl genpkey -quiet -algorithm rsa -out $@
+
+$(OUTPUT)/key.der: $(OUTPUT)/key.pem
+	openssl pkcs8 -topk8 -nocrypt -in $< -outform der -out $@
+
+# The identifier is KEY_ID in signing.h.
+$(OUTPUT)/cert.der: $(OUTPUT)/key.pem
+	openssl req -x509 -key $< -subj /CN=selftest -addext subjectKeyIdentifier=53574952 \
+		-addext authorityKeyIdentifier=none -outform der -out $@

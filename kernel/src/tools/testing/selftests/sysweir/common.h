@@ -116,6 +116,8 @@ static inline struct outcome confined(struct policy policy, unsigned int layers,
 	return finish_child(start_confined(policy, layers, body));
 }
 
+#define EXPECT_STATUS(expected, outcome)	EXPECT_EQ((expected) << 8, (outcome).status)
+
 #define EXPECT_LINE(outcome, text)					\
 	do {								\
 		const char *found = strstr((outcome).line, text);	\

@@ -114,8 +114,6 @@ FIXTURE_TEARDOWN(file)
 	unlink(path);
 }
 
-#define EXPECT_STATUS(expected, outcome)	EXPECT_EQ((expected) << 8, (outcome).status)
-
 TEST_F(file, is_enforced_at_any_load_base)
 {
 	EXPECT_STATUS(PROGRAM_STATUS, run(make_file(ET_DYN, true)));

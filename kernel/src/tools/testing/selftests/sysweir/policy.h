@@ -77,8 +77,10 @@ static inline int then(struct policy *policy, int from, const void *site, long n
 	return allow(policy, from, add_state(policy, site, nr));
 }
 
-static inline void seal(struct sysflow_header *header, size_t size)
+/* The checksum is in the same place in every kind of section. */
+static inline void seal(void *section, size_t size)
 {
+	struct sysflow_header *header = section;
 	uint32_t crc = ~0U;
 
 	for (size_t i = offsetof(struct sysflow_header, version); i < size; i++) {

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+//
+// The contents of a .filter section. <linux/sysweir.h> defines the encoding.
+
+#ifndef SYSWEIR_FILTER_H
+#define SYSWEIR_FILTER_H
+
+#include "sysweir/Bpf.h"
+#include <linux/sysweir.h>
+#include <variant>
+
+namespace sysweir {
+
+struct Xfilter {
+  SyscallSet Allowed;
+  /// XFILTER_ACTION_*.
+  uint32_t Action;
+};
+
+struct Filter {
+  std::variant<Xfilter, BpfProgram> Rules;
+  /// Leaves the store-bypass mitigation off.
+  bool SpecAllow = false;
+};
+
+/// The SECCOMP_RET_* value that does what an XFILTER_ACTION_* does.
+uint32_t seccompResult(uint32_t XfilterAction);
+
+/// As for a program, whichever type the filter has.
+std::set<uint32_t> possibleActions(const Filter &F, Arch A, uint32_t Number);
+
+/// Fails if the filters are past one of the kernel's limits.
+llvm::Expected<std::vector<uint8_t>>
+encodeFilters(Arch A, llvm::ArrayRef<Filter> Filters);
+llvm::Expected<std::vector<Filter>> decodeFilters(Arch A, Bytes Section);
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+//
+// libseccomp would do for compileBpf, but it cannot translate a number that is
+// newer than itself, or one of another architecture.
+
+#include "sysweir/Bpf.h"
+#include "Encoding.h"
+#include <array>
+#include <map>
+
+using namespace llvm;
+
+namespace sysweir {
+
+/// Decides among the runs of numbers that \p Edges separate, which are allowed
+/// and refused in turn.
+static BpfProgram searchTree(ArrayRef<uint32_t> Edges, bool FirstIsAllowed,
+                             uint32_t Otherwise) {
+  if (Edges.empty())
+    return {BPF_STMT(BPF_RET | BPF_K,
+                     FirstIsAllowed ? SECCOMP_RET_ALLOW : Otherwise)};
+  size_t Middle = Edges.size() / 2;
+  BpfProgram Below =
+      searchTree(Edges.take_front(Middle), FirstIsAllowed, Otherwise);
+  BpfProgram Above = searchTree(Edges.drop_front(Middle + 1),
+                                FirstIsAllowed == (Middle % 2 == 1), Otherwise);
+
+  constexpr uint16_t IsAbove = BPF_JMP | BPF_JGE | BPF_K;
+  BpfProgram Tree;
+  if (Below.size() <= UINT8_MAX)
+    Tree = {BPF_JUMP(IsAbove, Edges[Middle], uint8_t(Below.size()), 0)};
+  else
+    Tree = {BPF_JUMP(IsAbove, Edges[Middle], 0, 1),
+            BPF_STMT(BPF_JMP | BPF_JA, uint32_t(Below.size()))};
+  append_range(Tree, Below);
+  append_range(Tree, Above);
+  return Tree;
+}
+
+Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
+                                uint32_t Otherwise) {
+  std::vector<uint32_t> Edges;
+  for (uint32_t Number : Allowed) {
+    if (A == Arch::X86_64 && Number >> 30 == 1)
+      return failure(Twine(Number) +
+                     " is a number of the x32 ABI, which no set allows");
+    if (Number && !Allowed.count(Number - 1))
+      Edges.push_back(Number);
+    if (Number != UINT32_MAX && !Allowed.count(Number + 1))
+      Edges.push_back(Number + 1);
+  }
+
+  BpfProgram Program = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, auditArch(A), 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, Otherwise),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  append_range(Program, searchTree(Edges, Allowed.count(0), Otherwise));
+  if (Program.size() > BPF_MAXINSNS)
+    return failure("the set needs " + Twine(Program.size()) +
+                   " instructions, past seccomp's limit of " +
+                   Twine(BPF_MAXINSNS));
+  return Program;
+}
+
+/// How many instructions it skips, for each way on.
+static SmallVector<uint32_t, 2> jumpsOf(sock_filter I) {
+  if (BPF_CLASS(I.code) == BPF_RET)
+    return {};
+  if (BPF_CLASS(I.code) != BPF_JMP)
+    return {0};
+  if (BPF_OP(I.code) == BPF_JA)
+    return {I.k};
+  return {I.jt, I.jf};
+}
+
+static bool isSeccompInstruction(sock_filter I) {
+  bool IsConstant = BPF_SRC(I.code) == BPF_K;
+  switch (I.code) {
+  case BPF_LD | BPF_W | BPF_ABS:
+    return I.k < sizeof(seccomp_data) && I.k % sizeof(uint32_t) == 0;
+  case BPF_LD | BPF_MEM:
+  case BPF_LDX | BPF_MEM:
+  case BPF_ST:
+  case BPF_STX:
+    return I.k < BPF_MEMWORDS;
+  case BPF_LD | BPF_W | BPF_LEN:
+  case BPF_LDX | BPF_W | BPF_LEN:
+  case BPF_LD | BPF_IMM:
+  case BPF_LDX | BPF_IMM:
+  case BPF_MISC | BPF_TAX:
+  case BPF_MISC | BPF_TXA:
+  case BPF_ALU | BPF_NEG:
+  case BPF_JMP | BPF_JA:
+  case BPF_RET | BPF_K:
+  case BPF_RET | BPF_A:
+    return true;
+  default:
+    break;
+  }
+  switch (I.code & ~BPF_X) {
+  case BPF_ALU | BPF_DIV:
+    return !IsConstant || I.k;
+  case BPF_ALU | BPF_LSH:
+  case BPF_ALU | BPF_RSH:
+    return !IsConstant || I.k < 32;
+  case BPF_ALU | BPF_ADD:
+  case BPF_ALU | BPF_SUB:
+  case BPF_ALU | BPF_MUL:
+  case BPF_ALU | BPF_AND:
+  case BPF_ALU | BPF_OR:
+  case BPF_ALU | BPF_XOR:
+  case BPF_JMP | BPF_JEQ:
+  case BPF_JMP | BPF_JGE:
+  case BPF_JMP | BPF_JGT:
+  case BPF_JMP | BPF_JSET:
+    return true;
+  default:
+    return false;
+  }
+}
+
+Expected<BpfProgram> decodeBpf(Bytes Instructions) {
+  if (Instructions.empty() || Instructions.size() % sizeof(sock_filter) ||
+      Instructions.size() > BPF_MAXINSNS * sizeof(sock_filter))
+    return failure("not a seccomp-BPF program: that is 1 to " +
+                   Twine(BPF_MAXINSNS) + " instructions of 8 bytes");
+  BpfProgram Program;
+  while (!Instructions.empty())
+    Program.push_back(take<sock_filter>(Instructions));
+
+  // For each instruction, the words of scratch memory that every path has set.
+  std::vector<uint16_t> Written(Program.size() + 1, UINT16_MAX);
+  Written[0] = 0;
+  for (auto [At, I] : enumerate(Program)) {
+    auto Refuse = [Place = At](const char *Why) {
+      return failure("not a seccomp-BPF program: instruction " + Twine(Place) +
+                     " " + Why);
+    };
+    if (!isSeccompInstruction(I))
+      return Refuse("is not one that seccomp takes");
+    if (I.code == BPF_ST || I.code == BPF_STX)
+      Written[At] |= 1 << I.k;
+    if ((I.code == (BPF_LD | BPF_MEM) || I.code == (BPF_LDX | BPF_MEM)) &&
+        !(Written[At] >> I.k & 1))
+      return Refuse("reads memory that nothing has written");
+    for (uint32_t Skipped : jumpsOf(I)) {
+      if (Skipped >= Program.size() - At - 1)
+        return Refuse("leads past the end");
+      Written[At + 1 + Skipped] &= Written[At];
+    }
+    // The kernel's checker takes a return to fall through.
+    if (BPF_CLASS(I.code) == BPF_RET)
+      Written[At + 1] &= Written[At];
+  }
+  return Program;
+}
+
+namespace {
+
+/// None if it depends on the call's arguments or address.
+using Word = std::optional<uint32_t>;
+enum { RegisterA = BPF_MEMWORDS, RegisterX, WordCount };
+/// The scratch memory, then the registers.
+using Machine = std::array<Word, WordCount>;
+
+} // namespace
+
+static Word compute(uint16_t Operation, Word Left, Word Right) {
+  if (!Left || !Right)
+    return std::nullopt;
+  switch (Operation) {
+  case BPF_ADD:
+    return *Left + *Right;
+  case BPF_SUB:
+    return *Left - *Right;
+  case BPF_MUL:
+    return *Left * *Right;
+  case BPF_DIV:
+    return *Right ? Word(*Left / *Right) : std::nullopt;
+  case BPF_AND:
+    return *Left & *Right;
+  case BPF_OR:
+    return *Left | *Right;
+  case BPF_XOR:
+    return *Left ^ *Right;
+  case BPF_LSH:
+    return *Left << *Right % 32;
+  case BPF_RSH:
+    return *Left >> *Right % 32;
+  default:
+    return -*Left;
+  }
+}
+
+static bool holds(uint16_t Condition, uint32_t Left, uint32_t Right) {
+  switch (Condition) {
+  case BPF_JEQ:
+    return Left == Right;
+  case BPF_JGE:
+    return Left >= Right;
+  case BPF_JGT:
+    return Left > Right;
+  default:
+    return Left & Right;
+  }
+}
+
+static Word load(sock_filter I, const Machine &M, Arch A, uint32_t Number) {
+  switch (BPF_MODE(I.code)) {
+  case BPF_IMM:
+    return I.k;
+  case BPF_MEM:
+    return M[I.k];
+  case BPF_LEN:
+    return sizeof(seccomp_data);
+  default:
+    if (I.k == offsetof(seccomp_data, nr))
+      return Number;
+    return I.k == offsetof(seccomp_data, arch) ? Word(auditArch(A))
+                                               : std::nullopt;
+  }
+}
+
+std::set<uint32_t> possibleActions(const BpfProgram &Program, Arch A,
+                                   uint32_t Number) {
+  std::set<uint32_t> Actions;
+  // Jumps go forward only, so all paths to the lowest pending place are known.
+  std::map<size_t, Machine> Pending;
+  Pending[0][RegisterA] = Pending[0][RegisterX] = 0;
+  while (!Pending.empty()) {
+    auto [At, M] = *Pending.begin();
+    Pending.erase(Pending.begin());
+    sock_filter I = Program[At];
+    Word Operand = BPF_SRC(I.code) == BPF_X ? M[RegisterX] : I.k;
+    SmallVector<uint32_t, 2> Jumps = jumpsOf(I);
+
+    switch (BPF_CLASS(I.code)) {
+    case BPF_LD:
+    case BPF_LDX:
+      M[BPF_CLASS(I.code) == BPF_LD ? RegisterA : RegisterX] =
+          load(I, M, A, Number);
+      break;
+    case BPF_ST:
+    case BPF_STX:
+      M[I.k] = M[I.code == BPF_ST ? RegisterA : RegisterX];
+      break;
+    case BPF_ALU:
+      M[RegisterA] = compute(BPF_OP(I.code), M[RegisterA], Operand);
+      break;
+    case BPF_JMP:
+      if (Jumps.size() == 2 && M[RegisterA] && Operand)
+        Jumps = {holds(BPF_OP(I.code), *M[RegisterA], *Operand) ? I.jt : I.jf};
+      break;
+    case BPF_RET:
+      if (Word Result = BPF_RVAL(I.code) == BPF_A ? M[RegisterA] : I.k)
+        Actions.insert(*Result & SECCOMP_RET_ACTION_FULL);
+      else
+        Actions.insert({SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS});
+      break;
+    default:
+      if (BPF_MISCOP(I.code) == BPF_TAX)
+        M[RegisterX] = M[RegisterA];
+      else
+        M[RegisterA] = M[RegisterX];
+    }
+
+    for (uint32_t Skipped : Jumps) {
+      Machine &Joined = Pending.try_emplace(At + 1 + Skipped, M).first->second;
+      for (auto [Old, New] : zip(Joined, M))
+        if (Old != New)
+          Old.reset();
+    }
+  }
+  return Actions;
+}
+
+} // namespace sysweir

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sysweir: when an exec may shed the exec filters of its caller.
+ *
+ * The caller is assumed to be hostile: it chooses the environment, and would
+ * like code of its own to run under the wider set. So the program must be
+ * signed, it can then map only signed code, and confined tasks cannot trace it.
+ */
+#include <linux/mm.h>
+#include <linux/mman.h>
+#include <linux/moduleparam.h>
+#include <linux/ptrace.h>
+#include <linux/security.h>
+
+#include "exchange.h"
+#include "report.h"
+#include "set.h"
+#include "signature.h"
+
+static bool exchange __ro_after_init = true;
+module_param(exchange, bool, 0444);
+MODULE_PARM_DESC(exchange, "Let a signed program replace the exec filters of its caller");
+
+static bool has_confined_tracer(void)
+{
+	struct task_struct *tracer;
+
+	guard(rcu)();
+	tracer = ptrace_parent(current);
+	return tracer && (READ_ONCE(tracer->sysweir.set) || READ_ONCE(tracer->sysweir.flow_layers));
+}
+
+/* The loader is about to map the file, and IMA caches what it finds now. */
+static bool is_signed(struct file *file)
+{
+	return !security_mmap_file(file, PROT_READ | PROT_EXEC, MAP_PRIVATE) &&
+	       sysweir_mapping_was_verified(file);
+}
+
+/* The exec holds cred_guard_mutex, so no tracer can attach meanwhile. */
+bool sysweir_may_exchange(struct file *program, struct file *interpreter)
+{
+	return exchange && !has_confined_tracer() && is_signed(program) &&
+	       (!interpreter || is_signed(interpreter));
+}
+
+/*
+ * An exec has checked what it maps. Shared anonymous memory has a file too,
+ * but a private one.
+ */
+static bool needs_signature(struct file *file, unsigned long prot)
+{
+	return current->sysweir.exchange_id && file && (prot & PROT_EXEC) && !current->in_execve &&
+	       !IS_PRIVATE(file_inode(file));
+}
+
+static int refuse_code(struct file *file)
+{
+	struct name_snapshot name;
+
+	take_dentry_name_snapshot(&name, file->f_path.dentry);
+	sysweir_report_refusal(name.name.name, "unverified code after an exchange of filters");
+	release_dentry_name_snapshot(&name);
+	return -EACCES;
+}
+
+/* After the security modules' hook. It closes the gaps that IMA's policy or mode leaves. */
+int sysweir_mmap_file(struct file *file, unsigned long prot)
+{
+	if (needs_signature(file, prot) && !sysweir_mapping_was_verified(file))
+		return refuse_code(file);
+	return 0;
+}
+
+/* Under mmap_lock no signature can be checked, so this refuses all, as IMA does. */
+int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
+{
+	if (needs_signature(vma->vm_file, prot) && !(vma->vm_flags & VM_EXEC))
+		return refuse_code(vma->vm_file);
+	return 0;
+}
+
+/* Processes that stem from the same exec have the same exec filters. */
+int sysweir_ptrace_access(struct task_struct *target, unsigned int mode)
+{
+	u64 id = READ_ONCE(target->sysweir.exchange_id);
+
+	if ((mode & PTRACE_MODE_ATTACH) && id && id != current->sysweir.exchange_id &&
+	    sysweir_has_exec_filter(current->sysweir.set))
+		return -EPERM;
+	return 0;
+}

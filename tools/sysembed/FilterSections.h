@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+
+#ifndef SYSEMBED_FILTERSECTIONS_H
+#define SYSEMBED_FILTERSECTIONS_H
+
+#include "sysweir/Image.h"
+
+namespace sysembed {
+
+struct RewrittenFile {
+  std::vector<uint8_t> Contents;
+  /// The old file ended in bytes that no header accounts for.
+  bool HadTrailingData;
+};
+
+/// A copy of \p File, which Image::parse has accepted, with these sections in
+/// place of any that it has. Empty \p Notes are left out.
+llvm::Expected<RewrittenFile> withFilterSections(sysweir::Bytes File,
+                                                 sysweir::Bytes Filter,
+                                                 sysweir::Bytes Notes);
+
+} // namespace sysembed
+
+#endif
