@@ -18,7 +18,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDARY:
 .SECONDEXPANSION:
 .SUFFIXES:
-.PHONY: all help sysembed demo kselftest test test-apps test-random lint clean FORCE
+.PHONY: all help sysembed demo kselftest test test-apps test-random test-seccomp lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1
@@ -32,9 +32,10 @@ help:
 	@echo 'make sysembed     that command alone'
 	@echo 'make demo         BusyBox confined, and a hijack stopped, on x86-64'
 	@echo 'make kselftest    boot the kernel and run its selftests'
-	@echo 'make test         all but the two below'
+	@echo 'make test         all but the three below'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
 	@echo 'make test-random  generated programs (COUNT=1000, SEED=0)'
+	@echo "make test-seccomp the kernel's seccomp selftests, with Sysweir and without"
 	@echo 'make lint'
 	@echo 'make clean'
 	@echo 'Variables: ARCH=x86_64|aarch64, LINUX=tarball or tree, JOBS=N, SYSWEIR_CACHE=directory'
@@ -49,7 +50,7 @@ kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 
 test: all $S/unit-tests $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) | packages-test
-	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps $(PYTEST_ARGS)
+	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/seccomp $(PYTEST_ARGS)
 
 APP ?= $(basename $(notdir $(filter-out %/libevent.toml,$(wildcard recipes/*.toml))))
 test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach p,$(APP),$S/app-$p-$a-none $S/app-$p-$a-flow)) | packages-test
@@ -59,6 +60,9 @@ COUNT ?= 1000
 SEED ?= 0
 test-random: all | packages-test
 	@tests/run.sh $(ARCH:%=--arch=%) --programs=$(COUNT) --seed=$(SEED) tests/random $(PYTEST_ARGS)
+
+test-seccomp: $(foreach a,$(ARCH),$(call guest,$a) $S/baseline-$a $S/seccomp-tests-$a) | packages-test
+	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/seccomp $(PYTEST_ARGS)
 
 lint: $S/linux-overlay $S/linker $S/unit-tests $S/sysroot-x86_64 | packages-lint
 	@scripts/lint.sh
@@ -84,6 +88,9 @@ $S/linux-overlay: $S/linux-source $(call files,kernel/src)
 
 $S/kernel-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
 	$(step) scripts/kernel.sh $*
+
+$S/baseline-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
+	$(step) scripts/kernel.sh $* baseline
 
 # The toolchain
 
@@ -124,6 +131,9 @@ $S/app-%: recipes/$$(call part,1).toml scripts/recipe.py $S/sysroot-$$(call part
 
 $S/kselftests-%: $S/sysroot-% $S/linux-overlay scripts/kselftests.sh
 	$(step) scripts/kselftests.sh $*
+
+$S/seccomp-tests-%: $S/sysroot-% scripts/seccomp-tests.sh | packages-test
+	$(step) scripts/seccomp-tests.sh $*
 
 $S/unit-tests: $(cmake_files) $(call files,analysis tests/unit) | packages-host packages-test
 	$(step) scripts/cmake.sh -DSYSWEIR_UNIT_TESTS=ON sysweir-unit-tests

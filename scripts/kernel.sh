@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# kernel.sh ARCH: configure and build the guest's kernel.
+# kernel.sh ARCH [baseline]: configure and build the guest's kernel, or the same without Sysweir.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-arch=$1
-out=$build/obj/linux-$arch
+arch=$1 suffix=${2:+-baseline}
+out=$build/obj/linux-$arch$suffix
 fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config")
 mkdir -p "$out" "$build/lib/sysweir/$arch"
 
@@ -13,10 +13,14 @@ kernel_make "$arch" O="$out" KCONFIG_ALLCONFIG="$out/wanted.config" allnoconfig
 if missing=$(grep -h '^CONFIG_' "${fragments[@]}" | grep -vxFf "$out/.config"); then
 	die "these options did not take: $missing"
 fi
+if [ "$suffix" ]; then
+	"$build/src/linux/scripts/config" --file "$out/.config" --disable SYSWEIR
+	kernel_make "$arch" O="$out" olddefconfig
+fi
 
 case $arch in
 x86_64) image=arch/x86/boot/bzImage ;;
 aarch64) image=arch/arm64/boot/Image ;;
 esac
 kernel_make "$arch" O="$out" "$(basename "$image")"
-install -m 644 "$out/$image" "$build/lib/sysweir/$arch/kernel"
+install -m 644 "$out/$image" "$build/lib/sysweir/$arch/kernel$suffix"

@@ -16,8 +16,9 @@ checkpatch() {
 	# It would take our repository for the kernel's.
 	local script=(env GIT_DIR=/nonexistent "$build/src/linux/scripts/checkpatch.pl" --root="$build/src/linux" --quiet --terse --show-types)
 	# A refused call does answer ENOSYS.
+	script+=(--ignore=ENOSYS)
 	ours 'kernel/src/*.[ch]' 'kernel/src/*Kconfig' 'kernel/src/*.rst' | xargs -0 "${script[@]}" --file &&
-		"${script[@]}" --no-signoff --ignore=ENOSYS kernel/patches/*
+		"${script[@]}" --no-signoff kernel/patches/*
 }
 
 clang_format() {

@@ -15,10 +15,19 @@ is_good() {
 	[ -f "$1" ] && [ "$(sha256sum <"$1")" = "$checksum  -" ]
 }
 
+# private_apt get|cache ARGS...
 private_apt() {
-	apt-get -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
+	"apt-$1" -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
 		-o Dir::Etc::SourceList="$cache/apt/sources.list" -o Dir::Etc::SourceParts=/nonexistent \
-		-o APT::Sandbox::User="$(id -un)" "$@"
+		-o APT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+# Of every version that the mirror lists, as it may have dropped the files of one.
+addresses() {
+	local version
+	for version in $(private_apt cache showsrc --only-source "$package" | sed -n 's/^Version: //p'); do
+		private_apt get source --only-source --print-uris "$package=$version"
+	done | awk -F"'" "/SHA256:$checksum/ { print \$2 }"
 }
 
 download() {
@@ -28,10 +37,11 @@ download() {
 	apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
 		'Created-By: Packages' 'Component: main' | grep -E ' bookworm(-updates|-security)? ' |
 		sort -u >"$cache/apt/sources.list" || die "this machine has no apt source for Debian 12"
-	private_apt update
-	for uri in $(private_apt source --print-uris "$package" | awk -F"'" "/SHA256:$checksum/ { print \$2 }"); do
+	private_apt get update
+	for uri in $(addresses); do
 		rm -f "$tarball.part"
-		/usr/lib/apt/apt-helper -o APT::Sandbox::User="$(id -un)" download-file "$uri" "$tarball.part"
+		/usr/lib/apt/apt-helper -o APT::Sandbox::User="$(id -un)" download-file "$uri" "$tarball.part" ||
+			continue
 		is_good "$tarball.part" && mv "$tarball.part" "$tarball" && return
 	done
 	die "Debian's $package has no file with the SHA-256 $checksum; put a copy at $tarball"

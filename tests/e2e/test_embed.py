@@ -18,7 +18,17 @@ def embed_text(directory, contents, *options, program=STOCK, status=0):
     """What the command says. Its output is directory/out."""
     policy = directory / "policy.json"
     policy.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    result = call(SYSEMBED, "embed", program, "--policy", policy, *options, "-o", directory / "out", status=status)
+    result = call(
+        SYSEMBED,
+        "embed",
+        program,
+        "--policy",
+        policy,
+        *options,
+        "-o",
+        directory / "out",
+        status=status,
+    )
     assert status == 0 or not [path for path in directory.iterdir() if "sysembed" in path.name]
     return result.stderr
 
@@ -29,7 +39,11 @@ def test_inspect_and_why(tmp_path, kind, action):
     program = embed(STOCK, [*NAMES, 700], tmp_path / "out", "--type", kind, f"--action={action}")
     policy = inspect(program)
     assert (policy["layers"], policy["log_layers"]) == (["set"], ["set"] * (action == "log"))
-    assert (policy["syscalls"], policy["complete"], policy["warnings"]) == (["700", *NAMES], True, [])
+    assert (policy["syscalls"], policy["complete"], policy["warnings"]) == (
+        ["700", *NAMES],
+        True,
+        [],
+    )
     (only,) = policy["filters"]
     assert (only["type"], only["actions"], only["spec_allow"]) == (kind, [action], False)
     assert f"{kind} allows 4; otherwise {action}" in call(SYSEMBED, "inspect", program).stdout
@@ -38,7 +52,9 @@ def test_inspect_and_why(tmp_path, kind, action):
 
 
 def test_spec_allow(tmp_path):
-    assert inspect(embed(STOCK, NAMES, tmp_path / "out", "--spec-allow"))["filters"][0]["spec_allow"]
+    assert inspect(embed(STOCK, NAMES, tmp_path / "out", "--spec-allow"))["filters"][0][
+        "spec_allow"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +106,9 @@ def test_union_and_standard_input(tmp_path):
 
 def test_incomplete_policy(tmp_path):
     contents = json.dumps({"syscalls": NAMES, "complete": False, "warnings": ["dlopen in load"]})
-    assert re.search("dlopen in load\n.*--allow-incomplete", embed_text(tmp_path, contents, status=2))
+    assert re.search(
+        "dlopen in load\n.*--allow-incomplete", embed_text(tmp_path, contents, status=2)
+    )
     assert not (tmp_path / "out").exists()
     embed_text(tmp_path, contents, "--allow-incomplete")
     policy = inspect(tmp_path / "out")
@@ -106,7 +124,9 @@ def test_warnings(tmp_path):
 
 
 def test_linked_program_needs_no_policy_file(arch, tmp_path):
-    program = compile_text(arch, "#include <unistd.h>\nint main(void) { getpid(); }", tmp_path / "a")
+    program = compile_text(
+        arch, "#include <unistd.h>\nint main(void) { getpid(); }", tmp_path / "a"
+    )
     before = inspect(program)
     call(SYSEMBED, "embed", program, "-o", program)
     after = inspect(program)
@@ -183,7 +203,16 @@ def test_files_that_take_no_filter(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [[], ["-o"], ["-o", "a", "-o", "b"], ["-o", "a", "--type", "bpf"], ["-o", "a", "--spec-allow=1"]],
+    [
+        [],
+        ["-o"],
+        ["-o", "a", "-o", "b"],
+        ["-o", "a", "--type", "bpf"],
+        ["-o", "a", "--spec-allow=1"],
+    ],
 )
 def test_bad_usage(tmp_path, options):
-    assert "usage: sysembed embed" in call(SYSEMBED, "embed", STOCK, *options, cwd=tmp_path, status=2).stderr
+    assert (
+        "usage: sysembed embed"
+        in call(SYSEMBED, "embed", STOCK, *options, cwd=tmp_path, status=2).stderr
+    )

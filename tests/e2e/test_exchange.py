@@ -42,7 +42,9 @@ SIGN_AND_PACK = f"""
     "$sysembed" sign --key ../trusted.pem parent-* child-* setuid* dynamic libc.so.6 "$loader" \\
         signed.so edited* wrong-mode* filterless* rewritten
     "$sysembed" sign --key ../stranger.pem wrong-key*
-    for name in hash-only*; do evmctl sign --imahash --portable -a sha256 -k ../trusted.pem $name; done
+    for name in hash-only*; do
+        evmctl sign --imahash --portable -a sha256 -k ../trusted.pem $name
+    done
     for name in edited*; do cat child-xfilter >$name; done
     chmod u+s wrong-mode*
     mke2fs -q -t ext4 -O ^has_journal -d . ../disk.img 16M
@@ -60,7 +62,9 @@ def make_key(directory, name):
 def build_with_glibc(arch, directory):
     gcc, disk = f"{arch}-linux-gnu-gcc", directory / "disk"
     for name in ("libc.so.6", LOADERS[arch]):
-        (disk / name).write_bytes(Path(call(gcc, f"-print-file-name={name}").stdout.strip()).read_bytes())
+        (disk / name).write_bytes(
+            Path(call(gcc, f"-print-file-name={name}").stdout.strip()).read_bytes()
+        )
         (disk / name).chmod(0o755)
     call(
         *(gcc, f"-I{TOP}/kernel/src/include/uapi", TOP / "tests/programs/stepper.c"),
@@ -96,7 +100,17 @@ def files(arch, tmp_path_factory):
         policy.unlink()
 
     path = {"PATH": "/usr/bin:/usr/sbin"}
-    call("fakeroot", "sh", "-ec", SIGN_AND_PACK, "sh", SYSEMBED, LOADERS[arch], cwd=directory, env=path)
+    call(
+        "fakeroot",
+        "sh",
+        "-ec",
+        SIGN_AND_PACK,
+        "sh",
+        SYSEMBED,
+        LOADERS[arch],
+        cwd=directory,
+        env=path,
+    )
     return directory
 
 
@@ -144,7 +158,9 @@ def results(arch, files):
             f"cat rules >{security}/ima/policy"
         )
         commands = {name: f"cd /mnt && {command}" for name, command in scenarios(arch).items()}
-        outcomes = run_batch(arch, {"setup": setup, **commands}, files / str(number), "--append", boot)
+        outcomes = run_batch(
+            arch, {"setup": setup, **commands}, files / str(number), "--append", boot
+        )
         assert not {name: outcome for name, outcome in outcomes.items() if outcome.status}, system
         everything[system] = {name: outcome.output.split() for name, outcome in outcomes.items()}
     return everything
@@ -154,7 +170,9 @@ def results(arch, files):
 def test_signed_child_gets_its_own_set(results, system):
     child = "narrow" if system in NEVER_EXCHANGE else "wide"
     said = results[system]
-    assert [words for name, words in said.items() if " to " in name] == [["narrow", child, "narrow"]] * 4
+    assert [words for name, words in said.items() if " to " in name] == [
+        ["narrow", child, "narrow"]
+    ] * 4
     assert said["dynamic"] == said["before a write"] == [child]
     assert said["signed preload"] == [f"preloaded-{child}", child]
     assert said["manual"] == ["narrow"]
@@ -195,7 +213,9 @@ def test_set_user_id(results, system):
 @pytest.mark.only("x86_64")
 def test_sign_names_the_cause(arch, files):
     def complaint(key, *targets):
-        return call("fakeroot", SYSEMBED, "sign", "--key", key, *targets, cwd=files, status=2).stderr
+        return call(
+            "fakeroot", SYSEMBED, "sign", "--key", key, *targets, cwd=files, status=2
+        ).stderr
 
     assert "trusted.der': not a private key" in complaint("trusted.der", "stepper")
     assert "absent.pem': No such file" in complaint("absent.pem", "stepper")

@@ -17,7 +17,10 @@ MARK = 0x5EED
 TRAPPED = {"x86_64": 128 + signal.SIGILL, "aarch64": 128 + signal.SIGTRAP}
 # Every other number makes the longest jumps.
 SETS = {
-    **{size: sorted(random.Random(size).sample(range(1024), size)) for size in (0, 1, 255, 256, 257)},
+    **{
+        size: sorted(random.Random(size).sample(range(1024), size))
+        for size in (0, 1, 255, 256, 257)
+    },
     "alternate": range(0, 1024, 2),
     "all": range(1024),
 }
@@ -38,7 +41,9 @@ def with_bpf(program, code, output):
 
 def test_filter_agrees_with_its_set_on_every_number(arch, tmp_path):
     launcher = tmp_path / "launcher"
-    launcher.with_suffix(".c").write_text("#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v); }")
+    launcher.with_suffix(".c").write_text(
+        "#include <unistd.h>\nint main(int n, char **v) { execv(v[1], v); }"
+    )
     cc(arch, launcher.with_suffix(".c"), "-o", launcher)
     with_bpf(launcher, bpf_refusing({FIRST_ARGUMENT: MARK}, errno.EDOM), launcher)
 
@@ -94,7 +99,10 @@ def test_calls_that_the_kernel_arranges(arch, tmp_path, name):
     cc(arch, "-O2", "-fsysweir=none", source, "-o", program)
     allowed = inspect(tmp_path / "linked")["syscalls"]
     assert "restart_syscall" not in allowed
-    commands = {kind: shell_words(embed(program, allowed, tmp_path / kind, "--type", kind)) for kind in TYPES}
+    commands = {
+        kind: shell_words(embed(program, allowed, tmp_path / kind, "--type", kind))
+        for kind in TYPES
+    }
     outcomes = run_batch(arch, {"plain": shell_words(program), **commands}, tmp_path)
     assert outcomes["plain"].status == 0
     assert outcomes["xfilter"] == outcomes["seccomp"] == outcomes["plain"]
@@ -104,7 +112,7 @@ def test_calls_that_the_kernel_arranges(arch, tmp_path, name):
 @pytest.mark.parametrize("kind", TYPES)
 def test_stock_dynamic_program(arch, tmp_path, kind):
     stock, text = Path("/usr/bin/sort"), "pear\napple\nfig\n"
-    trace = run_in_guest("strace", "-f", stock, input=text).stderr
+    trace = run_in_guest("strace", stock, "-", "/proc/self/status", input=text).stderr
     allowed = set(re.findall(r"^(\w+)\(", trace, re.MULTILINE)) - {"execve"}
     program = embed(stock, allowed, tmp_path / "sort", "--type", kind)
 
@@ -114,4 +122,6 @@ def test_stock_dynamic_program(arch, tmp_path, kind):
     assert "Sysweir:\tset\n" in run_in_guest(program, "/proc/self/status").stdout
 
     embed(stock, allowed - {"write"}, program, "--type", kind)
-    assert re.search(r"in +\w*write.* of /.*libc.so", run_in_guest(program, input=text, status=KILLED).stderr)
+    assert re.search(
+        r"in +\w*write.* of /.*libc.so", run_in_guest(program, input=text, status=KILLED).stderr
+    )

@@ -116,6 +116,7 @@ def test_batch_fails_unless_the_guest_gets_through_it(tmp_path):
         (["--rw", "/no/such/directory", "true"], "/no/such/directory"),
         (["--user", "no-such-user", "true"], "no-such-user"),
         (["--log", "/no/such/directory/log", "true"], "/no/such/directory/log"),
+        (["--kernel", "/no/such/kernel", "true"], "/no/such/kernel"),
     ],
 )
 def test_bad_usage(args, cause):

@@ -22,7 +22,9 @@ def embed(program, syscalls, output, *options):
 def bpf_refusing(conditions, error):
     """A program that answers `error` if each word of seccomp_data has the given value."""
     code = []
-    for left, (offset, value) in zip(range(len(conditions), 0, -1), conditions.items(), strict=True):
+    for left, (offset, value) in zip(
+        range(len(conditions), 0, -1), conditions.items(), strict=True
+    ):
         code += [(LOAD, 0, 0, offset), (JUMP_IF_EQUAL, 0, 2 * left - 1, value)]
     code += [(RETURN, 0, 0, ERRNO | error), (RETURN, 0, 0, ALLOW)]
     return b"".join(struct.pack("<HBBI", *instruction) for instruction in code)

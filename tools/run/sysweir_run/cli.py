@@ -96,6 +96,7 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         metavar="ARGS",
         help="add to the kernel's command line",
     )
+    add("--kernel", type=Path, metavar="FILE", help="boot this kernel image instead")
     add("--user", metavar="NAME", help="run as this user of this machine (default: root)")
     add("--log", type=Path, metavar="FILE", help="keep the kernel's log")
     add(
@@ -109,6 +110,8 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         del options.args[0]
     if not options.args:
         parser.error("name a program to run")
+    if options.kernel and not options.kernel.is_file():
+        parser.error(f"--kernel: '{options.kernel}' is not a file")
     return options
 
 
@@ -192,6 +195,7 @@ def run(lib: Path) -> int:
         options.memory,
         " ".join(options.append),
         options.count_instructions,
+        options.kernel,
     )
     job = make_job(options, machine)
     with contextlib.ExitStack() as stack:

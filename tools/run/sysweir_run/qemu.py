@@ -42,6 +42,8 @@ class Machine:
     memory: str = "1G"
     append: str = ""
     count_instructions: bool = False
+    #: In place of the one in files.
+    kernel: Path | None = None
     kvm: bool = False
 
 
@@ -74,7 +76,8 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         *("-cpu", "host" if machine.kvm else arch.cpu),
         *("-smp", str(machine.cpus), "-m", machine.memory),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"),
-        *("-kernel", str(machine.files / "kernel"), "-initrd", str(initramfs), "-append", boot),
+        *("-kernel", str(machine.kernel or machine.files / "kernel")),
+        *("-initrd", str(initramfs), "-append", boot),
         *(
             "-chardev",
             f"socket,id=port,fd={port}",

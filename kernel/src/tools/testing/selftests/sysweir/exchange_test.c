@@ -15,11 +15,10 @@ FIXTURE(filters) {
 
 FIXTURE_VARIANT(filters) {
 	int type, other_type;
-	const char *manual, *other_manual;
 };
 
-FIXTURE_VARIANT_ADD(filters, seccomp) { SECCOMP, XFILTER, "seccomp", "xfilter" };
-FIXTURE_VARIANT_ADD(filters, xfilter) { XFILTER, SECCOMP, "xfilter", "seccomp" };
+FIXTURE_VARIANT_ADD(filters, seccomp) { SECCOMP, XFILTER };
+FIXTURE_VARIANT_ADD(filters, xfilter) { XFILTER, SECCOMP };
 
 FIXTURE_SETUP(filters)
 {
@@ -47,24 +46,25 @@ static void save_script(const char *interpreter)
  * The six transitions of figure 4 in "SysXCHG: Refining Privilege with Adaptive
  * System Call Filters". The second variant swaps the two types.
  */
-static void save_figure_4(const FIXTURE_VARIANT(filters) *variant,
-			  void (*store)(const char *, struct section))
+static void save_figure_4(int type, int other_type, void (*store)(const char *, struct section))
 {
-	store("B", filter(variant->type, "a", ERRNO));
-	store("C", filter(variant->type, "c", ERRNO));
-	store("D", filter(variant->other_type, "d", ERRNO));
-	store("E", filter(variant->other_type, "f", ERRNO));
+	store("B", filter(type, "a", ERRNO));
+	store("C", filter(type, "c", ERRNO));
+	store("D", filter(other_type, "d", ERRNO));
+	store("E", filter(other_type, "f", ERRNO));
 	for (const char *name = "B\0C\0D\0E\0"; *name; name += 2)
 		save_script(name);
 }
 
-static const char *figure_4(const FIXTURE_VARIANT(filters) *variant, const char *exec)
+static const char *figure_4(int type, const char *exec)
 {
+	const char *manual = type == SECCOMP ? "seccomp" : "xfilter";
+	const char *other_manual = type == SECCOMP ? "xfilter" : "seccomp";
 	static char script[512];
 
 	snprintf(script, sizeof(script),
 		 "refused %sB refused %s:b refused %sC refused %sD refused %s:e refused %sE refused",
-		 exec, variant->manual, exec, exec, variant->other_manual, exec);
+		 exec, manual, exec, exec, other_manual, exec);
 	return script;
 }
 
@@ -74,16 +74,16 @@ static const char *const ways_to_exec[] = {
 
 TEST_F(filters, figure_4_with_exchange)
 {
-	save_figure_4(variant, save_signed);
+	save_figure_4(variant->type, variant->other_type, save_signed);
 	for (int i = 0; i < ARRAY_SIZE(ways_to_exec); i++)
-		EXPECT_REPORT("- a ab bc bd bde bef", figure_4(variant, ways_to_exec[i]));
+		EXPECT_REPORT("- a ab bc bd bde bef", figure_4(variant->type, ways_to_exec[i]));
 }
 
 TEST_F(filters, figure_4_with_inheritance)
 {
-	save_figure_4(variant, save);
+	save_figure_4(variant->type, variant->other_type, save);
 	for (int i = 0; i < ARRAY_SIZE(ways_to_exec); i++)
-		EXPECT_REPORT("- a ab abc abcd abcde abcdef", figure_4(variant, ways_to_exec[i]));
+		EXPECT_REPORT("- a ab abc abcd abcde abcdef", figure_4(variant->type, ways_to_exec[i]));
 }
 
 TEST_F(filters, failed_exec_changes_nothing)
@@ -94,9 +94,10 @@ TEST_F(filters, failed_exec_changes_nothing)
 	save_signed("damaged", damaged);
 	save_signed("forbidden", filter(variant->type, "", ERRNO));
 	chmod("forbidden", 0644);
-	EXPECT_REPORT("EBADMSG abg EACCES abg EBADMSG abg EBADMSG abg bcg",
-		      "xfilter:g exec:parent exec:damaged refused exec:forbidden refused "
-		      "vfork:damaged refused execveat:damaged refused exec:child refused");
+	EXPECT_REPORT("EACCES ab", "exec:parent exec:forbidden refused");
+	EXPECT_REPORT("EBADMSG EBADMSG ab", "exec:parent vfork:damaged execveat:damaged refused");
+	EXPECT_REPORT("EBADMSG abg bcg",
+		      "xfilter:g exec:parent exec:damaged refused exec:child refused");
 }
 
 TEST_F(filters, exchange_sheds_every_inherited_filter)

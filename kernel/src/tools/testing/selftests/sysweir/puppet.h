@@ -142,10 +142,11 @@ static inline void hand_over_to(pid_t child)
 
 static inline void execute(const char *how, char *name, const char *rest)
 {
-	char *args[] = { name, NULL }, *variables[] = { NULL, NULL };
+	char *variables[2] = {}, *args[2] = {};
 	static int error;
 	pid_t child;
 
+	args[0] = name;
 	if (asprintf(variables, "PUPPET=%s", rest) < 0)
 		abort();
 	if (!strcmp(how, "execveat")) {

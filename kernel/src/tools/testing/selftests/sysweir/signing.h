@@ -5,7 +5,6 @@
 #ifndef SYSWEIR_TEST_SIGNING_H
 #define SYSWEIR_TEST_SIGNING_H
 
-#include <arpa/inet.h>
 #include <linux/hash_info.h>
 #include <linux/if_alg.h>
 #include <linux/keyctl.h>
@@ -14,7 +13,7 @@
 
 #include "puppet.h"
 
-#define KEY_ID			0x53574952
+#define KEY_ID			"SWIR"
 #define DIGEST_SIZE		32
 #define SIGNATURE_SIZE		256
 #define IMA_XATTR_SIGNATURE	3
@@ -96,11 +95,11 @@ static inline void sign(const char *name, gid_t group)
 {
 	struct {
 		uint8_t type, version, hash;
-		uint32_t key_id;
-		uint16_t size;
-		uint8_t bytes[SIGNATURE_SIZE];
-	} __attribute__((packed)) value = {
-		IMA_XATTR_SIGNATURE, 2, HASH_ALGO_SHA256, htonl(KEY_ID), htons(SIGNATURE_SIZE),
+		char key_id[4];
+		uint8_t size[2], bytes[SIGNATURE_SIZE];
+	} value = {
+		IMA_XATTR_SIGNATURE, 2, HASH_ALGO_SHA256, KEY_ID,
+		{ SIGNATURE_SIZE >> 8, SIGNATURE_SIZE & 0xff },
 	};
 	struct keyctl_pkey_params sizes = { private_key, DIGEST_SIZE, { SIGNATURE_SIZE } };
 	uint8_t digest[DIGEST_SIZE];

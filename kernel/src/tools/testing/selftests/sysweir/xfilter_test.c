@@ -129,11 +129,8 @@ TEST(beside_seccomp)
 {
 	ASSERT_EQ(0, install_program(program_without("a", SECCOMP_RET_ERRNO | EPERM)));
 	/* A call that seccomp has refused does not run, and so is not judged. */
-	EXPECT_KILLED(IN_CHILD(forbid("ab", KILL);
-			       if (CALL(call_a, number_of('a')) == -EPERM)
-					progress();
-			       step('b')),
-		      1, "syscall=getuid");
+	EXPECT_STATUS(EPERM, IN_CHILD(forbid("ab", KILL); leave(-CALL(call_a, number_of('a')))));
+	EXPECT_KILLED(IN_CHILD(forbid("ab", KILL); step('b')), 0, "syscall=getuid");
 }
 
 static void two_steps(void)
@@ -164,8 +161,10 @@ TEST(beside_origin_and_flow)
 TEST(status_names_the_layers)
 {
 	struct policy policy = { .log_layers = BOTH };
-	struct encoded encoded = encode(&policy);
+	struct encoded encoded;
 
+	add_state(&policy, call_exit_site, __NR_exit_group);
+	encoded = encode(&policy);
 	EXPECT_STREQ("none", layers_in_status());
 	EXPECT_STATUS(0, IN_CHILD(install_bytes(&encoded, encoded.header.size, ORIGIN);
 				  leave(!!strcmp("origin", layers_in_status()))));
@@ -200,25 +199,30 @@ TEST(other_entries)
 }
 #endif
 
-TEST(only_the_vdso_may_make_its_calls)
+static void read_clock_both_ways(void)
 {
 	struct timespec now;
 
-	EXPECT_KILLED(IN_CHILD(forbid_number(__NR_clock_gettime);
-			       if (!clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now))
-					progress();
-			       CALL(call_a, __NR_clock_gettime)),
-		      1, "syscall=clock_gettime");
+	forbid_number(__NR_clock_gettime);
+	if (!clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now))
+		progress();
+	CALL(call_a, __NR_clock_gettime);
+}
+
+TEST(only_the_vdso_may_make_its_calls)
+{
+	EXPECT_KILLED(IN_CHILD(read_clock_both_ways()), 1, "syscall=clock_gettime");
 }
 
 TEST(only_the_kernel_may_restart_a_call)
 {
+	struct timespec second = { .tv_sec = 1 };
 	struct child child = start_child();
 
 	if (!child.pid) {
 		forbid_number(__NR_restart_syscall);
 		progress();
-		if (!nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL))
+		if (!nanosleep(&second, NULL))
 			progress();
 		leave(CALL(call_a, __NR_restart_syscall));
 	}
