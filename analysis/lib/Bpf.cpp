@@ -41,7 +41,7 @@ Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
                                 uint32_t Otherwise) {
   std::vector<uint32_t> Edges;
   for (uint32_t Number : Allowed) {
-    if (A == Arch::X86_64 && Number >> 30 == 1)
+    if (isX32(A, Number))
       return failure(Twine(Number) +
                      " is a number of the x32 ABI, which no set allows");
     if (Number && !Allowed.count(Number - 1))

@@ -102,8 +102,12 @@ Expected<Image> Image::parse(Bytes File) {
   }
 
   // The kernel runs a file whose section headers are nonsense.
-  for (const ELF64LE::Shdr &Section :
-       expectedToStdOptional(Elf->sections()).value_or(ELF64LE::ShdrRange())) {
+  std::optional<ELF64LE::ShdrRange> Sections =
+      expectedToStdOptional(Elf->sections());
+  Result.HasDamagedSections =
+      !Sections ||
+      errorToBool(Elf->getSectionStringTable(*Sections).takeError());
+  for (const ELF64LE::Shdr &Section : Sections.value_or(ELF64LE::ShdrRange())) {
     Bytes Contents = expectedToStdOptional(Elf->getSectionContents(Section))
                          .value_or(Bytes());
     StringRef Name =

@@ -10,7 +10,7 @@ import re
 import pytest
 
 from support.baseline import kept
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.tools import app_root
 
 ARCH = "x86_64"
@@ -54,7 +54,7 @@ class Memcached:
         return ["testapp", *sorted(f"t/{path.name}" for path in tree.glob("t/*.t"))]
 
     def commands(self, tree, names):
-        return {name: f"{LIMIT} {'./' if name == 'testapp' else 'prove '}{name}" for name in names}
+        return {name: f"{LIMIT} {'./' if name == 'testapp' else 'perl '}{name}" for name in names}
 
 
 class Redis:
@@ -86,7 +86,9 @@ def statuses(app, level, names, label, directory):
             for name, command in suite.commands(tree, names).items()
         }
         timeout = SECONDS_PER_TEST * (len(names) + 1)
-        outcomes = run_batch(ARCH, commands, directory / level, "--memory", "3G", timeout=timeout)
+        outcomes = run_batch(
+            ARCH, commands, directory / level, "--memory", "3G", *ONE_CPU, timeout=timeout
+        )
         assert not [line for outcome in outcomes.values() for line in outcome.violations]
         return {name: outcomes[name].status for name in names}
 

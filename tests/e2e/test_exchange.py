@@ -31,6 +31,10 @@ NEVER_EXCHANGE = ("the paper's rule", "exchange off")
 # All but the filterless one carry the wide set.
 IMPOSTORS = "unsigned edited wrong-key hash-only wrong-mode filterless".split()
 
+# It has no code of its own. If it gets loaded, glibc prints "Arena".
+CODELESS_LIBRARY = """void malloc_stats(void);
+    __attribute__((section(".init_array"))) void (*first)(void) = malloc_stats;"""
+
 # Under fakeroot. Each impostor also has a twin outside the group, which some rules do not cover.
 SIGN_AND_PACK = f"""
     sysembed=$1 loader=$2
@@ -72,6 +76,8 @@ def build_with_glibc(arch, directory):
     )
     for name in ("signed.so", "unsigned.so"):
         call(gcc, "-shared", "-fPIC", TOP / "tests/programs/preloaded.c", "-o", disk / name)
+    codeless = ("-shared", "-fPIC", "-nostdlib", "-x", "c", "-", "-o", disk / "unsigned-data.so")
+    call(gcc, *codeless, input=CODELESS_LIBRARY)
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +144,7 @@ def scenarios(arch):
         "signed preload": preload.format("/mnt/signed.so"),
         "preload": preload.format("/mnt/unsigned.so"),
         "preload elsewhere": preload.format("/dev/shm/unsigned.so"),
+        "preload data": f"{parent} env LD_PRELOAD=/dev/shm/unsigned-data.so run ./dynamic 1 try",
         "setuid": crafted.format("./setuid"),
         "setuid filterless": crafted.format("./setuid-filterless"),
         "setuid unconfined": "/dev/shm/stepper drop run ./setuid-filterless 1 whoami",
@@ -188,6 +195,7 @@ def test_no_other_child_gains_a_call(results, system):
         assert said[name] == ["narrow"], name
     for name in ("preload", "preload elsewhere"):
         assert said[name] and "preloaded-wide" not in said[name], name
+    assert ("Arena" in said["preload data"]) == (system in NEVER_EXCHANGE)
 
 
 def test_ima_both_stops_impostors_and_lets_them_through(results):
@@ -217,8 +225,14 @@ def test_sign_names_the_cause(arch, files):
             "fakeroot", SYSEMBED, "sign", "--key", key, *targets, cwd=files, status=2
         ).stderr
 
-    assert "trusted.der': not a private key" in complaint("trusted.der", "stepper")
+    call("openssl", "genpkey", "-algorithm", "ed25519", "-out", files / "edwards.pem")
+    for key in ("trusted.der", "edwards.pem"):
+        assert f"{key}': not an RSA or ECDSA private key" in complaint(key, "stepper")
+    (files / "link").symlink_to("stepper")
+    assert "symbolic link" in complaint("trusted.pem", "link")
     assert "absent.pem': No such file" in complaint("absent.pem", "stepper")
     assert "absent': No such file" in complaint("trusted.pem", "stepper", "absent")
     (files / "damaged").write_bytes((files / "crafted").read_bytes()[:-1] + b"?")
     assert "bad checksum" in complaint("trusted.pem", "damaged")
+    (files / "damaged").write_bytes((files / "crafted").read_bytes()[:-400])
+    assert "truncated" in complaint("trusted.pem", "damaged")

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from .tools import run_in_guest
 
+# For work that mostly forks, which an emulated second CPU makes twice as slow.
+ONE_CPU = ("--smp", 1)
+
 
 @dataclass
 class Outcome:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from .batch import run_batch, shell_words
+from .batch import ONE_CPU, run_batch, shell_words
 from .tools import app_root, cc
 
 RESULT = re.compile(r"^(?:(?:PASS|FAIL|SKIPPED|UNTESTED): .*|ash-.*:.* (?:ok|fail))$", re.MULTILINE)
@@ -61,7 +61,7 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
         + shell_words("./runtest", *applets),
         "ash": f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}",
     }
-    outcomes = run_batch(arch, commands, directory, timeout=timeout)
+    outcomes = run_batch(arch, commands, directory, *ONE_CPU, timeout=timeout)
     assert outcomes["setup"].status == 0, outcomes["setup"].output
     results = Counter(RESULT.findall(outcomes["testsuite"].output + outcomes["ash"].output))
     return results, [line for outcome in outcomes.values() for line in outcome.violations]

@@ -136,6 +136,8 @@ Expected<Answer> embed(const Arguments &Args) {
   if (Error E = writeLike(Path, Args.value("-o"), Result->Contents))
     return std::move(E);
 
+  if ((*File)->image().code((*File)->image().entry()).empty())
+    warn(Path + " has no code at its entry point: is it a debug file?");
   if (Result->HadTrailingData)
     warn(Path + " ends in data of its own, which stays in place but is no "
                 "longer last: check that the program still finds it");

@@ -6,6 +6,7 @@
 #include "Input.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include <iostream>
 
@@ -19,7 +20,7 @@ struct Violation {
   std::string Layer, Syscall, Previous, BuildId;
   uint64_t Site = 0, PreviousSite = 0;
   /// For the set layer, whose site may be in a library.
-  std::string Comm, Source, SiteFile;
+  std::string Source, SiteFile, Program;
 };
 
 /// Undoes the kernel's quotes and \\xNN.
@@ -65,7 +66,7 @@ std::optional<Violation> parseViolation(StringRef Line) {
       Field("site").getAsInteger(0, V.Site) ||
       Field("previous_site").getAsInteger(0, V.PreviousSite))
     return std::nullopt;
-  V.Comm = unquote(Field("comm"));
+  V.Program = sys::path::filename(unquote(Field("exe")));
   V.Source = Field("filter");
   V.SiteFile = unquote(Field("file"));
   return V;
@@ -112,8 +113,10 @@ private:
       Whose = "a filter from prctl(PR_SET_XFILTER)";
       Remedy = "widen that filter: no exec sheds it";
     }
-    if (StringRef(V.Syscall).starts_with("compat:"))
-      Remedy = "use the syscall instruction instead of the 32-bit ABI";
+    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
+    if (StringRef(V.Syscall).starts_with("compat:") ||
+        (Number && isX32(P.Architecture, *Number)))
+      Remedy = "make it use the 64-bit ABI: no set allows another";
     outs() << "  set: " << Whose << " does not allow " << V.Syscall << '\n'
            << "    in       "
            << (holdsSite(File, V) ? place(V.Site) : placeInLibrary(V)) << '\n'
@@ -197,14 +200,15 @@ Expected<Answer> explain(const Arguments &Args) {
   // A separate debug file has the names, but not the policy's contents.
   Explainer Voice(**File, expectedToStdOptional((*File)->policy())
                               .value_or(Policy{(*File)->image().arch()}));
-  constexpr size_t CommSize = 15;
-  StringRef Comm = sys::path::filename(Args.Operands[0]).take_front(CommSize);
+  SmallString<256> RealPath;
+  sys::fs::real_path(Args.Operands[0], RealPath);
+  StringRef Name = sys::path::filename(RealPath);
 
   size_t Explained = 0, Foreign = 0;
   for (std::string Line; std::getline(std::cin, Line);) {
     std::optional<Violation> V = parseViolation(Line);
     if (V &&
-        (holdsSite(**File, *V) || (V->Layer == "set" && V->Comm == Comm))) {
+        (holdsSite(**File, *V) || (V->Layer == "set" && V->Program == Name))) {
       Voice.print(*V);
       ++Explained;
     } else if (V) {

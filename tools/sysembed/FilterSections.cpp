@@ -152,8 +152,8 @@ Expected<RewrittenFile> withFilterSections(Bytes File, Bytes Filter,
       Notes.empty() ? 0 : addSection(*L, FilterNotesSection, SHT_PROGBITS);
   size_t FilterIndex = addSection(*L, SYSFILTER_SECTION, SHT_PROGBITS);
 
-  // The table comes first: a file that is cut short then fails its exec, and
-  // does not just lose its filter.
+  // The table comes first, so that a file with part of its filter cut off fails
+  // its exec.
   size_t Table = alignTo(Out.size(), Alignment),
          TableSize = L->Sections.size() * sizeof(ELF64LE::Shdr);
   Out.resize(Table + TableSize);

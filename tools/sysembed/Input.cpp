@@ -50,6 +50,10 @@ Expected<Confinement> Input::confinement() const {
   Confinement Result;
   if (Error E = policy().moveInto(Result.Sites))
     return std::move(E);
+  if (Program.hasDamagedSections() && !Result.Sites.Layers)
+    return createFileError(
+        Path, failure("truncated, or its section headers are damaged: the "
+                      "kernel will find no filter in it"));
   if (Program.filters().empty())
     return Result;
   if (Program.filters().size() > 1)

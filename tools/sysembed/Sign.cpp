@@ -21,59 +21,76 @@ static std::string absolute(StringRef Path) {
   return Result.str().str();
 }
 
-static Error explainFailure(StringRef Key, StringRef Path, StringRef Said) {
-  if (Said.contains("setxattr"))
-    return createFileError(
-        Path, failure("cannot store the signature: that takes root or "
-                      "fakeroot, and a file system with extended attributes\n" +
-                      Said));
-  if (Said.contains("PrivateKey") || Said.contains("keyfile"))
-    return createFileError(Key,
-                           failure("not a private key in PEM form, or its "
-                                   "password is not in EVMCTL_KEY_PASSWORD"));
-  return createFileError(Path, failure("evmctl failed\n" + Said));
-}
+/// Given a key that cannot sign a digest, evmctl 1.4 reports this and succeeds.
+static constexpr StringLiteral UnfilledBuffer = "signature: 1023 bytes";
 
-static Error signFile(StringRef Evmctl, StringRef Key, StringRef Path) {
+/// The error is what evmctl said.
+static Error runEvmctl(StringRef Evmctl, StringRef Key,
+                       std::vector<StringRef> Words, StringRef Path) {
   SmallString<256> Log;
   if (std::error_code Cause =
           sys::fs::createTemporaryFile("sysembed", "log", Log))
     return failure("cannot create a temporary file: " + Cause.message());
   FileRemover Remover(Log);
 
-  // A portable signature leaves the inode out, so it survives a copy into an
-  // image.
   std::string KeyPath = absolute(Key), FilePath = absolute(Path);
-  StringRef Words[] = {"evmctl",     "sign",       "--imasig",
-                       "--portable", "--hashalgo", "sha256",
-                       "--key",      KeyPath,      FilePath};
+  Words.insert(Words.begin(), Evmctl);
+  Words.insert(Words.end(),
+               {"--hashalgo", "sha256", "--key", KeyPath, FilePath});
   std::optional<StringRef> Streams[] = {"", Log, Log};
-  if (!sys::ExecuteAndWait(Evmctl, Words, std::nullopt, Streams))
-    return Error::success();
-  ErrorOr<std::unique_ptr<MemoryBuffer>> Said = MemoryBuffer::getFile(Log);
-  return explainFailure(Key, Path, Said ? (*Said)->getBuffer().trim() : "");
+  int Status = sys::ExecuteAndWait(Evmctl, Words, std::nullopt, Streams);
+  ErrorOr<std::unique_ptr<MemoryBuffer>> Output = MemoryBuffer::getFile(Log);
+  StringRef Said = Output ? (*Output)->getBuffer().trim() : "";
+  return Status || Said.contains(UnfilledBuffer) ? failure(Said)
+                                                 : Error::success();
+}
+
+/// Any file may be signed, as IMA can appraise libraries and scripts too.
+static Expected<std::vector<StringRef>> filesToSign(ArrayRef<StringRef> Paths) {
+  std::vector<StringRef> Files;
+  for (StringRef Path : Paths) {
+    // In a staged root, a link may lead to one of this machine's own files.
+    if (sys::fs::is_symlink_file(Path)) {
+      warn(Path + " is a symbolic link, and is left out: sign the file itself");
+      continue;
+    }
+    if (Error E = readRegularFile(Path).takeError())
+      return std::move(E);
+    if (auto Program = expectedToStdOptional(Input::open(Path)))
+      if (Error E = (*Program)->confinement().takeError())
+        return std::move(E);
+    Files.push_back(Path);
+  }
+  if (Files.empty())
+    return failure("nothing to sign");
+  return Files;
 }
 
 Expected<Answer> sign(const Arguments &Args) {
   StringRef Key = Args.value("--key");
   if (Error E = readRegularFile(Key).takeError())
     return std::move(E);
-  // Any file may be signed, as IMA can appraise libraries and scripts too. But
-  // none is, if one is missing or has a policy that the kernel would refuse.
-  for (StringRef Path : Args.Operands) {
-    if (Error E = readRegularFile(Path).takeError())
-      return std::move(E);
-    if (auto Program = expectedToStdOptional(Input::open(Path)))
-      if (Error E = (*Program)->confinement().takeError())
-        return std::move(E);
-  }
-
+  Expected<std::vector<StringRef>> Files = filesToSign(Args.Operands);
+  if (!Files)
+    return Files.takeError();
   ErrorOr<std::string> Evmctl = sys::findProgramByName("evmctl");
   if (!Evmctl)
     return failure("evmctl is missing: install ima-evm-utils");
-  for (StringRef Path : Args.Operands)
-    if (Error E = signFile(*Evmctl, Key, Path))
-      return std::move(E);
+
+  // A dry run, as evmctl stores a signature even if it could not compute one.
+  if (errorToBool(runEvmctl(*Evmctl, Key, {"ima_sign", "-n"}, Files->front())))
+    return createFileError(
+        Key, failure("not an RSA or ECDSA private key in PEM form, or its "
+                     "password is not in EVMCTL_KEY_PASSWORD"));
+  // A portable signature leaves the inode out, and so survives a copy.
+  for (StringRef Path : *Files)
+    if (Error E =
+            runEvmctl(*Evmctl, Key, {"sign", "--imasig", "--portable"}, Path))
+      return createFileError(
+          Path,
+          failure("cannot store the signature, which takes root or fakeroot "
+                  "and a file system with extended attributes:\n" +
+                  toString(std::move(E))));
   return Answer::Done;
 }
 

@@ -37,6 +37,8 @@ public:
   std::optional<Bytes> policy() const { return Policy; }
   /// The filter sections. The kernel refuses more than one.
   llvm::ArrayRef<Bytes> filters() const { return Filters; }
+  /// The section headers cannot be read, so a filter may have been lost.
+  bool hasDamagedSections() const { return HasDamagedSections; }
   Bytes filterNotes() const { return FilterNotes; }
   /// The facts section; empty once the file has been stripped.
   Bytes facts() const { return Facts; }
@@ -50,7 +52,7 @@ private:
 
   Arch Architecture = Arch::X86_64;
   uint64_t Entry = 0;
-  bool IsLibrary = false;
+  bool IsLibrary = false, HasDamagedSections = false;
   std::string BuildId;
   std::vector<Segment> Segments;
   /// Sections where there are any, as a segment of code may hold data too.

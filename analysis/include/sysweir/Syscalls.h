@@ -25,6 +25,11 @@ struct Syscall {
 
 llvm::StringRef archName(Arch A);
 
+/// The number selects the table of x86-64's other ABI.
+inline bool isX32(Arch A, uint32_t Number) {
+  return A == Arch::X86_64 && Number >> 30 == 1;
+}
+
 /// In ascending order of number.
 llvm::ArrayRef<Syscall> allSyscalls(Arch A);
 

@@ -50,7 +50,7 @@ void sysweir_task_status(struct seq_file *m, struct task_struct *task);
 long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned long action,
 			 unsigned long flags);
 
-int sysweir_mmap_file(struct file *file, unsigned long prot);
+int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags);
 int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot);
 int sysweir_ptrace_access(struct task_struct *target, unsigned int mode);
 
@@ -97,7 +97,7 @@ static inline long sysweir_set_xfilter(const void __user *bitmap, unsigned long 
 	return -EINVAL;
 }
 
-static inline int sysweir_mmap_file(struct file *file, unsigned long prot)
+static inline int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags)
 {
 	return 0;
 }

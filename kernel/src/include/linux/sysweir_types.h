@@ -34,12 +34,12 @@ struct sysweir_cursor {
  * @frame_serial: Serial number of the latest signal frame.
  * @open_serials: XOR of the serial numbers of the open frames.
  * @open_frames: Signal frames delivered and not returned from.
- * @exchange_id: Names the exec that exchanged its filters. Zero if the latest
- *               exec did not.
+ * @exchange_id: Names the latest exec that exchanged its filters, or is zero.
  * @owed_restarts: Calls of restart_syscall() that the kernel has arranged.
  * @last_call: The previous number that @set let through, or -1.
  * @flow_layers: A copy of @flow's layers, which other tasks may read.
  * @brought_filter: The program's own file has a filter.
+ * @signed_code_only: Every program since that exchange was signed.
  */
 struct sysweir_task {
 	struct sysweir_set *set;
@@ -55,6 +55,7 @@ struct sysweir_task {
 	s64 last_call;
 	u32 flow_layers;
 	bool brought_filter;
+	bool signed_code_only;
 };
 
 /**
@@ -62,12 +63,14 @@ struct sysweir_task {
  * @flow: The new program's origin and flow policy, or NULL.
  * @set: All the filters that it will have, or NULL if it brings none.
  * @exchanges: @set lacks the exec filters that the task has now.
+ * @signed_code_only: As in &struct sysweir_task.
  * @mitigates: A new filter wants the store-bypass mitigation.
  */
 struct sysweir_exec {
 	struct sysweir_flow *flow;
 	struct sysweir_set *set;
 	bool exchanges;
+	bool signed_code_only;
 	bool mitigates;
 };
 

@@ -37,11 +37,15 @@ static bool is_signed(struct file *file)
 	       sysweir_mapping_was_verified(file);
 }
 
+bool sysweir_is_signed_program(struct file *program, struct file *interpreter)
+{
+	return is_signed(program) && (!interpreter || is_signed(interpreter));
+}
+
 /* The exec holds cred_guard_mutex, so no tracer can attach meanwhile. */
 bool sysweir_may_exchange(struct file *program, struct file *interpreter)
 {
-	return exchange && !has_confined_tracer() && is_signed(program) &&
-	       (!interpreter || is_signed(interpreter));
+	return exchange && !has_confined_tracer() && sysweir_is_signed_program(program, interpreter);
 }
 
 /*
@@ -50,8 +54,8 @@ bool sysweir_may_exchange(struct file *program, struct file *interpreter)
  */
 static bool needs_signature(struct file *file, unsigned long prot)
 {
-	return current->sysweir.exchange_id && file && (prot & PROT_EXEC) && !current->in_execve &&
-	       !IS_PRIVATE(file_inode(file));
+	return current->sysweir.signed_code_only && file && (prot & PROT_EXEC) &&
+	       !current->in_execve && !IS_PRIVATE(file_inode(file));
 }
 
 static int refuse_code(struct file *file)
@@ -65,8 +69,16 @@ static int refuse_code(struct file *file)
 }
 
 /* After the security modules' hook. It closes the gaps that IMA's policy or mode leaves. */
-int sysweir_mmap_file(struct file *file, unsigned long prot)
+int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags)
 {
+	if (flags & MAP_ANONYMOUS)
+		return 0;
+	/*
+	 * A library needs no code to take over: its relocations will do. Only
+	 * glibc's loader still passes this flag, for every part of one.
+	 */
+	if ((flags & MAP_DENYWRITE) && !(prot & PROT_EXEC) && needs_signature(file, PROT_EXEC))
+		return security_mmap_file(file, PROT_READ | PROT_EXEC, flags);
 	if (needs_signature(file, prot) && !sysweir_mapping_was_verified(file))
 		return refuse_code(file);
 	return 0;
@@ -80,7 +92,7 @@ int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
 	return 0;
 }
 
-/* Processes that stem from the same exec have the same exec filters. */
+/* Processes that stem from the same exchange are within the same set. */
 int sysweir_ptrace_access(struct task_struct *target, unsigned int mode)
 {
 	u64 id = READ_ONCE(target->sysweir.exchange_id);

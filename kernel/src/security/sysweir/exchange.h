@@ -6,6 +6,7 @@
 
 struct file;
 
+bool sysweir_is_signed_program(struct file *program, struct file *interpreter);
 bool sysweir_may_exchange(struct file *program, struct file *interpreter);
 
 #endif /* _SECURITY_SYSWEIR_EXCHANGE_H */

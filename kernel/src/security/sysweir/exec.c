@@ -210,6 +210,10 @@ int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count
 		err = refuse_flow_in_elf32(phdrs, count, &why);
 	if (!err)
 		err = prepare_set(bprm, elf_class, interpreter, &why);
+	if (!err)
+		bprm->sysweir.signed_code_only = bprm->sysweir.exchanges ||
+						 (current->sysweir.signed_code_only &&
+						  sysweir_is_signed_program(bprm->file, interpreter));
 
 	if (err && why)
 		sysweir_report_refusal(bprm->interp, why);
@@ -224,7 +228,9 @@ void sysweir_exec_commit(struct linux_binprm *bprm)
 	static atomic64_t exchanges;
 
 	sysweir_task_install_flow(NULL, 0);
-	WRITE_ONCE(task->exchange_id, exec->exchanges ? atomic64_inc_return(&exchanges) : 0);
+	if (exec->exchanges)
+		WRITE_ONCE(task->exchange_id, atomic64_inc_return(&exchanges));
+	task->signed_code_only = exec->signed_code_only;
 	task->owed_restarts = 0;
 	task->last_call = -1;
 	task->brought_filter = exec->set;

@@ -6,11 +6,13 @@
 
 #include <linux/audit.h>
 #include <linux/file.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/nospec.h>
 #include <linux/ratelimit.h>
 #include <linux/sched/signal.h>
 #include <linux/seccomp.h>
+#include <linux/seq_buf.h>
 #include <linux/string_helpers.h>
 
 #include "arch.h"
@@ -95,7 +97,7 @@ static __printf(2, 3) void emit(bool to_console, const char *format, ...)
 	va_end(args);
 }
 
-static void log_violation(const struct violation *v, bool to_console)
+static noinline_for_stack void log_violation(const struct violation *v, bool to_console)
 {
 	char comm[TASK_COMM_LEN], escaped_comm[ESCAPED_SIZE(TASK_COMM_LEN)];
 	char build_id[2 * BUILD_ID_SIZE_MAX + 1] = "none";
@@ -173,31 +175,37 @@ bool sysweir_violation(u32 layer, unsigned long site, u32 nr)
 	return !kill;
 }
 
+/* Takes over the reference to @file, which may be NULL. */
+static noinline_for_stack void add_path(struct seq_buf *tail, const char *key, struct file *file)
+{
+	char buffer[PATH_SIZE], escaped[PATH_SIZE];
+	const char *path = file ? file_path(file, buffer, sizeof(buffer)) : "";
+
+	seq_buf_printf(tail, " %s=\"%s\"", key,
+		       escape(IS_ERR(path) ? "" : path, escaped, sizeof(escaped)));
+	if (file)
+		fput(file);
+}
+
 /* A filter covers libraries too, so the line names the file that holds the site. */
 static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr,
 			      bool to_console)
 {
-	char previous[NAME_SIZE], buffer[PATH_SIZE], path[PATH_SIZE] = "";
+	DECLARE_SEQ_BUF(tail, 2 * (PATH_SIZE + NAME_SIZE));
 	s64 last_call = current->sysweir.last_call;
+	char previous[NAME_SIZE];
 	struct violation violation = {
 		.layer = "set",
 		.action = action,
 		.nr = nr,
 		.site = ip,
 		.previous = last_call < 0 ? "start" : syscall_name(last_call, previous),
-		.tail = buffer,
 	};
-	struct file *file = sysweir_elf_locate(&violation.site, &violation.build_id);
 
-	if (file) {
-		const char *name = file_path(file, buffer, sizeof(buffer));
-
-		escape(IS_ERR(name) ? "" : name, path, sizeof(path) - NAME_SIZE);
-		fput(file);
-	}
-	snprintf(buffer, sizeof(buffer), " filter=%s file=\"", source);
-	strlcat(buffer, path, sizeof(buffer));
-	strlcat(buffer, "\"", sizeof(buffer));
+	seq_buf_printf(&tail, " filter=%s", source);
+	add_path(&tail, "file", sysweir_elf_locate(&violation.site, &violation.build_id));
+	add_path(&tail, "exe", get_mm_exe_file(current->mm));
+	violation.tail = seq_buf_str(&tail);
 	log_violation(&violation, to_console);
 }
 

@@ -145,6 +145,28 @@ TEST_F(filters, edit_ends_the_signature)
 	EXPECT_REPORT("EACCES ab", "exec:parent exec:child refused");
 }
 
+/* Neither of these makes IMA hash the file again of its own accord. */
+TEST_F(filters, write_through_a_mapping_ends_the_signature)
+{
+	char *bytes;
+	int fd;
+
+	EXPECT_REPORT("bc", "exec:parent exec:child refused");
+	fd = open("child", O_RDWR);
+	bytes = mmap(NULL, EI_NIDENT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+	bytes[EI_PAD]++;
+	munmap(bytes, EI_NIDENT);
+	close(fd);
+	EXPECT_REPORT("EACCES", "exec:parent exec:child");
+}
+
+TEST_F(filters, truncate_ends_the_signature)
+{
+	EXPECT_REPORT("bc", "exec:parent exec:child refused");
+	ASSERT_EQ(0, truncate("child", 1 << 21));
+	EXPECT_REPORT("EACCES", "exec:parent exec:child");
+}
+
 TEST_F(filters, script_gets_its_interpreters_filter)
 {
 	save("unsigned", filter(variant->type, "", ERRNO));
@@ -162,8 +184,13 @@ TEST_F(filters, only_signed_code_is_mapped_afterwards)
 	EXPECT_REPORT("mapped EACCES EACCES",
 		      "exec:parent exec:child fork mmap:parent mmap:unsigned mprotect:unsigned");
 
+	EXPECT_REPORT("mapped EACCES",
+		      "exec:parent exec:child map_data:unsigned map_as_loader:unsigned");
+
 	save_signed("library", NO_FILTER);
-	EXPECT_REPORT("mapped", "exec:parent exec:child mmap:library");
+	EXPECT_REPORT("mapped mapped", "exec:parent exec:child map_as_loader:library mmap:library");
+	EXPECT_REPORT("EACCES", "exec:parent exec:child exec:library mmap:unsigned");
+	EXPECT_REPORT("mapped", "exec:parent exec:child exec:unsigned mmap:unsigned");
 	writer = open("library", O_WRONLY);
 	EXPECT_REPORT("EACCES", "exec:parent exec:child mmap:library");
 	close(writer);
@@ -173,9 +200,10 @@ TEST_F(filters, confined_task_cannot_trace_a_wider_one)
 {
 	EXPECT_REPORT("abc", "exec:parent fork traceme exec:child refused");
 	EXPECT_REPORT("bc", "fork traceme exec:parent exec:child refused");
-	EXPECT_REPORT("EPERM", "exec:parent attach:child");
+	EXPECT_REPORT("EPERM", "exec:parent attach:child stop");
 	save("unsigned", NO_FILTER);
-	EXPECT_REPORT("attached", "exec:parent attach:unsigned");
+	EXPECT_REPORT("EPERM", "exec:parent attach:child exec:unsigned stop");
+	EXPECT_REPORT("attached", "exec:parent attach:unsigned stop");
 }
 
 TEST_F(filters, set_user_id_needs_an_exchange)

@@ -121,9 +121,9 @@ static inline void say_whether_root(void)
 	say(effective ? "user" : "root");
 }
 
-static inline void try_to_map(const char *name, int first, int then)
+static inline void try_to_map(const char *name, int first, int then, int flags)
 {
-	void *code = mmap(NULL, 1, first, MAP_PRIVATE, open(name, O_RDONLY), 0);
+	void *code = mmap(NULL, 1, first, MAP_PRIVATE | flags, open(name, O_RDONLY), 0);
 
 	say(code == MAP_FAILED || mprotect(code, 1, then) ? error_name(errno) : "mapped");
 }
@@ -183,12 +183,14 @@ static inline pid_t spawn(char *name, const char *script)
 	return child;
 }
 
-static inline void try_to_attach(char *name)
+/* The child gets the rest of the script, which must make it stop. */
+static inline void try_to_attach(char *name, const char *script)
 {
-	pid_t child = spawn(name, "stop");
+	pid_t child = spawn(name, script);
 
 	say(ptrace(PTRACE_SEIZE, child, 0, 0) ? error_name(errno) : "attached");
 	kill(child, SIGKILL);
+	_exit(0);
 }
 
 static void *follow(void *script)
@@ -218,13 +220,17 @@ static void *follow(void *script)
 			say(syscall(number_of(*operand), atol(operand + 1)) < 0 ?
 			    error_name(errno) : "ran");
 		} else if (!strcmp(step, "mmap")) {
-			try_to_map(operand, PROT_READ | PROT_EXEC, PROT_READ | PROT_EXEC);
+			try_to_map(operand, PROT_READ | PROT_EXEC, PROT_READ | PROT_EXEC, 0);
 		} else if (!strcmp(step, "mprotect")) {
-			try_to_map(operand, PROT_READ, PROT_READ | PROT_EXEC);
+			try_to_map(operand, PROT_READ, PROT_READ | PROT_EXEC, 0);
+		} else if (!strcmp(step, "map_data")) {
+			try_to_map(operand, PROT_READ, PROT_READ, 0);
+		} else if (!strcmp(step, "map_as_loader")) {
+			try_to_map(operand, PROT_READ, PROT_READ, MAP_DENYWRITE);
 		} else if (!strcmp(step, "spawn")) {
 			spawn(operand, "refused");
 		} else if (!strcmp(step, "attach")) {
-			try_to_attach(operand);
+			try_to_attach(operand, rest);
 		} else if (!strcmp(step, "stop")) {
 			raise(SIGSTOP);
 		} else if (!strcmp(step, "fork")) {
