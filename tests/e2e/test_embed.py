@@ -84,6 +84,7 @@ BAD_POLICIES = {
     "[" * 100000: "nested",
     '{"layers": []}': 'under "syscalls"',
     '{"version": 2, "syscalls": []}': "unknown version 2",
+    '{"version": "1", "syscalls": []}': "must be a number",
     '{"arch": "aarch64", "syscalls": [0]}': "a policy for 'aarch64'",
     '{"complete": "no", "syscalls": [0]}': "true or false",
 }

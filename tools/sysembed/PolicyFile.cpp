@@ -66,8 +66,10 @@ static std::string shown(const json::Value &Value) {
 }
 
 static Expected<std::vector<std::string>> gapsIn(const json::Object &Keys) {
-  if (const json::Value *Version = Keys.get("version");
-      Version && Version->getAsInteger() != PolicyFileVersion)
+  const json::Value *Version = Keys.get("version");
+  if (Version && !Version->getAsInteger())
+    return failure(R"("version" must be a number, without quotes)");
+  if (Version && Version->getAsInteger() != PolicyFileVersion)
     return failure("policy of unknown version " + shown(*Version) +
                    ": use a newer Sysweir");
   std::vector<std::string> Gaps;
