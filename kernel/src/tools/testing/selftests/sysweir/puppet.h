@@ -140,34 +140,42 @@ static inline void hand_over_to(pid_t child)
 	_exit(!!status);
 }
 
+struct exec {
+	char *args[2], *variables[2];
+	int error;
+};
+
+static inline int try_exec(void *argument)
+{
+	struct exec *exec = argument;
+
+	execve(exec->args[0], exec->args, exec->variables);
+	exec->error = errno;
+	return 1;
+}
+
 static inline void execute(const char *how, char *name, const char *rest)
 {
-	char *variables[2] = {}, *args[2] = {};
-	static int error;
+	struct exec exec = { .args = { name } };
+	static long stack[4096];
 	pid_t child;
 
-	args[0] = name;
-	if (asprintf(variables, "PUPPET=%s", rest) < 0)
+	if (asprintf(exec.variables, "PUPPET=%s", rest) < 0)
 		abort();
 	if (!strcmp(how, "execveat")) {
-		syscall(__NR_execveat, open(name, O_PATH | O_CLOEXEC), "", args, variables,
-			AT_EMPTY_PATH);
-		error = errno;
+		syscall(__NR_execveat, open(name, O_PATH | O_CLOEXEC), "", exec.args,
+			exec.variables, AT_EMPTY_PATH);
+		exec.error = errno;
 	} else if (!strcmp(how, "vfork")) {
-		error = 0;
-		child = vfork();
-		if (!child) {
-			execve(name, args, variables);
-			error = errno;
-			_exit(1);
-		}
-		if (!error)
+		/* Some libcs' vfork() is fork(). */
+		child = clone(try_exec, stack + ARRAY_SIZE(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+			      &exec);
+		if (!exec.error)
 			hand_over_to(child);
 	} else {
-		execve(name, args, variables);
-		error = errno;
+		try_exec(&exec);
 	}
-	say(error_name(error));
+	say(error_name(exec.error));
 }
 
 /* Return: a child that runs @name, once it has stopped or ended. */
