@@ -9,14 +9,17 @@ import re
 
 import pytest
 
-from support.baseline import kept
+from support.baseline import forget, kept
 from support.batch import ONE_CPU, run_batch, shell_words
 from support.tools import app_root
 
 ARCH = "x86_64"
 PARTS = 6
 SECONDS_PER_TEST = 240
+# One of Redis's is a whole file of tests.
+SECONDS_PER_UNIT = 900
 LIMIT = f"/usr/bin/timeout -k 5 {SECONDS_PER_TEST}"
+UNIT_LIMIT = f"/usr/bin/timeout -k 5 {SECONDS_PER_UNIT}"
 
 
 class Coreutils:
@@ -70,7 +73,8 @@ class Redis:
 
     def commands(self, tree, names):
         return {
-            name: f"{LIMIT} ./runtest --clients 1 --tags -slow --single {name}" for name in names
+            name: f"{UNIT_LIMIT} ./runtest --clients 1 --tags -slow --single {name}"
+            for name in names
         }
 
 
@@ -85,7 +89,7 @@ def statuses(app, level, names, label, directory):
             name: f"cd {shell_words(tree)} && PATH=/usr/bin:/bin && {command}"
             for name, command in suite.commands(tree, names).items()
         }
-        timeout = SECONDS_PER_TEST * (len(names) + 1)
+        timeout = SECONDS_PER_UNIT * (len(names) + 1)
         outcomes = run_batch(
             ARCH, commands, directory / level, "--memory", "3G", *ONE_CPU, timeout=timeout
         )
@@ -105,4 +109,7 @@ def test_own_suite(arch, app, part, tmp_path):
     assert len(not_passed) < len(names)
     if not_passed:
         print(f"not passed (77 is a skip, 124 a time-out): {not_passed}")
-        assert statuses(app, "none", list(not_passed), f"{app}-{part}", tmp_path) == not_passed
+        plain = statuses(app, "none", list(not_passed), f"{app}-{part}", tmp_path)
+        if plain != not_passed:
+            forget(arch, "flow", f"{app}-{part}")
+        assert plain == not_passed

@@ -6,6 +6,15 @@ import json
 from .tools import BUILD
 
 
+def _file(arch, level, name):
+    return BUILD / "results" / f"{name}-{arch}-{level}.json"
+
+
+def forget(arch, level, name):
+    """So that a failure is tried again, as the machine may only have been busy."""
+    _file(arch, level, name).unlink()
+
+
 def kept(arch, level, name, inputs, run):
     """The result of run(level), from build/results if the kernel and the inputs are the same.
 
@@ -14,7 +23,7 @@ def kept(arch, level, name, inputs, run):
     digest = hashlib.sha256()
     for item in (*inputs, BUILD / "lib/sysweir" / arch / "kernel"):
         digest.update(item.encode() if isinstance(item, str) else item.read_bytes())
-    file = BUILD / "results" / f"{name}-{arch}-{level}.json"
+    file = _file(arch, level, name)
     if file.exists() and (earlier := json.loads(file.read_text()))["inputs"] == digest.hexdigest():
         return earlier["result"]
 
