@@ -201,7 +201,8 @@ Expected<Answer> explain(const Arguments &Args) {
   Explainer Voice(**File, expectedToStdOptional((*File)->policy())
                               .value_or(Policy{(*File)->image().arch()}));
   SmallString<256> RealPath;
-  sys::fs::real_path(Args.Operands[0], RealPath);
+  if (sys::fs::real_path(Args.Operands[0], RealPath))
+    RealPath = Args.Operands[0];
   StringRef Name = sys::path::filename(RealPath);
 
   size_t Explained = 0, Foreign = 0;

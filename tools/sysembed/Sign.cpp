@@ -15,10 +15,8 @@ using namespace sysweir;
 namespace sysembed {
 
 /// evmctl must not take a name for an option.
-static std::string absolute(StringRef Path) {
-  SmallString<256> Result = Path;
-  sys::fs::make_absolute(Result);
-  return Result.str().str();
+static std::string asOperand(StringRef Path) {
+  return (Path.starts_with("-") ? "./" : "") + Path.str();
 }
 
 /// Given a key that cannot sign a digest, evmctl 1.4 reports this and succeeds.
@@ -33,7 +31,7 @@ static Error runEvmctl(StringRef Evmctl, StringRef Key,
     return failure("cannot create a temporary file: " + Cause.message());
   FileRemover Remover(Log);
 
-  std::string KeyPath = absolute(Key), FilePath = absolute(Path);
+  std::string KeyPath = asOperand(Key), FilePath = asOperand(Path);
   Words.insert(Words.begin(), Evmctl);
   Words.insert(Words.end(),
                {"--hashalgo", "sha256", "--key", KeyPath, FilePath});
