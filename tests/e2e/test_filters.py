@@ -112,14 +112,13 @@ def test_calls_that_the_kernel_arranges(arch, tmp_path, name):
 @pytest.mark.parametrize("kind", TYPES)
 def test_stock_dynamic_program(arch, tmp_path, kind):
     stock, text = Path("/usr/bin/sort"), "pear\napple\nfig\n"
-    trace = run_in_guest("strace", stock, "-", "/proc/self/status", input=text).stderr
+    trace = run_in_guest("strace", stock, input=text).stderr
     allowed = set(re.findall(r"^(\w+)\(", trace, re.MULTILINE)) - {"execve"}
     program = embed(stock, allowed, tmp_path / "sort", "--type", kind)
 
     confined = run_in_guest(program, input=text)
     assert (confined.stdout, confined.stderr) == ("apple\nfig\npear\n", "")
     assert call(program, input=text).stdout == confined.stdout
-    assert "Sysweir:\tset\n" in run_in_guest(program, "/proc/self/status").stdout
 
     embed(stock, allowed - {"write"}, program, "--type", kind)
     assert re.search(

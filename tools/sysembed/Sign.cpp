@@ -54,9 +54,13 @@ static Expected<std::vector<StringRef>> filesToSign(ArrayRef<StringRef> Paths) {
     }
     if (Error E = readRegularFile(Path).takeError())
       return std::move(E);
-    if (auto Program = expectedToStdOptional(Input::open(Path)))
+    if (auto Program = expectedToStdOptional(Input::open(Path))) {
       if (Error E = (*Program)->confinement().takeError())
         return std::move(E);
+      if ((*Program)->image().hasDamagedSections())
+        return createFileError(
+            Path, failure("truncated, so it may have lost a filter"));
+    }
     Files.push_back(Path);
   }
   if (Files.empty())

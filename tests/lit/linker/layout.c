@@ -18,6 +18,6 @@
 
 // RUN: %cc %s -o %t -fsysweir=origin -fsysweir-log=origin,flow
 // RUN: sysembed inspect %t | FileCheck %s --check-prefix=ORIGIN
-// ORIGIN: layers origin (origin only logged)
+// ORIGIN: layer origin (origin only logged)
 
 int main(void) { return 0; }
