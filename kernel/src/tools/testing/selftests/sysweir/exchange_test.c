@@ -145,7 +145,7 @@ TEST_F(filters, edit_ends_the_signature)
 	EXPECT_REPORT("EACCES ab", "exec:parent exec:child refused");
 }
 
-/* Neither of these makes IMA hash the file again of its own accord. */
+/* IMA misses this write by itself, and in early 6.12 releases the truncate below. */
 TEST_F(filters, write_through_a_mapping_ends_the_signature)
 {
 	char *bytes;
