@@ -18,9 +18,8 @@ struct Arguments {
   llvm::StringMap<std::vector<llvm::StringRef>> Options;
 
   bool has(llvm::StringRef Option) const { return Options.contains(Option); }
-  llvm::StringRef value(llvm::StringRef Option,
-                        llvm::StringRef Default = "") const {
-    return has(Option) ? Options.at(Option).front() : Default;
+  llvm::StringRef value(llvm::StringRef Option) const {
+    return has(Option) ? Options.at(Option).front() : "";
   }
 };
 

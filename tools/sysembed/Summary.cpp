@@ -65,6 +65,10 @@ static std::string actionName(uint32_t Action) {
   }
 }
 
+bool mayAllow(const Filter &F, Arch A, uint32_t Number) {
+  return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
+}
+
 /// Stands for the numbers that a filter does not mention.
 static constexpr uint32_t Unassigned = 0x3fffffff;
 
@@ -74,16 +78,13 @@ static SyscallSet candidates(Arch A, ArrayRef<Filter> Filters) {
   for (const Syscall &S : allSyscalls(A))
     Numbers.insert(S.Number);
   for (const Filter &F : Filters) {
-    auto Allows = [&](uint32_t Number) {
-      return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
-    };
     if (const auto *X = std::get_if<Xfilter>(&F.Rules))
       Numbers.insert(X->Allowed.begin(), X->Allowed.end());
-    else if (!Allows(Unassigned))
+    else if (!mayAllow(F, A, Unassigned))
       for (sock_filter I : std::get<BpfProgram>(F.Rules))
         for (uint32_t N = I.k;
              BPF_CLASS(I.code) == BPF_JMP &&
-             Numbers.size() < SYSFLOW_MAX_NUMBERS && Allows(N);
+             Numbers.size() < SYSFLOW_MAX_NUMBERS && mayAllow(F, A, N);
              ++N)
           Numbers.insert(N);
   }

@@ -26,6 +26,9 @@ struct Summary {
   double MeanNext = 0;
 };
 
+/// With some arguments at least.
+bool mayAllow(const sysweir::Filter &F, sysweir::Arch A, uint32_t Number);
+
 /// The set layer: what all the filters of a file allow together.
 struct SetSummary {
   SetSummary(sysweir::Arch A, llvm::ArrayRef<sysweir::Filter> Filters);

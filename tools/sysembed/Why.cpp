@@ -77,7 +77,7 @@ Expected<Answer> why(const Arguments &Args) {
               Last = syscallName(A, Numbers.back());
   for (uint32_t Number : Numbers) {
     bool IsInSet = all_of(Carried->Filters, [&](const Filter &F) {
-      return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
+      return mayAllow(F, A, Number);
     });
     if (!IsInSet || (P.Layers && !allows(P, Number))) {
       outs() << syscallName(A, Number) << " is not allowed"
