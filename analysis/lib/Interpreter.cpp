@@ -135,8 +135,9 @@ void Interpreter::execute(const Function &F, const Operation &Step,
   case Operation::Load:
     if (Relocation && Relocation->What == Layout::Reference::Indirect)
       Result = Domain.constant(Relocation->Target);
-    else if (JustPushed && Step.A.Register == Machine.convention().StackPointer)
-      Result = *JustPushed;
+    else if (S.Registers[Pushed].isConstants() &&
+             Step.A.Register == Machine.convention().StackPointer)
+      Result = S.Registers[Pushed];
     else
       Result = load(Read(Step.A), Step.Size, S);
     break;
@@ -155,18 +156,23 @@ void Interpreter::execute(const Function &F, const Operation &Step,
 }
 
 void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
-  JustPushed.reset();
   for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
     uint64_t Next = Address + Machine.decode(Address).Size;
     ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
-    std::optional<Value> Pushed;
+    Value Top = S.Registers[Pushed];
+    bool Pushes = false;
     for (const Operation &Step : Machine.effects(Address)) {
-      if (Step.What == Operation::Push && Step.B.Register == NoReg)
-        Pushed = Domain.constant(Step.B.Immediate);
       execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr,
               S);
+      if (Step.What == Operation::Push && Step.B.Register == NoReg) {
+        Top = Domain.constant(Step.B.Immediate);
+        Pushes = true;
+      } else if (!Pushes && (Step.To == NoReg ||
+                             Step.To == Machine.convention().StackPointer)) {
+        Top = Value();
+      }
     }
-    JustPushed = Pushed;
+    S.Registers[Pushed] = Top;
     Address = Next;
   }
   std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
@@ -178,7 +184,7 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   const CallingConvention &ABI = Machine.convention();
   uint64_t Kept = B.What == Block::Call
                       ? ABI.CalleeSaved | regBit(ABI.StackPointer)
-                      : ~ABI.SyscallClobbers;
+                      : ~(ABI.SyscallClobbers | regBit(Pushed));
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();

@@ -64,9 +64,6 @@ private:
   llvm::SmallVector<uint32_t, 2> SecondReturns;
   std::map<std::pair<int64_t, int64_t>, Value> EverStored;
   bool StoredMore = false;
-  /// What the instruction before this one pushed. -Oz loads constants that way,
-  /// also where the stack pointer is not known.
-  std::optional<Value> JustPushed;
 };
 
 } // namespace sysweir

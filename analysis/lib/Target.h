@@ -27,9 +27,12 @@ namespace sysweir {
 using Reg = uint8_t;
 /// Stands for the return address where the machine keeps it on the stack.
 inline constexpr Reg StackedReturnAddress = 32;
+/// The constant that was pushed last, until the stack may have changed. -Oz
+/// loads constants that way, also where the stack pointer is not known.
+inline constexpr Reg Pushed = 33;
 /// Live within one instruction.
-inline constexpr Reg Temp0 = 33, Temp1 = 34, Temp2 = 35;
-inline constexpr Reg RegCount = 36;
+inline constexpr Reg Temp0 = 34, Temp1 = 35, Temp2 = 36;
+inline constexpr Reg RegCount = 37;
 inline constexpr Reg NoReg = 255;
 
 constexpr uint64_t regBit(Reg R) { return uint64_t(1) << R; }

@@ -6,7 +6,8 @@
 # CHECK-DAG: [getuid: getgid setuid]
 # CHECK-DAG: [getgid: getegid geteuid]
 # CHECK-DAG: [geteuid: getppid]
-# CHECK-DAG: [getppid: exit]
+# CHECK-DAG: [getppid: getpgrp setsid]
+# CHECK-DAG: [setsid: exit]
 # WARN: warning: sysweir: _start+0x{{.*}} enters the kernel through the 32-bit ABI
 
 	.globl _start
@@ -32,6 +33,16 @@ _start:
 
 	movl $110, -8(%rsp)
 	mov -8(%rsp), %eax
+	syscall
+
+	# Pushed on two paths, where the stack pointer is no longer known.
+	sub %rdi, %rsp
+	test %rsi, %rsi
+	je 1f
+	push $111
+	jmp 2f
+1:	push $112
+2:	pop %rax
 	syscall
 
 	int $0x80
