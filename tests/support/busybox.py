@@ -41,29 +41,30 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
     # The suite would ask gcc for this where the shell's echo lacks -e.
     cc(arch, f"-fsysweir={level}", "-w", source / "scripts/echo.c", "-o", directory / "echo-ne")
 
-    # The shell's suite judges by diff, and clang's AArch64 build of BusyBox's diff crashes,
-    # protected or not: it writes to a const pointer. This stands in for it there.
-    (directory / "diff").write_text('#!/bin/sh\nexec cmp "$2" "$3"\n')
-    (directory / "diff").chmod(0o755)
-    beside_ash = ASH_HELPERS + ("diff",) * (arch == "aarch64")
-
     # The same path for every level, on a file system that the tests can trust.
     work = "/mnt/busybox"
     copied = shell_words(*(source / name for name in ("busybox", ".config", "testsuite")))
-    helpers = shell_words(*(directory / helper for helper in beside_ash))
+    helpers = shell_words(*(directory / helper for helper in ASH_HELPERS))
     applets_first = f"PATH={shell_words(app_root(arch, level) / 'prefix/libexec/busybox')}:$PATH"
     ash_test = shell_words(source / "shell/ash_test")
     commands = {
         "setup": f"mount -t tmpfs none /mnt && mkdir -p {work}/shell && cp -a {copied} {work} && "
         f"cp -a {ash_test} {work}/shell && cp {helpers} {work}/shell/ash_test && "
         + shell_words("cp", directory / "echo-ne", f"{work}/testsuite"),
-        "testsuite": f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 "
-        + shell_words("./runtest", *applets),
-        "ash": f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}",
     }
+    # Given no names, either would run all of its tests.
+    if applets:
+        commands["testsuite"] = (
+            f"cd {work}/testsuite && {applets_first} SKIP_INTERNET_TESTS=1 "
+            + shell_words("./runtest", *applets)
+        )
+    if ash_modules:
+        commands["ash"] = (
+            f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}"
+        )
     outcomes = run_batch(arch, commands, directory, *ONE_CPU, timeout=timeout)
     assert outcomes["setup"].status == 0, outcomes["setup"].output
-    results = Counter(RESULT.findall(outcomes["testsuite"].output + outcomes["ash"].output))
+    results = Counter(RESULT.findall("".join(outcome.output for outcome in outcomes.values())))
     return results, [line for outcome in outcomes.values() for line in outcome.violations]
 
 
