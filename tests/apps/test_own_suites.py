@@ -57,7 +57,12 @@ class Memcached:
         return ["testapp", *sorted(f"t/{path.name}" for path in tree.glob("t/*.t"))]
 
     def commands(self, tree, names):
-        return {name: f"{LIMIT} {'./' if name == 'testapp' else 'perl '}{name}" for name in names}
+        """A file that skips itself whole still exits with 0."""
+        return {
+            name: f"{LIMIT} {'./' if name == 'testapp' else 'perl '}{name} >/tmp/tap; status=$?; "
+            "cat /tmp/tap; grep -q '^1[.][.]0 # SKIP' /tmp/tap && exit 77; exit $status"
+            for name in names
+        }
 
 
 class Redis:
