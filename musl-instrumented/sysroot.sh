@@ -28,7 +28,7 @@ make -j"$jobs" install DESTDIR="$sysroot"
 cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja -Wno-dev \
 	-DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$arch" \
 	-DCMAKE_C_COMPILER="$cc" -DCMAKE_C_COMPILER_TARGET="$triple" -DCMAKE_C_FLAGS="$anonymous" \
-	-DCMAKE_ASM_COMPILER="$cc" -DCMAKE_ASM_COMPILER_TARGET="$triple" \
+	-DCMAKE_ASM_COMPILER="$cc" -DCMAKE_ASM_FLAGS="--target=$triple" \
 	-DCMAKE_AR="$llvm/bin/llvm-ar" -DCMAKE_RANLIB="$llvm/bin/llvm-ranlib" \
 	-DLLVM_RUNTIMES_BUILD=ON -DLLVM_ENABLE_PER_TARGET_RUNTIME_DIR=ON \
 	-DCOMPILER_RT_DEFAULT_TARGET_ONLY=ON -DCOMPILER_RT_BUILD_CRT=ON \
