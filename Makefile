@@ -106,7 +106,8 @@ $S/plugin: $(cmake_files) $(facts_files) $(call files,llvm-passes) | packages-ho
 $S/llvm-source: scripts/llvm-source.sh $(call files,lld-patches/patches) | packages-guest
 	$(step) scripts/llvm-source.sh
 
-$S/linker: $S/llvm-source $(cmake_files) $(call files,analysis llvm-passes lld-patches) | packages-host
+$S/linker: $S/llvm-source $(cmake_files) $(filter-out analysis/lib/stock/%,$(call files,analysis llvm-passes lld-patches)) \
+		| packages-host
 	$(step) scripts/cmake.sh -DSYSWEIR_LLD_SOURCE=$(CURDIR)/build/src/llvm/lld ld.lld
 
 $S/python: VERSION scripts/python-tools.sh tools/launcher.py.in $(call files,tools/cc tools/run/sysweir_run) \

@@ -25,3 +25,24 @@ add_library(sysweir-analysis STATIC
   lib/TargetX86.cpp
   lib/Value.cpp)
 target_link_libraries(sysweir-analysis PUBLIC sysweir-facts)
+
+# Apart, because the linker has no use for it.
+add_library(sysweir-stock STATIC
+  lib/stock/Blocks.cpp
+  lib/stock/Broadcasts.cpp
+  lib/stock/CallGraph.cpp
+  lib/stock/ElfObject.cpp
+  lib/stock/Escape.cpp
+  lib/stock/Extraction.cpp
+  lib/stock/FunctionTables.cpp
+  lib/stock/Landmarks.cpp
+  lib/stock/Libraries.cpp
+  lib/stock/Module.cpp
+  lib/stock/Origins.cpp
+  lib/stock/Outline.cpp
+  lib/stock/Plugins.cpp
+  lib/stock/Pruning.cpp
+  lib/stock/Root.cpp
+  lib/stock/Scope.cpp
+  lib/stock/Sweep.cpp)
+target_link_libraries(sysweir-stock PUBLIC sysweir-analysis)

@@ -37,8 +37,19 @@ static BpfProgram searchTree(ArrayRef<uint32_t> Edges, bool FirstIsAllowed,
   return Tree;
 }
 
+/// Each test has its own return, so that no jump is long.
+static BpfProgram linearSearch(const SyscallSet &Allowed, uint32_t Otherwise) {
+  BpfProgram Tests;
+  for (uint32_t Number : Allowed) {
+    Tests.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, Number, 0, 1));
+    Tests.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  }
+  Tests.push_back(BPF_STMT(BPF_RET | BPF_K, Otherwise));
+  return Tests;
+}
+
 Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
-                                uint32_t Otherwise) {
+                                uint32_t Otherwise, Search How) {
   std::vector<uint32_t> Edges;
   for (uint32_t Number : Allowed) {
     if (isX32(A, Number))
@@ -55,7 +66,7 @@ Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, auditArch(A), 1, 0),
       BPF_STMT(BPF_RET | BPF_K, Otherwise),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  append_range(Program, searchTree(Edges, Allowed.count(0), Otherwise));
+  append_range(Program, How == Search::Tree ? searchTree(Edges, Allowed.count(0), Otherwise) : linearSearch(Allowed, Otherwise));
   if (Program.size() > BPF_MAXINSNS)
     return failure("the set needs " + Twine(Program.size()) +
                    " instructions, past seccomp's limit of " +

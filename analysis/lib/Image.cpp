@@ -22,14 +22,14 @@ static Expected<ElfFile> openProgram(Bytes File) {
   if (File.size() < sizeof(ELF64LE::Ehdr))
     return failure("truncated in its ELF header");
   if (File[EI_CLASS] != ELFCLASS64 || File[EI_DATA] != ELFDATA2LSB)
-    return failure("not a 64-bit little-endian program");
+    return failure(Not64Bit);
 
   Expected<ElfFile> Elf = ElfFile::create(Text);
   if (!Elf)
     return Elf;
   const ELF64LE::Ehdr &Header = Elf->getHeader();
   if (Header.e_machine != EM_X86_64 && Header.e_machine != EM_AARCH64)
-    return failure("not an x86-64 or AArch64 program");
+    return failure(NotOurMachine);
   if (Header.e_type != ET_EXEC && Header.e_type != ET_DYN)
     return failure("not a linked program: only the link makes a policy");
   return Elf;
@@ -120,10 +120,23 @@ Expected<Image> Image::parse(Bytes File) {
       Result.Facts = Contents;
     else if (Name == FilterNotesSection)
       Result.FilterNotes = Contents;
+    else if (Name == InjectedSection &&
+             Result.Entry == Section.sh_addr + sizeof(InjectedHeader))
+      Result.Injected = Contents;
     else if ((Section.sh_flags & SHF_ALLOC) &&
              (Section.sh_flags & SHF_EXECINSTR))
       Result.Code.push_back({Section.sh_addr, Contents, PF_X});
   }
+
+  if (Result.Injected.empty())
+    return Result;
+  const auto *Header =
+      reinterpret_cast<const InjectedHeader *>(Result.Injected.data());
+  if (Result.Injected.size() < sizeof(*Header) ||
+      Header->Magic != InjectedHeader::OurMagic ||
+      Header->Version != InjectedHeader::OurVersion)
+    return failure("its injected filter is damaged, or needs a newer Sysweir");
+  Result.Entry += Header->Entry - sizeof(*Header);
   return Result;
 }
 

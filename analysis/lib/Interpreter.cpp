@@ -21,25 +21,50 @@ const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
   return Found == Slots.end() ? nullptr : Found;
 }
 
+void LinkedSurroundings::forEachInstruction(const Block &B,
+                                            Consumer Use) const {
+  for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
+    uint64_t Next = Address + Machine.decode(Address).Size;
+    ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
+    Use(Machine.effects(Address),
+        Relocations.size() == 1 ? Relocations.data() : nullptr);
+    Address = Next;
+  }
+}
+
+Value LinkedSurroundings::read(ValueDomain &Domain, const Value &Address,
+                               unsigned Size) const {
+  return Address.What == Value::Table ? Domain.readTable(Map, Address, Size)
+                                      : Value();
+}
+
+std::optional<FunctionFacts::Slot>
+LinkedSurroundings::privateSlotAt(const Function &F, int64_t Offset) const {
+  return F.Compiled ? F.Compiled->privateSlotAt(Offset) : std::nullopt;
+}
+
+bool LinkedSurroundings::returnsTwice(const Block &B) const {
+  return B.Callee && musl::returnsTwice(Map, B.Callee->Entry);
+}
+
 /// The bytes, around a slot, that only a store aimed at them can change.
-static std::optional<FunctionFacts::Slot>
-protectedArea(const Function &F, const MachineState::Slot &S) {
-  if (auto Private =
-          F.Compiled ? F.Compiled->privateSlotAt(S.Offset) : std::nullopt)
+std::optional<FunctionFacts::Slot>
+Interpreter::protectedArea(const Function &F,
+                           const MachineState::Slot &S) const {
+  if (auto Private = World.privateSlotAt(F, S.Offset))
     return Private;
   if (S.IsSaved)
     return FunctionFacts::Slot{S.Offset, S.Size};
   return std::nullopt;
 }
 
-static void forgetExposedSlots(const Function &F, MachineState &S) {
+void Interpreter::forgetExposedSlots(const Function &F, MachineState &S) const {
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
     return !protectedArea(F, Slot);
   });
 }
 
 MachineState Interpreter::entryState() {
-  const CallingConvention &ABI = Machine.convention();
   MachineState S;
   for (Reg R = 0; R < StackedReturnAddress; ++R)
     S.Registers[R] = Domain.entryRegister(R);
@@ -52,8 +77,8 @@ MachineState Interpreter::entryState() {
 
 Value Interpreter::load(const Value &Address, unsigned Size,
                         const MachineState &S) {
-  if (Address.What == Value::Table)
-    return Domain.readTable(Map, Address, Size);
+  if (!Address.isOnStack())
+    return World.read(Domain, Address, Size);
   const MachineState::Slot *Slot =
       Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
   if (Slot && Slot->Size >= Size)
@@ -77,7 +102,7 @@ void Interpreter::store(const Function &F, const Operation &Step,
     // A probing loop hides the stack pointer, through which the compiler goes
     // on reaching its slots.
     if (Address.What == Value::Stack && Step.What != Operation::Push &&
-        S.Registers[Machine.convention().StackPointer].What != Value::Frame) {
+        S.Registers[ABI.StackPointer].What != Value::Frame) {
       noteStore(INT64_MIN, INT64_MAX, Value());
       erase_if(S.Slots,
                [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
@@ -99,7 +124,6 @@ void Interpreter::store(const Function &F, const Operation &Step,
   if (!IsExact || Step.Size > 8 || Stored == Value())
     return;
 
-  const CallingConvention &ABI = Machine.convention();
   bool IsSaved =
       Stored.What == Value::Known &&
       (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
@@ -129,6 +153,10 @@ void Interpreter::execute(const Function &F, const Operation &Step,
     Result = Domain.extend(Read(Step.A), Step.Size,
                            Step.What == Operation::SignExtend);
     break;
+  case Operation::Compare:
+  case Operation::Decide:
+    Result = Domain.judge(Step, Read(Step.A), Read(Step.B));
+    break;
   case Operation::SetLowByte:
     Result = Domain.setLowByte(Read(Step.A), Read(Step.B));
     break;
@@ -136,7 +164,7 @@ void Interpreter::execute(const Function &F, const Operation &Step,
     if (Relocation && Relocation->What == Layout::Reference::Indirect)
       Result = Domain.constant(Relocation->Target);
     else if (S.Registers[Pushed].isConstants() &&
-             Step.A.Register == Machine.convention().StackPointer)
+             Step.A.Register == ABI.StackPointer)
       Result = S.Registers[Pushed];
     else
       Result = load(Read(Step.A), Step.Size, S);
@@ -156,35 +184,32 @@ void Interpreter::execute(const Function &F, const Operation &Step,
 }
 
 void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
-  for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
-    uint64_t Next = Address + Machine.decode(Address).Size;
-    ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
+  S.Registers[Outcome] = Value();
+  World.forEachInstruction(B, [&](ArrayRef<Operation> Steps,
+                                  const Layout::Reference *Relocation) {
     Value Top = S.Registers[Pushed];
     bool Pushes = false;
-    for (const Operation &Step : Machine.effects(Address)) {
-      execute(F, Step, Relocations.size() == 1 ? Relocations.data() : nullptr,
-              S);
+    for (const Operation &Step : Steps) {
+      execute(F, Step, Relocation, S);
       if (Step.What == Operation::Push && Step.B.Register == NoReg) {
         Top = Domain.constant(Step.B.Immediate);
         Pushes = true;
       } else if (!Pushes && (Step.To == NoReg ||
-                             Step.To == Machine.convention().StackPointer)) {
+                             Step.To == ABI.StackPointer)) {
         Top = Value();
       }
     }
     S.Registers[Pushed] = Top;
-    Address = Next;
-  }
+  });
   std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
 }
 
 void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   if (B.What != Block::Call && B.What != Block::Syscall)
     return;
-  const CallingConvention &ABI = Machine.convention();
   uint64_t Kept = B.What == Block::Call
                       ? ABI.CalleeSaved | regBit(ABI.StackPointer)
-                      : ~(ABI.SyscallClobbers | regBit(Pushed));
+                      : ~(ABI.SyscallClobbers | regBit(Pushed) | regBit(Flags));
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();
@@ -207,6 +232,8 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From,
                         bool Widen) {
   bool Changed = false;
   auto Join = [&](Value &Old, const Value &New) {
+    if (Old == New || Old == Value())
+      return;
     Value Joined = Domain.join(Old, New);
     if (Joined != Old) {
       Old = Widen ? ValueDomain::widen(Joined) : Joined;
@@ -258,7 +285,8 @@ static std::vector<uint32_t> visitingOrder(const Function &F) {
   return Rank;
 }
 
-void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
+std::vector<std::optional<MachineState>>
+Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
   std::vector<uint32_t> Rank = visitingOrder(F);
   std::vector<std::optional<MachineState>> Before(F.Blocks.size());
   std::vector<unsigned> Turns(F.Blocks.size());
@@ -273,12 +301,11 @@ void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
     Work.emplace(Rank[Number], Number);
   };
 
-  Reach(0, entryState(), false);
+  Reach(0, Entry, false);
   for (auto [Number, B] : enumerate(F.Blocks)) {
     if (B.IsLabel && Which == Paths::All)
       Reach(Number, MachineState(), false);
-    if (B.What == Block::Call && B.Callee &&
-        musl::returnsTwice(Map, B.Callee->Entry))
+    if (B.What == Block::Call && World.returnsTwice(B))
       SecondReturns.push_back(Number);
   }
 
@@ -291,13 +318,19 @@ void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
     execute(F, B, S);
     leave(F, B, S);
     for (uint32_t Next : B.Successors)
-      Reach(Next, S, Rank[Next] <= Rank[Number]);
+      if (World.mayGo(B, Next, S))
+        Reach(Next, S, Rank[Next] <= Rank[Number]);
     if (std::exchange(StoredMore, false))
       for (uint32_t Call : SecondReturns)
         if (Before[Call])
           Work.emplace(Rank[Call], Call);
   }
+  return Before;
+}
 
+void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
+  std::vector<std::optional<MachineState>> Before =
+      solve(F, Which, entryState());
   for (auto [Number, State] : enumerate(Before)) {
     if (State && F.Blocks[Number].What != Block::Plain) {
       execute(F, F.Blocks[Number], *State);

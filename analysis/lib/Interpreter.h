@@ -26,10 +26,54 @@ struct MachineState {
   const Slot *slotAt(int64_t Offset) const;
 };
 
+/// What the interpreter asks about a function and the file around it.
+class Surroundings {
+public:
+  using Consumer = llvm::function_ref<void(llvm::ArrayRef<Operation> Steps,
+                                           const Layout::Reference *Only)>;
+  virtual ~Surroundings() = default;
+
+  virtual const CallingConvention &convention() const = 0;
+  virtual void forEachInstruction(const Block &B, Consumer Use) const = 0;
+  /// Memory other than the stack.
+  virtual Value read(ValueDomain &Domain, const Value &Address,
+                     unsigned Size) const = 0;
+  /// The bytes, around a place in the frame, whose address is never taken.
+  virtual std::optional<FunctionFacts::Slot>
+  privateSlotAt(const Function &F, int64_t Offset) const = 0;
+  virtual bool returnsTwice(const Block &) const { return false; }
+  /// Whether control may go on to \p Next, given the state as \p From ends.
+  virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,
+                     const MachineState &) const {
+    return true;
+  }
+};
+
+/// A program with the linker's and the compiler's facts.
+class LinkedSurroundings final : public Surroundings {
+public:
+  LinkedSurroundings(const CodeMap &Map, const Target &Machine)
+      : Map(Map), Machine(Machine) {}
+
+  const CallingConvention &convention() const override {
+    return Machine.convention();
+  }
+  void forEachInstruction(const Block &B, Consumer Use) const override;
+  Value read(ValueDomain &Domain, const Value &Address,
+             unsigned Size) const override;
+  std::optional<FunctionFacts::Slot>
+  privateSlotAt(const Function &F, int64_t Offset) const override;
+  bool returnsTwice(const Block &B) const override;
+
+private:
+  const CodeMap &Map;
+  const Target &Machine;
+};
+
 class Interpreter {
 public:
-  Interpreter(const CodeMap &Map, const Target &Machine, ValueDomain &Domain)
-      : Map(Map), Machine(Machine), Domain(Domain) {}
+  Interpreter(const Surroundings &World, ValueDomain &Domain)
+      : World(World), ABI(World.convention()), Domain(Domain) {}
 
   enum class Paths : uint8_t {
     All,
@@ -42,12 +86,19 @@ public:
   /// Use it once. Shows \p Visit the state as each block ends, before its call
   /// or its system call takes effect.
   void run(const Function &F, Paths Which, Visitor Visit);
+  /// The same from any state. Gives the state before each block that it reaches.
+  std::vector<std::optional<MachineState>>
+  solve(const Function &F, Paths Which, const MachineState &Entry);
 
-private:
   MachineState entryState();
   void execute(const Function &F, const Block &B, MachineState &S);
   void execute(const Function &F, const Operation &Step,
                const Layout::Reference *Relocation, MachineState &S);
+
+private:
+  std::optional<FunctionFacts::Slot>
+  protectedArea(const Function &F, const MachineState::Slot &S) const;
+  void forgetExposedSlots(const Function &F, MachineState &S) const;
   void leave(const Function &F, const Block &B, MachineState &S);
   void noteStore(int64_t Begin, int64_t End, const Value &Stored);
   Value load(const Value &Address, unsigned Size, const MachineState &S);
@@ -55,8 +106,8 @@ private:
              const Value &Stored, MachineState &S);
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
-  const CodeMap &Map;
-  const Target &Machine;
+  const Surroundings &World;
+  const CallingConvention &ABI;
   ValueDomain &Domain;
 
   /// Of the function being run: its calls that return twice, and for their sake

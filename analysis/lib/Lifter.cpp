@@ -109,7 +109,7 @@ Instruction Lifter::decode(Function &F, uint64_t Address) {
     if (!Assembly)
       return {Instruction::IndirectJump};
     addLabel(F, Assembly->End);
-    return {Instruction::Jump, 0, Assembly->End};
+    return {Instruction::Jump, 0, false, Assembly->End};
   }
 
   bool IsCall = I.What == Instruction::Call;

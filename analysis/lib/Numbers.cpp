@@ -38,7 +38,7 @@ const Choices *Numbers::registerAt(const Function &F, uint32_t Block, Reg R) {
   auto [Known, IsNew] = AtBlockEnd.try_emplace(F.Index);
   std::map<uint32_t, RegisterSets> &Blocks = Known->second;
   if (IsNew) {
-    Interpreter(Map, Machine, Domain)
+    Interpreter(LinkedSurroundings(Map, Machine), Domain)
         .run(F, Interpreter::Paths::All,
              [&](uint32_t Number, const MachineState &S) {
                for (auto [Set, V] : zip_first(Blocks[Number], S.Registers))
@@ -128,7 +128,7 @@ const Choices *Numbers::atSite(const Function &F, const Context &Outer,
   for (const Function &Sender : Program.Functions)
     if (is_contained(Sender.Mentions, &F) &&
         musl::passesNumberTo(Map, Sender.Entry, F.Entry))
-      return fromAnyCaller(Domain.entryRegister(ABI.FirstArgument).Set, Sender);
+      return fromAnyCaller(Domain.entryRegister(ABI.Arguments[0]).Set, Sender);
   return nullptr;
 }
 

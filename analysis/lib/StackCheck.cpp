@@ -74,7 +74,7 @@ std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
   for (const Function &F : Program.Functions) {
     if (!isSuspect(Map, Machine, F, Program.CalledWithoutFacts.contains(&F)))
       continue;
-    Interpreter(Map, Machine, Domain)
+    Interpreter(LinkedSurroundings(Map, Machine), Domain)
         .run(F, Interpreter::Paths::Certain,
              [&](uint32_t Number, const MachineState &S) {
                const Block &B = F.Blocks[Number];

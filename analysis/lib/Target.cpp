@@ -12,29 +12,36 @@
 #include "llvm/MC/MCTargetOptions.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
+#include <mutex>
 
 using namespace llvm;
 
 namespace sysweir {
 
+static void registerBackends() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86Disassembler();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64Disassembler();
+}
+
 Target::Target(const Image &Program) : Program(Program) {}
 Target::~Target() = default;
 
-Expected<std::unique_ptr<Target>> Target::create(const Image &Program) {
+Expected<std::unique_ptr<Target>> Target::create(const Image &Program, uint64_t Base) {
+  static std::once_flag Registered;
+  std::call_once(Registered, registerBackends);
   std::unique_ptr<Target> Result;
   StringRef Features;
   if (Program.arch() == Arch::X86_64) {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86Disassembler();
     Result = createX86Target(Program);
   } else {
-    LLVMInitializeAArch64TargetInfo();
-    LLVMInitializeAArch64TargetMC();
-    LLVMInitializeAArch64Disassembler();
     Result = createAArch64Target(Program);
     Features = "+all";
   }
+  Result->LoadBase = Base;
   std::string Triple = (archName(Program.arch()) + "-unknown-linux").str();
   if (Error E = Result->initialize(Triple, Features))
     return std::move(E);
@@ -74,7 +81,7 @@ uint64_t Target::disassemble(uint64_t Address, MCInst &Inst) const {
   return Size;
 }
 
-Instruction Target::decode(uint64_t Address) const {
+Instruction Target::decode(uint64_t Address, Clues *Found) const {
   MCInst Inst;
   Instruction Result;
   Result.Size = disassemble(Address, Inst);
@@ -96,6 +103,8 @@ Instruction Target::decode(uint64_t Address) const {
   else
     Result.What = Desc.isBarrier() ? Instruction::Jump : Instruction::Branch;
   classify(Inst, Address, Result);
+  if (Found)
+    findClues(Inst, Address, Result, *Found);
   return Result;
 }
 
@@ -107,15 +116,17 @@ void Target::modelUnknownStore(const MCInst &Inst, uint64_t,
   Out.push_back({Operation::Overwrite, NoReg, Operand::reg(Temp0)});
 }
 
-Effects Target::effects(uint64_t Address) const {
-  MCInst Inst;
-  Effects Out;
-  uint64_t Size = disassemble(Address, Inst);
-  if (!Size || model(Inst, Address, Size, Out))
-    return Out;
+bool Target::sets(const MCInst &Inst, StringRef Register) const {
+  return any_of(describe(Inst).implicit_defs(), [&](MCPhysReg Written) {
+    return Registers->getName(Written) == Register;
+  });
+}
+
+void Target::addEffects(const MCInst &Inst, uint64_t Address, uint64_t Size,
+                        Effects &Out) const {
   const MCInstrDesc &Desc = describe(Inst);
-  if (Desc.isCall() || Desc.isReturn())
-    return Out;
+  if (model(Inst, Address, Size, Out) || Desc.isCall() || Desc.isReturn())
+    return;
 
   modelUnknownStore(Inst, Address + Size, Out);
   auto Forget = [&](MCPhysReg Written) {
@@ -127,7 +138,52 @@ Effects Target::effects(uint64_t Address) const {
     if (Inst.getOperand(I).isReg() && Inst.getOperand(I).getReg())
       Forget(Inst.getOperand(I).getReg());
   for_each(Desc.implicit_defs(), Forget);
+}
+
+Effects Target::effects(uint64_t Address) const {
+  MCInst Inst;
+  Effects Out;
+  if (uint64_t Size = disassemble(Address, Inst))
+    addEffects(Inst, LoadBase + Address, Size, Out);
   return Out;
+}
+
+Effects Target::effectsOnControl(uint64_t Address) const {
+  MCInst Inst;
+  Effects Out;
+  if (uint64_t Size = disassemble(Address, Inst)) {
+    modelControl(Inst, LoadBase + Address + Size, Out);
+    addEffects(Inst, LoadBase + Address, Size, Out);
+  }
+  return Out;
+}
+
+bool Target::movesUnseen(uint64_t Address) const {
+  MCInst Inst;
+  Effects Ignored;
+  uint64_t Size = disassemble(Address, Inst);
+  const MCInstrDesc &Desc = describe(Inst);
+  return Size && !model(Inst, Address, Size, Ignored) && !Desc.isCall() &&
+         !Desc.isReturn() && !Desc.isBranch() && !Desc.isCompare() &&
+         decode(Address).What != Instruction::Syscall;
+}
+
+uint64_t Target::hiddenInputs(uint64_t Address) const {
+  if (!movesUnseen(Address))
+    return 0;
+  MCInst Inst;
+  disassemble(Address, Inst);
+  const MCInstrDesc &Desc = describe(Inst);
+  uint64_t Inputs = 0;
+  auto Add = [&](MCPhysReg Read) {
+    if (Whole[Read] != NoReg)
+      Inputs |= regBit(Whole[Read]);
+  };
+  for (unsigned I = Desc.getNumDefs(); I < Inst.getNumOperands(); ++I)
+    if (Inst.getOperand(I).isReg())
+      Add(Inst.getOperand(I).getReg());
+  for_each(Desc.implicit_uses(), Add);
+  return Inputs;
 }
 
 } // namespace sysweir

@@ -30,9 +30,15 @@ inline constexpr Reg StackedReturnAddress = 32;
 /// The constant that was pushed last, until the stack may have changed. -Oz
 /// loads constants that way, also where the stack pointer is not known.
 inline constexpr Reg Pushed = 33;
+/// The last comparison, as Relation bits.
+inline constexpr Reg Flags = 34;
+/// Whether a branch is taken, or where an indirect jump or call goes.
+inline constexpr Reg Outcome = 35;
 /// Live within one instruction.
-inline constexpr Reg Temp0 = 34, Temp1 = 35, Temp2 = 36;
-inline constexpr Reg RegCount = 37;
+inline constexpr Reg Temp0 = 36, Temp1 = 37, Temp2 = 38;
+inline constexpr Reg RegCount = 39;
+/// Only as a value on entry: the first argument that is on the stack.
+inline constexpr Reg StackedArgument = RegCount;
 inline constexpr Reg NoReg = 255;
 
 constexpr uint64_t regBit(Reg R) { return uint64_t(1) << R; }
@@ -58,9 +64,38 @@ struct Instruction {
   };
   Kind What = Stop;
   uint8_t Size = 0;
+  /// What a toolchain fills the space between functions and blocks with.
+  bool IsPadding = false;
   /// Of a direct jump or call; else an address relative to the PC, or zero.
   uint64_t Target = 0;
 };
+
+/// What one instruction adds to the forming of an address.
+struct Clue {
+  enum Kind : uint8_t {
+    Address,   ///< It takes the address Value, plus a page if there is a Base.
+    Access,    ///< It reads or writes Size bytes there.
+    Immediate, ///< Value is a number, which may be an absolute address.
+    Page,      ///< Base = the page at Value.
+    Move,      ///< Base = the register Value. Pushed stands for the frame.
+  };
+  Kind What;
+  uint64_t Value;
+  Reg Base = NoReg;
+  uint8_t Size = 8;
+};
+using Clues = llvm::SmallVector<Clue, 2>;
+
+/// How A stands to B.
+enum Relation : uint8_t { Equal = 1, Below = 2, Less = 4, Negative = 8 };
+
+/// A bit for each set of Relations, set if it has one of \p Wanted.
+constexpr uint16_t anyOf(uint8_t Wanted) {
+  uint16_t Table = 0;
+  for (unsigned Relations = 0; Relations < 16; ++Relations)
+    Table |= bool(Relations & Wanted) << Relations;
+  return Table;
+}
 
 struct Operand {
   /// NoReg for an immediate.
@@ -83,6 +118,8 @@ struct Operation {
     And,
     Or,
     Xor,
+    Compare,    ///< To = the Relations of A to B, in their low Size bytes.
+    Decide,     ///< To = bit A of B.
     ZeroExtend, ///< To = the low Size bytes of A.
     SignExtend,
     SetLowByte, ///< To = A, with the low byte of B.
@@ -105,21 +142,37 @@ struct CallingConvention {
   /// How far a call moves the stack pointer.
   int64_t EntryStackOffset;
   uint64_t CalleeSaved;
-  Reg FirstArgument;
   Reg SyscallNumber;
   Reg ThirdSyscallArgument;
   uint64_t SyscallClobbers;
   uint8_t InstructionAlignment;
+  std::array<Reg, 6> Arguments;
+  /// All that may hold one, also in a call with more than six.
+  uint64_t ArgumentRegisters;
+  Reg Result;
+  Reg FramePointer;
+  /// Where StackedArgument is, from the stack pointer before the call.
+  int64_t StackedArgumentOffset = 0;
 };
 
 class Target {
 public:
-  static llvm::Expected<std::unique_ptr<Target>> create(const Image &Program);
+  /// Effects are those of the program when it is loaded at \p Base.
+  static llvm::Expected<std::unique_ptr<Target>> create(const Image &Program,
+                                                        uint64_t Base = 0);
   virtual ~Target();
 
-  Instruction decode(uint64_t Address) const;
+  Instruction decode(uint64_t Address, Clues *Found = nullptr) const;
   /// Without what a call or a system call does by convention.
   Effects effects(uint64_t Address) const;
+  /// The steps that set Flags and Outcome, and then the effects.
+  Effects effectsOnControl(uint64_t Address) const;
+  /// The integer registers that it reads, if its effects do not show them.
+  uint64_t hiddenInputs(uint64_t Address) const;
+  /// It may move a value in a way that its effects do not show.
+  bool movesUnseen(uint64_t Address) const;
+  /// The slot that a PLT entry jumps through; zero for other code.
+  virtual uint64_t slotOfStub(uint64_t Address) const = 0;
   virtual const CallingConvention &convention() const = 0;
 
 protected:
@@ -129,6 +182,10 @@ protected:
   /// Corrects what LLVM's tables say about control flow.
   virtual void classify(const llvm::MCInst &Inst, uint64_t Address,
                         Instruction &Result) const = 0;
+  virtual void findClues(const llvm::MCInst &Inst, uint64_t Address,
+                         const Instruction &Decoded, Clues &Out) const = 0;
+  virtual void modelControl(const llvm::MCInst &Inst, uint64_t Next,
+                            Effects &Out) const = 0;
   /// Returns false, with \p Out untouched, for an instruction without a model.
   virtual bool model(const llvm::MCInst &Inst, uint64_t Address, uint64_t Size,
                      Effects &Out) const = 0;
@@ -148,11 +205,17 @@ protected:
     return Instructions->get(Inst.getOpcode());
   }
 
+  bool sets(const llvm::MCInst &Inst, llvm::StringRef Register) const;
+
+  const Image &Program;
+
 private:
   llvm::Error initialize(llvm::StringRef Triple, llvm::StringRef Features);
   uint64_t disassemble(uint64_t Address, llvm::MCInst &Inst) const;
+  void addEffects(const llvm::MCInst &Inst, uint64_t Address, uint64_t Size,
+                  Effects &Out) const;
 
-  const Image &Program;
+  uint64_t LoadBase = 0;
   std::unique_ptr<llvm::MCRegisterInfo> Registers;
   std::unique_ptr<llvm::MCAsmInfo> AsmInfo;
   std::unique_ptr<llvm::MCSubtargetInfo> Subtarget;

@@ -7,13 +7,14 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/Endian.h"
 
 using namespace llvm;
 
 namespace sysweir {
 namespace {
 
-enum : Reg { X0 = 0, X2 = 2, X8 = 8, X19 = 19, FP = 29, LR = 30, SP = 31 };
+enum : Reg { X0 = 0, X2 = 2, X8 = 8, X16 = 16, X19 = 19, FP = 29, LR = 30, SP = 31 };
 
 constexpr int64_t DebugTrapCode = 0xf000;
 
@@ -78,17 +79,38 @@ public:
   explicit AArch64Target(const Image &Program) : Target(Program) {}
 
   const CallingConvention &convention() const override {
-    static constexpr CallingConvention Aapcs = {/*StackPointer=*/SP,
-                                                /*ReturnAddress=*/LR,
-                                                /*EntryStackOffset=*/0,
-                                                /*CalleeSaved=*/regBit(LR) -
-                                                    regBit(X19),
-                                                /*FirstArgument=*/X0,
-                                                /*SyscallNumber=*/X8,
-                                                /*ThirdSyscallArgument=*/X2,
-                                                /*SyscallClobbers=*/regBit(X0),
-                                                /*InstructionAlignment=*/4};
+    static constexpr CallingConvention Aapcs = {
+        /*StackPointer=*/SP,
+        /*ReturnAddress=*/LR,
+        /*EntryStackOffset=*/0,
+        /*CalleeSaved=*/regBit(LR) - regBit(X19),
+        /*SyscallNumber=*/X8,
+        /*ThirdSyscallArgument=*/X2,
+        /*SyscallClobbers=*/regBit(X0),
+        /*InstructionAlignment=*/4,
+        /*Arguments=*/{0, 1, 2, 3, 4, 5},
+        /*ArgumentRegisters=*/regBit(X8) - 1,
+        /*Result=*/X0,
+        /*FramePointer=*/FP};
     return Aapcs;
+  }
+
+  uint64_t slotOfStub(uint64_t Address) const override {
+    constexpr uint32_t BtiC = 0xd503245f, Autia1716 = 0xd503219f,
+                       BrX17 = 0xd61f0220;
+    auto Is = [&](uint64_t At, uint32_t Word) {
+      Bytes Code = Program.code(At);
+      return Code.size() >= 4 && support::endian::read32le(Code.data()) == Word;
+    };
+    Address += 4 * Is(Address, BtiC);
+    if (!Is(Address + 12 + 4 * Is(Address + 12, Autia1716), BrX17))
+      return 0;
+    Clues Found;
+    decode(Address, &Found);
+    decode(Address + 4, &Found);
+    bool IsStub = Found.size() == 2 && Found[0].What == Clue::Page &&
+                  Found[0].Base == X16 && Found[1].What == Clue::Access;
+    return IsStub ? Found[0].Value + Found[1].Value : 0;
   }
 
 private:
@@ -106,6 +128,8 @@ private:
   void classify(const MCInst &Inst, uint64_t Address,
                 Instruction &Result) const override {
     StringRef Name = name(Inst);
+    Result.IsPadding = (Name == "HINT" || Name == "UDF") &&
+                       !Inst.getOperand(0).getImm();
     if (Name == "SVC")
       Result.What = Instruction::Syscall;
     else if (Name == "BRK" && Inst.getOperand(0).getImm() == DebugTrapCode)
@@ -116,6 +140,52 @@ private:
       Result.Target = Address + Inst.getOperand(1).getImm();
     else if (Name == "LDRXl")
       Result.Target = Address + 4 * Inst.getOperand(1).getImm();
+  }
+
+  void findTransferClues(const MCInst &Inst, const Transfer &T,
+                         Clues &Out) const {
+    unsigned First = T.Form == "pre" || T.Form == "post", Count = 1 + T.IsPair;
+    Reg Base = whole(Inst.getOperand(First + Count));
+    if (T.Form == "ui" && Base != SP)
+      Out.push_back({Clue::Access,
+                     uint64_t(Inst.getOperand(2).getImm()) * T.Size, Base,
+                     T.Size});
+    for (unsigned I = 0; I < Count && (Base == SP || Base == FP); ++I)
+      if (Reg Data = whole(Inst.getOperand(First + I));
+          Data != NoReg && T.Size == 8)
+        Out.push_back({Clue::Move, T.IsLoad ? Pushed : Data,
+                       T.IsLoad ? Data : Pushed});
+  }
+
+  void findClues(const MCInst &Inst, uint64_t Address,
+                 const Instruction &Decoded, Clues &Out) const override {
+    StringRef Name = name(Inst);
+    auto Register = [&](unsigned I) { return whole(Inst.getOperand(I)); };
+    auto Move = [&](Reg To, Reg From) {
+      if (To != NoReg && From != NoReg)
+        Out.push_back({Clue::Move, From, To});
+    };
+    if (Name == "ADRP" && Register(0) != NoReg) {
+      Out.push_back(
+          {Clue::Page,
+           alignDown(Address, 4096) + 4096 * Inst.getOperand(1).getImm(),
+           Register(0)});
+    } else if (Name == "ADR" || Name == "LDRXl") {
+      Out.push_back(
+          {Name == "ADR" ? Clue::Address : Clue::Access, Decoded.Target});
+    } else if (Name == "ADDXri" && !Inst.getOperand(3).getImm()) {
+      Out.push_back(
+          {Clue::Address, uint64_t(Inst.getOperand(2).getImm()), Register(1)});
+    } else if (Name == "ORRXrs" || Name == "CSELXr") {
+      Move(Register(0), Register(1));
+      Move(Register(0), Register(2));
+    } else if (Name == "FMOVXDr") {
+      Move(Pushed, Register(1));
+    } else if (Name == "FMOVDXr") {
+      Move(Register(0), Pushed);
+    } else if (std::optional<Transfer> T = Transfer::parse(Name)) {
+      findTransferClues(Inst, *T, Out);
+    }
   }
 
   Operand read(const MCOperand &From, Reg Temp, Effects &Out) const {
@@ -276,6 +346,64 @@ private:
       return false;
     }
     return true;
+  }
+
+  bool modelComparison(const MCInst &Inst, Effects &Out) const {
+    StringRef Mnemonic = name(Inst).take_while(isUpper);
+    StringRef Form = name(Inst).drop_front(Mnemonic.size());
+    uint8_t Size = Mnemonic.ends_with("W") ? 4 : 8;
+    bool Masks = Mnemonic.drop_back() == "ANDS";
+    if ((!Masks && Mnemonic.drop_back() != "SUBS") ||
+        !is_contained({"ri", "rs", "rx", "rx64"}, Form))
+      return false;
+    std::optional<Operand> Right = rightOperand(Inst, Form, Masks, Out);
+    if (!Right)
+      return false;
+    Operand Left = read(Inst.getOperand(1), Temp0, Out);
+    if (Masks) {
+      Out.push_back({Op::And, Temp0, Left, *Right});
+      Left = reg(Temp0);
+      Right = imm(0);
+    }
+    Out.push_back({Op::Compare, Flags, Left, *Right, Size});
+    return true;
+  }
+
+  void modelControl(const MCInst &Inst, uint64_t, Effects &Out) const override {
+    // By pairs of condition codes; zero where Relations do not decide them.
+    constexpr uint16_t Conditions[] = {anyOf(Equal),
+                                       uint16_t(~anyOf(Below)),
+                                       anyOf(Negative),
+                                       0,
+                                       uint16_t(~anyOf(Below | Equal)),
+                                       uint16_t(~anyOf(Less)),
+                                       uint16_t(~anyOf(Less | Equal)),
+                                       0};
+    StringRef Name = name(Inst);
+    auto Decide = [&](Reg Relations, uint16_t Table, bool Inverts) {
+      Out.push_back(
+          {Op::Decide, Outcome, reg(Relations), imm(Inverts ? ~Table : Table)});
+    };
+    if (Name == "Bcc") {
+      int64_t Code = Inst.getOperand(0).getImm();
+      if (uint16_t Table = Conditions[Code / 2 % 8])
+        Decide(Flags, Table, Code % 2);
+    } else if (is_contained({"CBZ", "CBNZ", "TBZ", "TBNZ"}, Name.drop_back())) {
+      Operand Tested = read(Inst.getOperand(0), Temp0, Out);
+      if (Name[0] == 'T') {
+        Out.push_back({Op::And, Temp0, Tested,
+                       imm(powerOfTwo(Inst.getOperand(1).getImm()))});
+        Tested = reg(Temp0);
+      }
+      Out.push_back({Op::Compare, Temp0, Tested, imm(0),
+                     uint8_t(Name.ends_with("W") ? 4 : 8)});
+      Decide(Temp0, anyOf(Equal), Name.contains('N'));
+    } else if (Name == "BR" || Name == "BLR") {
+      Out.push_back({Op::Copy, Outcome, read(Inst.getOperand(0), Temp0, Out)});
+    } else if ((sets(Inst, "NZCV") || Name == "MSR") &&
+               !modelComparison(Inst, Out)) {
+      Out.push_back({Op::Forget, Flags});
+    }
   }
 
   bool model(const MCInst &Inst, uint64_t Address, uint64_t,

@@ -6,6 +6,7 @@
 #include "Target.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Endian.h"
 
 using namespace llvm;
 
@@ -76,12 +77,26 @@ public:
         /*EntryStackOffset=*/-8,
         /*CalleeSaved=*/regBit(RBX) | regBit(RBP) | regBit(R12) | regBit(R13) |
             regBit(R14) | regBit(R15),
-        /*FirstArgument=*/RDI,
         /*SyscallNumber=*/RAX,
         /*ThirdSyscallArgument=*/RDX,
         /*SyscallClobbers=*/regBit(RAX) | regBit(RCX) | regBit(R11),
-        /*InstructionAlignment=*/1};
+        /*InstructionAlignment=*/1,
+        /*Arguments=*/{RDI, RSI, RDX, RCX, R8, R9},
+        /*ArgumentRegisters=*/regBit(RDI) | regBit(RSI) | regBit(RDX) |
+            regBit(RCX) | regBit(R8) | regBit(R9),
+        /*Result=*/RAX,
+        /*FramePointer=*/RBP};
     return SysV;
+  }
+
+  uint64_t slotOfStub(uint64_t Address) const override {
+    StringRef Code = toStringRef(Program.code(Address)), Rest = Code;
+    Rest.consume_front("\xf3\x0f\x1e\xfa"); // endbr64
+    Rest.consume_front("\xf2");             // bnd
+    if (!Rest.consume_front("\xff\x25") || Rest.size() < 4) // jmp *slot(%rip)
+      return 0;
+    return Address + (Code.size() - Rest.size()) + 4 +
+           int32_t(support::endian::read32le(Rest.data()));
   }
 
 private:
@@ -102,6 +117,7 @@ private:
                       .Cases("TRAP", "HLT", Instruction::Trap)
                       .StartsWith("UD1", Instruction::Trap)
                       .Default(Instruction::Plain);
+    Result.IsPadding = Name.starts_with("NOOP") || Name == "INT3";
     // LLVM's tables do not call these branches.
     if (Name.starts_with("LOOP") || Name.starts_with("XBEGIN_")) {
       Result.What = Instruction::Branch;
@@ -111,6 +127,36 @@ private:
                name(Inst.getOperand(1 + Base)) == "RIP") {
       Result.Target =
           Address + Result.Size + Inst.getOperand(1 + Displacement).getImm();
+    }
+  }
+
+  /// How much a memory operand may span, by the registers beside it.
+  uint8_t accessSize(const MCInst &Inst) const {
+    uint8_t Size = 8;
+    for (const MCOperand &O : Inst)
+      if (O.isReg() && name(O).drop_front().starts_with("MM"))
+        Size = std::max<uint8_t>(Size, name(O)[0] == 'X' ? 16 : 64);
+    return Size;
+  }
+
+  void findClues(const MCInst &Inst, uint64_t Address,
+                 const Instruction &Decoded, Clues &Out) const override {
+    constexpr uint8_t ShortestWithAddress = 5;
+    if (Decoded.Size < ShortestWithAddress ||
+        (Decoded.Target && Decoded.What != Instruction::Plain))
+      return;
+    for (unsigned I = 0; I < Inst.getNumOperands(); ++I) {
+      const MCOperand &O = Inst.getOperand(I);
+      if (O.isImm() && !isInt<16>(O.getImm())) {
+        Out.push_back({Clue::Immediate, uint64_t(O.getImm())});
+      } else if (O.isReg() && O.getReg() && whole(O) == NoReg &&
+                 name(O) == "RIP") {
+        uint64_t Where =
+            Address + Decoded.Size + Inst.getOperand(I + Displacement).getImm();
+        Out.push_back({Decoded.Target ? Clue::Address : Clue::Access, Where,
+                       NoReg, accessSize(Inst)});
+        I += MemoryOperands - 1;
+      }
     }
   }
 
@@ -316,6 +362,51 @@ private:
     }
     write(Inst.getOperand(0), reg(Temp2), Code.Width, Out);
     return true;
+  }
+
+  bool modelComparison(const MCInst &Inst, uint64_t Next, Effects &Out) const {
+    Opcode Code(name(Inst));
+    bool Masks = Code.Mnemonic == "TEST" || Code.Mnemonic == "AND";
+    if ((!Masks && Code.Mnemonic != "CMP" && Code.Mnemonic != "SUB") ||
+        !Code.Width ||
+        !is_contained({"i", "rr", "ri", "rm", "mr", "mi"}, Code.Form))
+      return false;
+
+    auto Size = uint8_t(Code.Width);
+    Operand Right = source(Inst, Code.Form.back(), Size, Next, Out);
+    Operand Left = reg(Temp1);
+    if (Code.Form == "i")
+      Left = reg(RAX);
+    else if (Code.Form[0] == 'm')
+      Out.push_back({Op::Load, Temp1, address(Inst, 0, Next, Out), {}, Size});
+    else
+      Left = read(Inst.getOperand(0), Size, Temp1, Out);
+    if (Masks) {
+      Out.push_back({Op::And, Temp1, Left, Right});
+      Left = reg(Temp1);
+      Right = imm(0);
+    }
+    Out.push_back({Op::Compare, Flags, Left, Right, Size});
+    return true;
+  }
+
+  void modelControl(const MCInst &Inst, uint64_t Next,
+                    Effects &Out) const override {
+    // By pairs of condition codes; none for overflow and parity.
+    constexpr uint8_t Conditions[] = {0,        Below, Equal, Below | Equal,
+                                      Negative, 0,     Less,  Less | Equal};
+    StringRef Name = name(Inst);
+    if (Name.starts_with("JCC_")) {
+      int64_t Code = Inst.getOperand(1).getImm();
+      if (uint8_t Wanted = Conditions[Code / 2 % 8])
+        Out.push_back({Op::Decide, Outcome, reg(Flags),
+                       imm(Code % 2 ? ~anyOf(Wanted) : anyOf(Wanted))});
+    } else if ((Name.consume_front("JMP64") || Name.consume_front("CALL64")) &&
+               (Name.starts_with("r") || Name.starts_with("m"))) {
+      Out.push_back({Op::Copy, Outcome, source(Inst, Name[0], 8, Next, Out)});
+    } else if (sets(Inst, "EFLAGS") && !modelComparison(Inst, Next, Out)) {
+      Out.push_back({Op::Forget, Flags});
+    }
   }
 
   bool model(const MCInst &Inst, uint64_t Address, uint64_t Size,

@@ -44,6 +44,19 @@ Value ValueDomain::known(Choices Set) {
   return {Value::Known, 1, 0, &*Sets.insert(std::move(Set)).first};
 }
 
+Value ValueDomain::constant(uint64_t Number) {
+  Value &Known = Constants[Number];
+  if (!Known.Set)
+    Known = known({{Number}});
+  return Known;
+}
+
+Value ValueDomain::entryRegister(Reg R) {
+  if (!EntryRegisters[R].Set)
+    EntryRegisters[R] = known({{}, regBit(R)});
+  return EntryRegisters[R];
+}
+
 Value ValueDomain::join(const Value &A, const Value &B) {
   if (A == B)
     return A;
@@ -127,6 +140,8 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A,
   if (isPointer(A) != isPointer(B) && (isPointer(A) || Commutes))
     return isPointer(A) ? movePointer(What, A, B) : movePointer(What, B, A);
 
+  if (A.constant() && B.constant())
+    return constant(apply(What, *A.constant(), *B.constant()));
   if (A.isConstants() && B.isConstants() &&
       A.Set->Constants.size() * B.Set->Constants.size() <= MaxConstants) {
     Choices Results;
@@ -156,6 +171,27 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A,
   return {};
 }
 
+static uint64_t relations(uint64_t A, uint64_t B, unsigned Size) {
+  A <<= 64 - 8 * Size;
+  B <<= 64 - 8 * Size;
+  return (A == B) * Equal | (A < B) * Below | (int64_t(A) < int64_t(B)) * Less |
+         (int64_t(A - B) < 0) * Negative;
+}
+
+Value ValueDomain::judge(const Operation &Step, const Value &A,
+                         const Value &B) {
+  if (!A.isConstants() || !B.isConstants() ||
+      A.Set->Constants.size() * B.Set->Constants.size() > MaxConstants)
+    return {};
+  Choices Results;
+  for (uint64_t Left : A.Set->Constants)
+    for (uint64_t Right : B.Set->Constants)
+      Results.Constants.push_back(Step.What == Operation::Compare
+                                      ? relations(Left, Right, Step.Size)
+                                      : Right >> Left % 16 & 1);
+  return known(std::move(Results));
+}
+
 Value ValueDomain::extend(const Value &V, unsigned Size, bool IsSigned) {
   if (Size >= 8)
     return V;
@@ -166,6 +202,9 @@ Value ValueDomain::extend(const Value &V, unsigned Size, bool IsSigned) {
       (V.What == Value::LowByte && Size > 1))
     return {};
 
+  if (V.Set->Constants.empty() ||
+      (V.What == Value::Known && !(V.Set->Constants.back() >> (8 * Size - 1))))
+    return {Value::Known, 1, 0, V.Set};
   Choices Extended = *V.Set;
   for (uint64_t &Number : Extended.Constants)
     Number = IsSigned ? SignExtend64(Number, 8 * Size)

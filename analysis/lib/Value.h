@@ -9,6 +9,7 @@
 #include "CodeMap.h"
 #include "Target.h"
 #include <set>
+#include <unordered_map>
 
 namespace sysweir {
 
@@ -74,19 +75,24 @@ struct Value {
 class ValueDomain {
 public:
   Value known(Choices Set);
-  Value constant(uint64_t Number) { return known({{Number}}); }
-  Value entryRegister(Reg R) { return known({{}, regBit(R)}); }
+  Value constant(uint64_t Number);
+  Value entryRegister(Reg R);
 
   Value join(const Value &A, const Value &B);
   /// Gives up a set that keeps growing around a loop.
   static Value widen(const Value &V);
   Value binary(Operation::Kind What, const Value &A, const Value &B);
+  /// Compare and Decide.
+  Value judge(const Operation &Step, const Value &A, const Value &B);
   Value extend(const Value &V, unsigned Size, bool IsSigned);
   Value setLowByte(const Value &Whole, const Value &Byte);
   Value readTable(const CodeMap &Map, const Value &Address, unsigned Size);
 
 private:
   std::set<Choices> Sets;
+  /// The commonest of them, at hand.
+  std::unordered_map<uint64_t, Value> Constants;
+  std::array<Value, StackedArgument + 1> EntryRegisters;
 };
 
 } // namespace sysweir

@@ -1,14 +1,34 @@
+foreach(arch x86_64 aarch64)
+  add_custom_command(OUTPUT ${arch}.inc
+    COMMAND "${CMAKE_C_COMPILER}" --target=${arch}-linux -c "${CMAKE_CURRENT_SOURCE_DIR}/stub/${arch}.S" -o ${arch}.o
+    COMMAND "${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy" -O binary --only-section=.text ${arch}.o ${arch}.bin
+    COMMAND od -An -v -tu1 -w1 ${arch}.bin | sed s/$/,/ > ${arch}.inc
+    DEPENDS stub/${arch}.S stub/stub.h
+    VERBATIM)
+endforeach()
+
 add_executable(sysembed
+  Diff.cpp
   Embed.cpp
   Explain.cpp
+  Export.cpp
+  Extract.cpp
   FilterSections.cpp
   Input.cpp
   Inspect.cpp
+  Json.cpp
   Main.cpp
   Output.cpp
+  Policies.cpp
   PolicyFile.cpp
+  Recipe.cpp
   Sign.cpp
+  Stub.cpp
   Summary.cpp
-  Why.cpp)
-target_link_libraries(sysembed PRIVATE sysweir-analysis)
+  Survey.cpp
+  Why.cpp
+  aarch64.inc
+  x86_64.inc)
+target_include_directories(sysembed PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(sysembed PRIVATE sysweir-stock)
 set_target_properties(sysembed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${SYSWEIR_PREFIX}/bin")

@@ -23,7 +23,11 @@ struct Arguments {
   }
 };
 
+llvm::Expected<Answer> extract(const Arguments &Args);
 llvm::Expected<Answer> embed(const Arguments &Args);
+llvm::Expected<Answer> inject(const Arguments &Args);
+llvm::Expected<Answer> exportPolicy(const Arguments &Args);
+llvm::Expected<Answer> diff(const Arguments &Args);
 llvm::Expected<Answer> sign(const Arguments &Args);
 llvm::Expected<Answer> inspect(const Arguments &Args);
 llvm::Expected<Answer> why(const Arguments &Args);

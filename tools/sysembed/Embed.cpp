@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 //
-// sysembed embed.
+// sysembed embed and sysembed inject: one set, for the kernel to install or for
+// the program itself.
 
 #include "Commands.h"
 #include "FilterSections.h"
 #include "Output.h"
-#include "PolicyFile.h"
+#include "Policies.h"
+#include "Recipe.h"
+#include "Stub.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -15,59 +18,40 @@ using namespace sysweir;
 
 namespace sysembed {
 
-/// The calls that the linker found in the program.
-static Expected<SetPolicy> linkedSet(Input &File, StringRef Path) {
-  Expected<Policy> Linked = File.policy();
-  if (!Linked)
-    return Linked.takeError();
-  if (!Linked->Layers)
-    return createFileError(Path, failure("not linked by sysweir-cc, so name "
-                                         "its system calls with --policy"));
-  SetPolicy Result;
-  for (const Policy::State &S : Linked->States) {
-    if (S.Number)
-      Result.Syscalls.insert(*S.Number);
-    else
-      Result.Gaps.push_back(describeOpenSite(File, S.Site));
-  }
-  return Result;
+static uint32_t chosenAction(const Arguments &Args) {
+  return StringSwitch<uint32_t>(Args.value("--action"))
+      .Case("log", XFILTER_ACTION_LOG)
+      .Case("errno", XFILTER_ACTION_ERRNO)
+      .Default(XFILTER_ACTION_KILL);
 }
 
-static Expected<SetPolicy> chooseSet(Input &File, const Arguments &Args) {
+/// The policies that were given, or else the program's own.
+static Expected<std::vector<SetPolicy>>
+choosePolicies(Policies &Source, const Input &File, const Arguments &Args) {
+  std::vector<SetPolicy> Parts;
   if (!Args.has("--policy"))
-    return linkedSet(File, Args.Operands[0]);
-  SetPolicy Union;
-  for (StringRef Path : Args.Options.at("--policy")) {
-    Expected<SetPolicy> Part = readPolicyFile(Path, File.image().arch());
-    if (!Part)
-      return Part;
-    Union.Syscalls.merge(Part->Syscalls);
-    append_range(Union.Gaps, Part->Gaps);
-  }
-  return Union;
+    if (Error E = Source.derive(Args.Operands[0]).moveInto(Parts.emplace_back()))
+      return std::move(E);
+  for (StringRef Path : Args.Options.lookup("--policy"))
+    if (Error E = Source.read(Path, File.image().arch()).moveInto(Parts.emplace_back()))
+      return std::move(E);
+  return Parts;
 }
 
-static Error addSetFilter(Confinement &Wanted, Input &File,
-                          const Arguments &Args) {
-  Expected<SetPolicy> Set = chooseSet(File, Args);
-  if (!Set)
-    return Set.takeError();
-  if (!Set->Gaps.empty() && !Args.has("--allow-incomplete"))
-    return failure("the policy is incomplete, so the filter could kill a "
-                   "correct program:\n  " +
-                   join(Set->Gaps, "\n  ") +
-                   "\nGive --policy a file with all that it calls, or give "
-                   "--allow-incomplete.");
-  Wanted.Gaps = Set->Gaps;
+static Error addSetFilter(Confinement &Wanted, Policies &Source,
+                          const Input &File, const Arguments &Args) {
+  Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
+  if (!Parts)
+    return Parts.takeError();
+  const SetPolicy &Set = Wanted.Notes = unite(*Parts);
+  if (Error E = requireComplete(Set, Args))
+    return E;
 
-  uint32_t Action = StringSwitch<uint32_t>(Args.value("--action"))
-                        .Case("log", XFILTER_ACTION_LOG)
-                        .Case("errno", XFILTER_ACTION_ERRNO)
-                        .Default(XFILTER_ACTION_KILL);
+  uint32_t Action = chosenAction(Args);
   Filter &F =
-      Wanted.Filters.emplace_back(Filter{Xfilter{Set->Syscalls, Action}});
+      Wanted.Filters.emplace_back(Filter{Xfilter{Set.Syscalls, Action}});
   if (Args.value("--type") == "seccomp")
-    return compileBpf(File.image().arch(), Set->Syscalls, seccompResult(Action))
+    return compileBpf(File.image().arch(), Set.Syscalls, seccompResult(Action))
         .moveInto(F.Rules);
   return Error::success();
 }
@@ -84,10 +68,10 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
   return Error::success();
 }
 
-static Expected<Confinement> chooseFilters(Input &File, const Arguments &Args) {
+static Expected<Confinement> chooseFilters(Policies &Source, const Input &File, const Arguments &Args) {
   Confinement Wanted;
   if (Args.has("--policy") || !Args.has("--bpf")) {
-    if (Error E = addSetFilter(Wanted, File, Args))
+    if (Error E = addSetFilter(Wanted, Source, File, Args))
       return std::move(E);
   } else if (Args.has("--action") || Args.value("--type") == "xfilter") {
     return failure("--type and --action are for --policy: a --bpf program "
@@ -101,10 +85,12 @@ static Expected<Confinement> chooseFilters(Input &File, const Arguments &Args) {
   return Wanted;
 }
 
-static void warnAboutSet(const Input &File, ArrayRef<Filter> Filters) {
-  Names Allowed = SetSummary(File.image().arch(), Filters).Syscalls;
+static void warnAboutSet(const Input &File, const Confinement &Wanted) {
+  Names Allowed = SetSummary(File.image().arch(), Wanted.Filters).Syscalls;
+  for (const std::string &Note : Wanted.Notes.Notes)
+    warn(Note);
   for (const std::string &Hazard :
-       hazardsOf(Allowed, /*HasSet=*/true, /*HasSites=*/false))
+       hazardsOf(Allowed, /*HasExecFilter=*/!Wanted.IsInjected, /*HasSites=*/false))
     warn(Hazard);
   if (!Allowed.count("exit_group") && !Allowed.count("exit"))
     warn("the set lacks exit_group, so the program cannot end");
@@ -112,37 +98,105 @@ static void warnAboutSet(const Input &File, ArrayRef<Filter> Filters) {
     warn("the set lacks rt_sigreturn, which a signal handler needs to return");
 }
 
-Expected<Answer> embed(const Arguments &Args) {
-  StringRef Path = Args.Operands[0];
+static Expected<std::unique_ptr<Input>> openProgram(StringRef Path) {
   Expected<std::unique_ptr<Input>> File = Input::open(Path);
-  if (!File)
-    return File.takeError();
-  if ((*File)->image().isLibrary())
+  if (File && (*File)->image().isLibrary())
     return createFileError(Path, failure("a shared library: only the filter of "
                                          "the program that loads it counts"));
-  Expected<Confinement> Wanted = chooseFilters(**File, Args);
-  if (!Wanted)
-    return Wanted.takeError();
-  Expected<std::vector<uint8_t>> Section =
-      encodeFilters((*File)->image().arch(), Wanted->Filters);
-  if (!Section)
-    return Section.takeError();
+  return File;
+}
 
-  std::string Notes = encodeGaps(Wanted->Gaps);
-  Expected<RewrittenFile> Result = withFilterSections(
-      (*File)->contents(), *Section, arrayRefFromStringRef(Notes));
+static Expected<Answer> write(const Input &File, const Confinement &Wanted,
+                              Expected<RewrittenFile> Result, StringRef Out) {
+  StringRef Path = File.path();
   if (!Result)
     return createFileError(Path, Result.takeError());
-  if (Error E = writeLike(Path, Args.value("-o"), Result->Contents))
+  if (Error E = writeLike(Path, Out, Result->Contents))
     return std::move(E);
-
-  if ((*File)->image().code((*File)->image().entry()).empty())
+  if (File.image().code(File.image().entry()).empty())
     warn(Path + " has no code at its entry point: is it a debug file?");
   if (Result->HadTrailingData)
     warn(Path + " ends in data of its own, which stays in place but is no "
                 "longer last: check that the program still finds it");
-  warnAboutSet(**File, Wanted->Filters);
+  warnAboutSet(File, Wanted);
   return Answer::Done;
+}
+
+Expected<Answer> embed(const Arguments &Args) {
+  std::unique_ptr<Policies> Source;
+  std::unique_ptr<Input> File;
+  if (Error E = Policies::create(Args).moveInto(Source))
+    return std::move(E);
+  if (Error E = openProgram(Source->locate(Args.Operands[0])).moveInto(File))
+    return std::move(E);
+  if (!File->image().injected().empty())
+    return createFileError(
+        File->path(), failure("has an injected filter: embed into the original"));
+  Expected<Confinement> Wanted = chooseFilters(*Source, *File, Args);
+  if (!Wanted)
+    return Wanted.takeError();
+  Expected<std::vector<uint8_t>> Section =
+      encodeFilters(File->image().arch(), Wanted->Filters);
+  if (!Section)
+    return Section.takeError();
+  return write(*File, *Wanted,
+               withFilterSections(File->contents(), *Section,
+                                  arrayRefFromStringRef(encodeNotes(Wanted->Notes))),
+               Args.value("-o"));
+}
+
+/// With the calls of the programs that will inherit the filter.
+static Expected<SetPolicy> chooseInherited(Policies &Source, const Input &File,
+                                           const Arguments &Args) {
+  if (Args.has("--recipe") && Args.has("--policy"))
+    return failure("give --recipe or --policy, not both: a recipe names the "
+                   "policies");
+  if (Args.has("--recipe"))
+    return followRecipe(Source, Args.value("--recipe"), File);
+  Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
+  if (!Parts)
+    return Parts.takeError();
+  return uniteWithChildren(Source.system(), *Parts);
+}
+
+Expected<Answer> inject(const Arguments &Args) {
+  std::unique_ptr<Policies> Source;
+  std::unique_ptr<Input> File;
+  if (Error E = Policies::create(Args).moveInto(Source))
+    return std::move(E);
+  if (Error E = openProgram(Source->locate(Args.Operands[0])).moveInto(File))
+    return std::move(E);
+  const Image &Program = File->image();
+  if (Program.policy() || !Program.filters().empty())
+    return createFileError(
+        File->path(),
+        failure("carries a policy for the patched kernel, which would refuse "
+                "the injected code's calls: use embed, or the original"));
+
+  Confinement Wanted;
+  Wanted.IsInjected = true;
+  SetPolicy &Set = Wanted.Notes;
+  if (Error E = chooseInherited(*Source, *File, Args).moveInto(Set))
+    return std::move(E);
+  if (Error E = requireComplete(Set, Args))
+    return std::move(E);
+  // The next program may be injected too.
+  if (Set.canExec())
+    for (StringRef Name : {"prctl", "seccomp"})
+      Set.Syscalls.insert(*syscallNumber(Program.arch(), Name));
+
+  Expected<BpfProgram> Bpf =
+      compileBpf(Program.arch(), Set.Syscalls, seccompResult(chosenAction(Args)),
+                 Args.has("--linear") ? Search::Linear : Search::Tree);
+  if (!Bpf)
+    return Bpf.takeError();
+  Wanted.Filters.push_back({*Bpf});
+  return write(*File, Wanted,
+               withInjectedSection(
+                   File->contents(),
+                   buildStub(Program.arch(), *Bpf, Args.has("--spec-allow")),
+                   arrayRefFromStringRef(encodeNotes(Set))),
+               Args.value("-o"));
 }
 
 } // namespace sysembed

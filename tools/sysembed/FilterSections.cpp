@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// Nothing that the program maps or reads moves: the section table, the names
-// and our sections go after all else. libelf and objcopy would lay the file out
+// Nothing that the program maps or reads moves: the section table, the names,
+// our sections and a longer table of segments go after all else. libelf and objcopy would lay the file out
 // anew, or clear the bytes between its sections.
 
 #include "FilterSections.h"
@@ -27,6 +27,7 @@ struct Layout {
   ELF64LE::Ehdr Header;
   /// Without ours.
   std::vector<ELF64LE::Shdr> Sections;
+  std::vector<ELF64LE::Phdr> Segments;
   uint32_t NamesIndex = 0;
   std::string Names = std::string(1, '\0');
   /// The end of all that stays in its place, and the parts that are rewritten.
@@ -43,10 +44,20 @@ Extent extentOf(const ELF64LE::Shdr &Section) {
 Expected<Layout> readLayout(Bytes File) {
   auto Elf = cantFail(object::ELFFile<ELF64LE>::create(toStringRef(File)));
   Layout L{Elf.getHeader()};
-  L.KeptEnd = L.Header.e_phoff + L.Header.e_phnum * sizeof(ELF64LE::Phdr);
-  for (const ELF64LE::Phdr &Segment : cantFail(Elf.program_headers()))
-    L.KeptEnd =
-        std::max<uint64_t>(L.KeptEnd, Segment.p_offset + Segment.p_filesz);
+  bool IsInjected = !cantFail(Image::parse(File)).injected().empty();
+  if (!IsInjected)
+    L.KeptEnd = L.Header.e_phoff + L.Header.e_phnum * sizeof(ELF64LE::Phdr);
+  for (const ELF64LE::Phdr &Segment : cantFail(Elf.program_headers())) {
+    Extent Own = {Segment.p_offset, Segment.p_offset + Segment.p_filesz};
+    if (IsInjected && Segment.p_type == PT_LOAD &&
+        L.Header.e_entry - Segment.p_vaddr < Segment.p_filesz) {
+      L.Replaced.push_back(Own);
+      continue;
+    }
+    L.Segments.push_back(Segment);
+    if (Segment.p_type != PT_PHDR)
+      L.KeptEnd = std::max(L.KeptEnd, Own.End);
+  }
 
   Expected<ELF64LE::ShdrRange> Sections = Elf.sections();
   if (!Sections)
@@ -77,7 +88,7 @@ Expected<Layout> readLayout(Bytes File) {
     Bytes Contents = expectedToStdOptional(Elf.getSectionContents(Section))
                          .value_or(Bytes());
     bool IsOurs = I != L.NamesIndex &&
-                  (Name == FilterNotesSection ||
+                  (Name == FilterNotesSection || (IsInjected && Name == InjectedSection) ||
                    isFilterSection(Name, Section.sh_flags, Contents));
     if (IsOurs || I == L.NamesIndex)
       L.Replaced.push_back(extentOf(Section));
@@ -131,46 +142,126 @@ void describeTable(Layout &L, uint64_t Offset) {
   L.Sections[0].sh_link = IsFar ? L.NamesIndex : 0;
 }
 
-} // namespace
-
-Expected<RewrittenFile> withFilterSections(Bytes File, Bytes Filter,
-                                           Bytes Notes) {
-  Expected<Layout> L = readLayout(File);
-  if (!L)
+/// Reads the layout, and keeps what stays.
+Expected<RewrittenFile> begin(Bytes File, Layout &L) {
+  if (Error E = readLayout(File).moveInto(L))
     return failure("truncated, or its section headers are damaged: " +
-                   toString(L.takeError()));
-  uint64_t KnownEnd = L->KeptEnd;
-  for (Extent Part : L->Replaced)
+                   toString(std::move(E)));
+  uint64_t KnownEnd = L.KeptEnd;
+  for (Extent Part : L.Replaced)
     KnownEnd = std::max(KnownEnd, Part.End);
-  std::vector<uint8_t> Out = withoutReplacedTail(File, *L).vec();
+  if (!L.NamesIndex)
+    L.NamesIndex = addSection(L, ".shstrtab", SHT_STRTAB);
+  // Always, so that the result does not depend on earlier filters.
+  addName(L.Names, FilterNotesSection);
+  return RewrittenFile{withoutReplacedTail(File, L).vec(),
+                       File.size() >= KnownEnd + Alignment};
+}
 
-  if (!L->NamesIndex)
-    L->NamesIndex = addSection(*L, ".shstrtab", SHT_STRTAB);
-  // Always both names, so that the result does not depend on earlier filters.
-  addName(L->Names, FilterNotesSection);
+/// Empty sections are left out.
+void finish(std::vector<uint8_t> &Out, Layout &L, Bytes Notes, Bytes Filter) {
   size_t NotesIndex =
-      Notes.empty() ? 0 : addSection(*L, FilterNotesSection, SHT_PROGBITS);
-  size_t FilterIndex = addSection(*L, SYSFILTER_SECTION, SHT_PROGBITS);
+      Notes.empty() ? 0 : addSection(L, FilterNotesSection, SHT_PROGBITS);
+  size_t FilterIndex =
+      Filter.empty() ? 0 : addSection(L, SYSFILTER_SECTION, SHT_PROGBITS);
 
   // The table comes first, so that a file with part of its filter cut off fails
   // its exec.
   size_t Table = alignTo(Out.size(), Alignment),
-         TableSize = L->Sections.size() * sizeof(ELF64LE::Shdr);
+         TableSize = L.Sections.size() * sizeof(ELF64LE::Shdr);
   Out.resize(Table + TableSize);
   auto Place = [&](size_t Index, Bytes Contents) {
-    L->Sections[Index].sh_offset = Out.size();
-    L->Sections[Index].sh_size = Contents.size();
+    if (!Index)
+      return;
+    L.Sections[Index].sh_offset = Out.size();
+    L.Sections[Index].sh_size = Contents.size();
     append_range(Out, Contents);
   };
-  Place(L->NamesIndex, arrayRefFromStringRef(L->Names));
-  if (NotesIndex)
-    Place(NotesIndex, Notes);
+  Place(L.NamesIndex, arrayRefFromStringRef(L.Names));
+  Place(NotesIndex, Notes);
   Place(FilterIndex, Filter);
 
-  describeTable(*L, Table);
-  std::memcpy(Out.data(), &L->Header, sizeof(L->Header));
-  std::memcpy(&Out[Table], L->Sections.data(), TableSize);
-  return RewrittenFile{std::move(Out), File.size() >= KnownEnd + Alignment};
+  describeTable(L, Table);
+  std::memcpy(Out.data(), &L.Header, sizeof(L.Header));
+  std::memcpy(&Out[Table], L.Sections.data(), TableSize);
+}
+
+bool isLoad(const ELF64LE::Phdr &Segment) { return Segment.p_type == PT_LOAD; }
+
+/// After all others in memory, and past \p FileSize in the file. Before Linux
+/// 5.18, a program found its table of segments only if it was as far from the
+/// first segment in both; so the file is padded, within reason.
+ELF64LE::Phdr placeSegment(const Layout &L, uint64_t FileSize) {
+  constexpr uint64_t MostPadding = 16 << 20;
+  uint64_t Page = L.Header.e_machine == EM_AARCH64 ? 65536 : 4096, End = 0;
+  for (const ELF64LE::Phdr &Segment : make_filter_range(L.Segments, isLoad))
+    End = std::max<uint64_t>(End, Segment.p_vaddr + Segment.p_memsz);
+  const ELF64LE::Phdr &First = *find_if(L.Segments, isLoad);
+  uint64_t Shift = First.p_vaddr - First.p_offset;
+
+  ELF64LE::Phdr New = {};
+  New.p_type = PT_LOAD;
+  New.p_flags = PF_R | PF_X;
+  New.p_align = Page;
+  New.p_vaddr = alignTo(std::max(End, FileSize + Shift), Page);
+  New.p_paddr = New.p_vaddr;
+  New.p_offset = New.p_vaddr - Shift;
+  if (New.p_offset - FileSize > MostPadding || Shift % Page)
+    New.p_offset = alignTo(FileSize, Page);
+  return New;
+}
+
+} // namespace
+
+Expected<RewrittenFile> withFilterSections(Bytes File, Bytes Filter,
+                                           Bytes Notes) {
+  Layout L;
+  Expected<RewrittenFile> Result = begin(File, L);
+  if (Result)
+    finish(Result->Contents, L, Notes, Filter);
+  return Result;
+}
+
+Expected<RewrittenFile> withInjectedSection(Bytes File, Bytes Section,
+                                            Bytes Notes) {
+  Layout L;
+  Expected<RewrittenFile> Result = begin(File, L);
+  if (!Result)
+    return Result;
+  if (none_of(L.Segments, isLoad) || L.Segments.size() + 1 >= UINT16_MAX)
+    return failure("has no segments, or too many");
+  std::vector<uint8_t> &Out = Result->Contents;
+  ELF64LE::Phdr New = placeSegment(L, Out.size());
+  uint64_t TableSize = (L.Segments.size() + 1) * sizeof(ELF64LE::Phdr);
+  New.p_filesz = TableSize + Section.size();
+  New.p_memsz = New.p_filesz;
+  L.Segments.insert(find_if(reverse(L.Segments), isLoad).base(), New);
+  for (ELF64LE::Phdr &Own : L.Segments) {
+    if (Own.p_type == PT_PHDR) {
+      Own.p_offset = New.p_offset;
+      Own.p_paddr = Own.p_vaddr = New.p_vaddr;
+      Own.p_filesz = TableSize;
+      Own.p_memsz = TableSize;
+    }
+  }
+
+  ELF64LE::Shdr &Ours = L.Sections[addSection(L, InjectedSection, SHT_PROGBITS)];
+  Ours.sh_flags = SHF_ALLOC | SHF_EXECINSTR;
+  Ours.sh_addr = New.p_vaddr + TableSize;
+  Ours.sh_offset = New.p_offset + TableSize;
+  Ours.sh_size = Section.size();
+  Ours.sh_addralign = Alignment;
+  Out.resize(Ours.sh_offset);
+  std::memcpy(&Out[New.p_offset], L.Segments.data(), TableSize);
+  append_range(Out, Section);
+  reinterpret_cast<InjectedHeader *>(&Out[Ours.sh_offset])->Entry =
+      cantFail(Image::parse(File)).entry() - Ours.sh_addr;
+
+  L.Header.e_entry = Ours.sh_addr + sizeof(InjectedHeader);
+  L.Header.e_phoff = New.p_offset;
+  L.Header.e_phnum = L.Segments.size();
+  finish(Out, L, Notes, {});
+  return Result;
 }
 
 } // namespace sysembed

@@ -19,6 +19,12 @@ llvm::Expected<RewrittenFile> withFilterSections(sysweir::Bytes File,
                                                  sysweir::Bytes Filter,
                                                  sysweir::Bytes Notes);
 
+/// The same with a section that runs first, in a segment of its own. This fills
+/// in the entry point in its header.
+llvm::Expected<RewrittenFile> withInjectedSection(sysweir::Bytes File,
+                                                  sysweir::Bytes Section,
+                                                  sysweir::Bytes Notes);
+
 } // namespace sysembed
 
 #endif

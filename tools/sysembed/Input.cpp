@@ -2,24 +2,13 @@
 
 #include "Input.h"
 #include "Commands.h"
-#include "PolicyFile.h"
 #include "sysweir/Errors.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace sysweir;
 
 namespace sysembed {
-
-Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(StringRef Path) {
-  if (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path))
-    return createFileError(Path, failure("not a regular file"));
-  ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(Path);
-  if (!File)
-    return createFileError(Path, File.getError());
-  return std::move(*File);
-}
 
 Expected<std::unique_ptr<Input>> Input::open(StringRef Path) {
   Expected<std::unique_ptr<MemoryBuffer>> File = readRegularFile(Path);
@@ -54,8 +43,23 @@ Expected<Confinement> Input::confinement() const {
     return createFileError(
         Path, failure("truncated, or its section headers are damaged: the "
                       "kernel will find no filter in it"));
-  if (Program.filters().empty())
+  if (Error E = decodeNotes(Program.filterNotes()).moveInto(Result.Notes))
+    return createFileError(Path + ": " + FilterNotesSection, std::move(E));
+  if (Bytes Section = Program.injected(); !Section.empty()) {
+    const auto &Header = *reinterpret_cast<const InjectedHeader *>(Section.data());
+    Filter &F = Result.Filters.emplace_back();
+    F.SpecAllow = Header.Flags & SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    Result.IsInjected = true;
+    if (Error E = decodeBpf(Section.take_back(Header.Instructions *
+                                              sizeof(sock_filter)))
+                      .moveInto(F.Rules))
+      return createFileError(Path + ": " + InjectedSection, std::move(E));
     return Result;
+  }
+  if (Program.filters().empty()) {
+    Result.Notes = {};
+    return Result;
+  }
   if (Program.filters().size() > 1)
     return createFileError(
         Path, failure("carries more than one filter section, which the kernel "
@@ -63,8 +67,6 @@ Expected<Confinement> Input::confinement() const {
   if (Error E = decodeFilters(Program.arch(), Program.filters()[0])
                     .moveInto(Result.Filters))
     return createFileError(Path, std::move(E));
-  if (Error E = decodeGaps(Program.filterNotes()).moveInto(Result.Gaps))
-    return createFileError(Path + ": " + FilterNotesSection, std::move(E));
   return Result;
 }
 

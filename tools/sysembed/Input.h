@@ -3,8 +3,10 @@
 #ifndef SYSEMBED_INPUT_H
 #define SYSEMBED_INPUT_H
 
+#include "PolicyFile.h"
 #include "sysweir/Analysis.h"
 #include "sysweir/Filter.h"
+#include "sysweir/Root.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/DebugInfo/Symbolize/Symbolize.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -16,19 +18,18 @@ struct Confinement {
   /// With no layers if there is no .sysflow.
   sysweir::Policy Sites;
   std::vector<sysweir::Filter> Filters;
-  /// Why the policy behind the filters was incomplete, if it was.
-  std::vector<std::string> Gaps;
+  /// The program installs its one filter itself.
+  bool IsInjected = false;
+  /// The policy behind the filters, without its calls.
+  SetPolicy Notes;
 };
-
-/// Its errors name the file.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-readRegularFile(llvm::StringRef Path);
 
 /// The program that a command is about. Its errors name the file.
 class Input {
 public:
   static llvm::Expected<std::unique_ptr<Input>> open(llvm::StringRef Path);
 
+  const std::string &path() const { return Path; }
   const sysweir::Image &image() const { return Program; }
   sysweir::Bytes contents() const {
     return llvm::arrayRefFromStringRef(File->getBuffer());

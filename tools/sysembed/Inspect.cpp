@@ -4,7 +4,7 @@
 // stripped file, but for the names of functions.
 
 #include "Commands.h"
-#include "PolicyFile.h"
+#include "Policies.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/Format.h"
@@ -17,21 +17,13 @@ using namespace sysweir;
 namespace sysembed {
 namespace {
 
-std::vector<std::string> layerNames(bool WithSet, uint32_t Layers) {
-  std::vector<std::string> Result(WithSet, "set");
-  for (const Layer &L : AllLayers)
-    if (Layers & L.Bit)
-      Result.push_back(L.Name.str());
-  return Result;
-}
-
 StringRef typeName(const Filter &F) {
   return std::holds_alternative<Xfilter>(F.Rules) ? "xfilter" : "seccomp";
 }
 
 class Report {
 public:
-  Report(Input &File, const Confinement &Carried);
+  Report(Input &File, const Confinement &Carried, const Root &System);
   void printJson() const;
   void printDot() const;
   void printText(StringRef Path) const;
@@ -45,16 +37,18 @@ private:
   std::vector<std::string> Layers, LogLayers, Warnings;
   /// What every layer allows.
   Names Syscalls;
-  bool Complete;
+  bool Complete, IsInjected;
+  /// None if the file does not say what its policy was made from.
+  std::optional<bool> IsStale;
 };
 
-Report::Report(Input &File, const Confinement &Carried)
+Report::Report(Input &File, const Confinement &Carried, const Root &System)
     : BuildId(File.image().buildId()), P(Carried.Sites),
       Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
       Layers(layerNames(!Filters.empty(), P.Layers)),
       LogLayers(layerNames(Set.Actions == Names{"log"}, P.LogLayers)),
-      Warnings(Carried.Gaps),
-      Complete(S.OpenSites.empty() && Carried.Gaps.empty()) {
+      Warnings(Carried.Notes.Gaps),
+      Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()), IsInjected(Carried.IsInjected) {
   Names Lacking;
   for (const std::string &Name : P.Layers ? S.Syscalls : Set.Syscalls)
     (Filters.empty() || Set.Syscalls.count(Name) ? Syscalls : Lacking)
@@ -67,7 +61,12 @@ Report::Report(Input &File, const Confinement &Carried)
   if (!Lacking.empty())
     Warnings.push_back("its filter lacks calls that its code can make: " +
                        abridged(Lacking));
-  append_range(Warnings, hazardsOf(Syscalls, !Filters.empty(), P.Layers));
+  append_range(Warnings, hazardsOf(Syscalls, !Filters.empty() && !IsInjected, P.Layers));
+  std::string Staleness = describeStaleness(System, Carried.Notes);
+  if (!Carried.Notes.Sources.empty())
+    IsStale = !Staleness.empty();
+  if (!Staleness.empty())
+    Warnings.push_back(Staleness);
 }
 
 void Report::printJson() const {
@@ -86,6 +85,10 @@ void Report::printJson() const {
     List("syscalls", Syscalls);
     Json.attribute("complete", Complete);
     List("warnings", Warnings);
+    if (IsStale)
+      Json.attribute("stale", *IsStale);
+    if (IsInjected)
+      Json.attribute("injected", true);
     if (!Filters.empty())
       Json.attributeArray("filters", [&] {
         for (const Filter &F : Filters)
@@ -152,7 +155,7 @@ void Report::printText(StringRef Path) const {
   outs() << '\n';
   for (const Filter &F : Filters) {
     SetSummary Own(P.Architecture, F);
-    outs() << "  set       " << typeName(F) << " allows "
+    outs() << "  set       " << (IsInjected ? "injected " : "") << typeName(F) << " allows "
            << Own.Syscalls.size();
     if (!Own.Conditional.empty())
       outs() << " (by argument: " << abridged(Own.Conditional) << ')';
@@ -169,19 +172,48 @@ void Report::printText(StringRef Path) const {
     outs() << "  warning   " << Warning << '\n';
 }
 
+Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
+  if (Args.has("--dot"))
+    return failure("a policy file has no state machine to draw");
+  Expected<SetPolicy> Set = readPolicyFile(Args.Operands[0], std::nullopt);
+  if (!Set)
+    return Set.takeError();
+  std::string Staleness = describeStaleness(System, *Set);
+  if (!Staleness.empty())
+    Set->Notes.push_back(Staleness);
+  if (Args.has("--json")) {
+    outs() << encodePolicyFile(*Set, /*IsStale=*/!Staleness.empty());
+    return Answer::Done;
+  }
+  outs() << Args.Operands[0] << ": " << archName(Set->Architecture) << ", "
+         << (Set->Gaps.empty() ? "a complete" : "an incomplete") << " policy"
+         << (Set->Program.empty() ? "" : " of " + printable(Set->Program))
+         << "\n  syscalls  " << Set->Syscalls.size() << " of "
+         << allSyscalls(Set->Architecture).size() << ": "
+         << abridged(Set->names()) << '\n';
+  for (const std::string &Warning : Set->warnings())
+    outs() << "  warning   " << Warning << '\n';
+  return Answer::Done;
+}
+
 } // namespace
 
 Expected<Answer> inspect(const Arguments &Args) {
   if (Args.has("--json") && Args.has("--dot"))
     return failure("give --json or --dot, not both");
+  Expected<Root> System = openRoot(Args.value("--root"));
+  if (!System)
+    return System.takeError();
+  if (isPolicyFile(Args.Operands[0]))
+    return inspectPolicy(*System, Args);
   std::unique_ptr<Input> File;
   Confinement Carried;
-  if (Error E = Input::open(Args.Operands[0]).moveInto(File))
+  if (Error E = Input::open(locateProgram(*System, Args.Operands[0])).moveInto(File))
     return std::move(E);
   if (Error E = File->confinement().moveInto(Carried))
     return std::move(E);
 
-  Report R(*File, Carried);
+  Report R(*File, Carried, *System);
   if (Args.has("--dot"))
     R.printDot();
   else if (Args.has("--json"))

@@ -17,7 +17,7 @@ struct Option {
   StringRef Name;
   Kind Takes = Flag;
   /// Empty if any value will do.
-  SmallVector<StringRef, 3> Choices;
+  SmallVector<StringRef, 5> Choices;
 };
 
 struct Command {
@@ -25,9 +25,78 @@ struct Command {
   size_t MinOperands, MaxOperands;
   std::vector<Option> Options;
   Expected<Answer> (*Run)(const Arguments &);
+  /// It may extract a policy, and so takes the options for that as well.
+  bool Extracts = true;
 };
 
+const Option ExtractionOptions[] = {
+    {"--root", Option::Value},
+    {"--dl-file", Option::Values},
+    {"--library-path", Option::Values},
+    {"--call-graph", Option::Value, {"vacuumed", "address-taken", "direct"}}};
+
+constexpr StringLiteral ExtractionHelp =
+    "Wherever a policy is extracted:\n"
+    "    --root DIR           find the libraries in this system, not in /\n"
+    "    --library-path DIR   search there too, as LD_LIBRARY_PATH would\n"
+    "    --dl-file FILE       what is opened by a name known only at run time:\n"
+    "                         [{\"path\": \"mod.so\", \"symbols\": [\"init\"]}]\n"
+    "    --call-graph vacuumed|address-taken|direct\n\n";
+
+const Option Action = {"--action", Option::Value, {"kill", "errno", "log"}};
+const Option Architecture = {"--arch", Option::Value, {"x86_64", "aarch64"}};
+
 const Command Commands[] = {
+    {"extract",
+     "ELF [--functions] [-o POLICY]\n"
+     "sysembed extract ELF|DIRECTORY... [--jobs N] [--json] [-o DIRECTORY]",
+     "Derive a policy from a stock program; or many, with one summary.",
+     "/usr/bin/sort -o sort.json",
+     1,
+     SIZE_MAX,
+     {{"--functions"}, {"--jobs", Option::Value}, {"--json"}, {"-o", Option::Value}},
+     extract},
+    {"inject",
+     "ELF [--policy FILE]... [--recipe FILE] [--action kill|errno|log]\n"
+     "        [--linear] [--spec-allow] [--allow-incomplete] -o OUT",
+     "Make a program install a seccomp filter before main, on any kernel.",
+     "/usr/bin/sort -o sort",
+     1,
+     1,
+     {{"--policy", Option::Values},
+      {"--recipe", Option::Value},
+      Action,
+      {"--linear"},
+      {"--spec-allow"},
+      {"--allow-incomplete"},
+      {"-o", Option::RequiredValue}},
+     inject},
+    {"export",
+     "ELF|POLICY... --format oci|kubernetes|systemd|minijail|sysfilter\n"
+     "        [--action kill|errno|log] [--no-new-privileges] [--name NAME]\n"
+     "        [--arch ARCH] [--allow-incomplete] [-o FILE]",
+     "Write the set for another tool to enforce.",
+     "/usr/bin/sort --format oci > seccomp.json",
+     1,
+     SIZE_MAX,
+     {{"--format",
+       Option::RequiredValue,
+       {"oci", "kubernetes", "systemd", "minijail", "sysfilter"}},
+      Action,
+      {"--no-new-privileges"},
+      {"--name", Option::Value},
+      Architecture,
+      {"--allow-incomplete"},
+      {"-o", Option::Value}},
+     exportPolicy},
+    {"diff",
+     "OLD NEW [--old-root DIR] [--arch ARCH]",
+     "Compare programs or policies, and answer 1 if NEW allows more.",
+     "server.json ./server",
+     2,
+     2,
+     {{"--old-root", Option::Value}, Architecture},
+     diff},
     {"embed",
      "ELF [--policy FILE]... [--bpf FILE]... [--type xfilter|seccomp]\n"
      "        [--action kill|errno|log] [--spec-allow] [--allow-incomplete] -o "
@@ -39,7 +108,7 @@ const Command Commands[] = {
      {{"--policy", Option::Values},
       {"--bpf", Option::Values},
       {"--type", Option::Value, {"xfilter", "seccomp"}},
-      {"--action", Option::Value, {"kill", "errno", "log"}},
+      Action,
       {"--spec-allow"},
       {"--allow-incomplete"},
       {"-o", Option::RequiredValue}},
@@ -52,15 +121,17 @@ const Command Commands[] = {
      1,
      SIZE_MAX,
      {{"--key", Option::RequiredValue}},
-     sign},
+     sign,
+     /*Extracts=*/false},
     {"inspect",
-     "ELF [--json | --dot]",
-     "Say what policy this file carries.",
+     "ELF|POLICY [--json | --dot] [--root DIR]",
+     "Say what policy this file carries, and whether it is stale.",
      "./server --dot | dot -Tsvg > policy.svg",
      1,
      1,
-     {{"--json"}, {"--dot"}},
-     inspect},
+     {{"--json"}, {"--dot"}, {"--root", Option::Value}},
+     inspect,
+     /*Extracts=*/false},
     {"why",
      "ELF SYSCALL [NEXT]",
      "Show the call path behind a system call or a transition.",
@@ -76,7 +147,8 @@ const Command Commands[] = {
      1,
      1,
      {},
-     explain},
+     explain,
+     /*Extracts=*/false},
 };
 
 Answer help(ArrayRef<Command> Some) {
@@ -84,6 +156,8 @@ Answer help(ArrayRef<Command> Some) {
     outs() << "sysembed " << C.Name << ' ' << C.Usage << "\n    " << C.Purpose
            << "\n    For example: sysembed " << C.Name << ' ' << C.Example
            << "\n\n";
+  if (any_of(Some, [](const Command &C) { return C.Extracts; }))
+    outs() << ExtractionHelp;
   outs() << "Exit status: 0 done, 1 a negative answer, 2 bad usage or input.\n";
   return Answer::Done;
 }
@@ -115,18 +189,21 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
   auto Misuse = [&](const Twine &How) {
     return failure(How + "\nusage: sysembed " + C.Name + " " + C.Usage);
   };
+  std::vector<Option> Options = C.Options;
+  if (C.Extracts)
+    append_range(Options, ExtractionOptions);
   Arguments Args;
   while (!Words.empty()) {
     StringRef Word = Words.front();
     Words = Words.drop_front();
-    auto Known = find_if(C.Options, [&](const Option &O) {
+    auto Known = find_if(Options, [&](const Option &O) {
       return O.Name == Word.split('=').first;
     });
     if (Word == "--help" || Word == "-h")
       return help(C);
     if (Word == "--") {
       append_range(Args.Operands, std::exchange(Words, {}));
-    } else if (Known != C.Options.end()) {
+    } else if (Known != Options.end()) {
       if (Error E = addOption(Args, *Known, Word, Words))
         return Misuse(toString(std::move(E)));
     } else if (Word.starts_with("--")) {

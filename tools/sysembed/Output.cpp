@@ -39,17 +39,10 @@ static void copyAttributes(const std::string &Original, int File) {
 }
 
 /// In this order, because each step may clear what a later one sets.
-static Error fill(int File, const std::string &Original, Bytes Contents) {
+static Error copyIdentity(int File, const std::string &Original) {
   struct stat Status = {};
   if (stat(Original.c_str(), &Status))
     return lastError();
-  while (!Contents.empty()) {
-    ssize_t Written = write(File, Contents.data(), Contents.size());
-    if (Written < 0)
-      return lastError();
-    Contents = Contents.drop_front(Written);
-  }
-
   mode_t Mode = Status.st_mode & ALLPERMS;
   if (fchown(File, Status.st_uid, Status.st_gid) &&
       (Mode & (S_ISUID | S_ISGID))) {
@@ -63,7 +56,18 @@ static Error fill(int File, const std::string &Original, Bytes Contents) {
   return fsync(File) ? lastError() : Error::success();
 }
 
-Error writeLike(StringRef Original, StringRef Path, Bytes Contents) {
+static Error fill(int File, Bytes Contents) {
+  while (!Contents.empty()) {
+    ssize_t Written = write(File, Contents.data(), Contents.size());
+    if (Written < 0)
+      return lastError();
+    Contents = Contents.drop_front(Written);
+  }
+  return Error::success();
+}
+
+static Error replace(StringRef Path, Bytes Contents,
+                     function_ref<Error(int File)> Finish) {
   SmallString<256> Target;
   if (sys::fs::real_path(Path, Target))
     Target = Path;
@@ -79,15 +83,35 @@ Error writeLike(StringRef Original, StringRef Path, Bytes Contents) {
   // Past a limit on file size the write then fails, and is reported.
   std::signal(SIGXFSZ, SIG_IGN);
 
-  Error Failure = fill(File, Original.str(), Contents);
+  Error Failure = fill(File, Contents);
+  if (!Failure)
+    Failure = Finish(File);
   if (close(File) && !Failure)
     Failure = lastError();
   if (!Failure && rename(Scratch.c_str(), Target.c_str()))
     Failure = lastError();
-  if (!Failure)
+  if (Failure)
+    unlink(Scratch.c_str());
+  sys::DontRemoveFileOnSignal(Scratch);
+  return Failure ? createFileError(Path, std::move(Failure)) : Error::success();
+}
+
+Error writeLike(StringRef Original, StringRef Path, Bytes Contents) {
+  return replace(Path, Contents,
+                 [&](int File) { return copyIdentity(File, Original.str()); });
+}
+
+Error writeText(StringRef Path, StringRef Text) {
+  if (Path.empty() || Path == "-" || Path == "/dev/stdout") {
+    outs() << Text;
     return Error::success();
-  unlink(Scratch.c_str());
-  return createFileError(Path, std::move(Failure));
+  }
+  if (Path == "/dev/null")
+    return Error::success();
+  static const mode_t Mask = sys::fs::getUmask();
+  return replace(Path, arrayRefFromStringRef(Text), [](int File) {
+    return fchmod(File, DEFFILEMODE & ~Mask) ? lastError() : Error::success();
+  });
 }
 
 } // namespace sysembed

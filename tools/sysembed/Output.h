@@ -12,6 +12,9 @@ namespace sysembed {
 llvm::Error writeLike(llvm::StringRef Original, llvm::StringRef Path,
                       sysweir::Bytes Contents);
 
+/// In the same way, a new file. Without a path, to the standard output.
+llvm::Error writeText(llvm::StringRef Path, llvm::StringRef Text);
+
 } // namespace sysembed
 
 #endif

@@ -1,68 +1,66 @@
 // SPDX-License-Identifier: MIT
 
 #include "PolicyFile.h"
+#include "Json.h"
+#include "Summary.h"
 #include "sysweir/Errors.h"
-#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
-#include <fstream>
 
 using namespace llvm;
 using namespace sysweir;
 
 namespace sysembed {
 
-static constexpr size_t MaxSize = 16 << 20;
-static constexpr int MaxDepth = 64;
+static constexpr StringLiteral Example = R"(["read", "write"])";
 
-/// It may be a pipe, so its size is not known beforehand.
-static Expected<std::string> readText(StringRef Path) {
-  std::ifstream Stream(Path == "-" ? "/dev/stdin" : Path.str());
-  std::string Text(MaxSize + 1, '\0');
-  if (!Stream || Stream.read(Text.data(), Text.size()).bad())
-    return errorCodeToError(errnoAsErrorCode());
-  Text.resize(Stream.gcount());
-  if (Text.size() > MaxSize)
-    return failure("larger than a policy may be, 16 MiB");
-
-  ArrayRef<char> Raw(Text.data(), Text.size());
-  if (std::string Narrow;
-      hasUTF16ByteOrderMark(Raw) && convertUTF16ToUTF8String(Raw, Narrow))
-    return Narrow;
-  return Text;
+Names SetPolicy::names() const {
+  Names Result;
+  for (uint32_t Number : Syscalls)
+    Result.insert(syscallName(Architecture, Number));
+  return Result;
 }
 
-/// The parser recurses, and has no limit of its own.
-static bool nestsTooDeeply(StringRef Text) {
-  int Depth = 0;
-  bool InString = false;
-  for (size_t I = 0; I < Text.size() && Depth <= MaxDepth; ++I) {
-    if (Text[I] == '"')
-      InString = !InString;
-    else if (InString)
-      I += Text[I] == '\\';
-    else
-      Depth +=
-          StringRef("[{").contains(Text[I]) - StringRef("]}").contains(Text[I]);
-  }
-  return Depth > MaxDepth;
+bool SetPolicy::canExec() const {
+  return Syscalls.count(*syscallNumber(Architecture, "execve")) ||
+         Syscalls.count(*syscallNumber(Architecture, "execveat"));
 }
 
-static Expected<json::Value> parseJson(StringRef Text) {
-  Text.consume_front("\xef\xbb\xbf");
-  if (nestsTooDeeply(Text))
-    return failure("nested more than " + Twine(MaxDepth) + " deep");
-  Expected<json::Value> Value = json::parse(Text);
-  if (!Value)
-    return failure(R"(not JSON such as ["read", "write"]: )" +
-                   toString(Value.takeError()));
-  return Value;
+std::vector<std::string> SetPolicy::warnings() const {
+  std::vector<std::string> All = Gaps;
+  append_range(All, Notes);
+  if (canExec())
+    All.emplace_back("it can exec, and the next program inherits this set");
+  append_range(All, hazardsOf(names(), false, false));
+  return All;
 }
 
-static std::string shown(const json::Value &Value) {
-  constexpr size_t Longest = 64;
-  return printable(
-      StringRef(formatv("{0}", Value).str()).take_front(Longest).trim('"'));
+std::string SetPolicy::reasonFor(uint32_t Number, StringRef Indent) const {
+  std::string Lines;
+  if (auto Found = Reasons.find(Number); Found != Reasons.end())
+    for (const std::string &Step : Found->second)
+      Lines += Indent.str() + Step + '\n';
+  return Lines;
+}
+
+bool isPolicyFile(StringRef Path) {
+  // A pipe can be read only once, and a program never is one.
+  if (Path == "-" || sys::fs::get_file_type(Path) == sys::fs::file_type::fifo_file)
+    return true;
+  auto File = expectedToStdOptional(readRegularFile(Path));
+  StringRef Text = File ? (*File)->getBuffer() : "";
+  Text = Text.ltrim(StringRef(" \t\r\n\xef\xbb\xbf\xfe\xff\0", 10));
+  return Text.starts_with("[") || Text.starts_with("{");
+}
+
+/// Text from a file, of any type: what is not a string is left out.
+static std::vector<std::string> printableIn(const json::Value *List) {
+  std::vector<std::string> Texts;
+  if (const json::Array *Items = List ? List->getAsArray() : nullptr)
+    for (const json::Value &Item : *Items)
+      if (StringRef Text = Item.getAsString().value_or(""); !Text.empty())
+        Texts.push_back(all_of(Text, isPrint) ? Text.str() : printable(Text));
+  return Texts;
 }
 
 static Expected<std::vector<std::string>> gapsIn(const json::Object &Keys) {
@@ -79,20 +77,19 @@ static Expected<std::vector<std::string>> gapsIn(const json::Object &Keys) {
   if (!Complete->getAsBoolean())
     return failure(R"("complete" must be true or false)");
 
-  if (const json::Array *Warnings = Keys.getArray("warnings"))
-    for (const json::Value &Warning : *Warnings)
-      if (StringRef Text = Warning.getAsString().value_or(""); !Text.empty())
-        Gaps.push_back(all_of(Text, isPrint) ? Text.str() : printable(Text));
+  Gaps = printableIn(Keys.get(Keys.get("gaps") ? "gaps" : "warnings"));
   if (Gaps.empty())
     Gaps.emplace_back("the policy says that it is incomplete, and not why");
   return Gaps;
 }
 
-static bool namesArch(const json::Value &Value, Arch A) {
+static std::optional<Arch> archNamed(const json::Value &Value) {
   std::string Name = Value.getAsString().value_or("").trim().lower();
-  return Name == archName(A) ||
-         (A == Arch::X86_64 ? Name == "x86-64" || Name == "amd64"
-                            : Name == "arm64");
+  if (Name == "x86_64" || Name == "x86-64" || Name == "amd64")
+    return Arch::X86_64;
+  if (Name == "aarch64" || Name == "arm64")
+    return Arch::AArch64;
+  return std::nullopt;
 }
 
 static Expected<uint32_t> numberOf(const json::Value &Entry, Arch A) {
@@ -105,23 +102,58 @@ static Expected<uint32_t> numberOf(const json::Value &Entry, Arch A) {
                  "' is neither a system call's name nor its number");
 }
 
-static Expected<SetPolicy> readPolicy(StringRef Path, Arch A) {
-  Expected<std::string> Text = readText(Path);
-  if (!Text)
-    return Text.takeError();
-  Expected<json::Value> Value = parseJson(*Text);
+/// The keys that a policy file shares with the notes.
+static Error readProvenance(const json::Object &Keys, SetPolicy &Set) {
+  if (Error E = gapsIn(Keys).moveInto(Set.Gaps))
+    return E;
+  if (const json::Array *Sources = Keys.getArray("sources")) {
+    for (const json::Value &Source : *Sources) {
+      const json::Object *Own = Source.getAsObject();
+      if (!Own || !Own->getString("path") || !Own->getString("digest"))
+        return failure(R"(each of "sources" needs a "path" and a "digest")");
+      Set.Sources.emplace(*Own->getString("path"), *Own->getString("digest"));
+    }
+  }
+  return Error::success();
+}
+
+static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
+                      SetPolicy &Set) {
+  if (Error E = readProvenance(Keys, Set))
+    return E;
+  if (const json::Value *Named = Keys.get("arch")) {
+    std::optional<Arch> Own = archNamed(*Named);
+    if (!Own || Own != Wanted.value_or(*Own))
+      return failure("a policy for '" + shown(*Named) + "', but " +
+                     (Wanted ? "the program is for " + archName(*Wanted)
+                             : Twine("only x86_64 and aarch64 are known")));
+    Set.Architecture = *Own;
+  }
+  Set.Program = Keys.getString("program").value_or("");
+  Set.BuildId = Keys.getString("build_id").value_or("");
+  Expected<std::vector<std::string>> Execs = stringsAt(Keys, "execs");
+  if (!Execs)
+    return Execs.takeError();
+  Set.Execs.insert(Execs->begin(), Execs->end());
+  Set.OpenExecs = printableIn(Keys.get("open_execs"));
+  if (const json::Object *Reasons = Keys.getObject("reasons"))
+    for (const auto &[Name, Steps] : *Reasons)
+      if (std::optional<uint32_t> Number = syscallNumber(Set.Architecture, Name))
+        Set.Reasons[*Number] = printableIn(&Steps);
+  return Error::success();
+}
+
+static Expected<SetPolicy> readPolicy(StringRef Path, std::optional<Arch> A) {
+  Expected<json::Value> Value = readJson(Path, Example);
   if (!Value)
     return Value.takeError();
 
-  SetPolicy Result;
+  SetPolicy Result{A.value_or(Arch::X86_64)};
   const json::Array *Entries = Value->getAsArray();
-  if (const json::Object *Keys = Value->getAsObject()) {
-    if (Error E = gapsIn(*Keys).moveInto(Result.Gaps))
+  const json::Object *Keys = Value->getAsObject();
+  if (Keys) {
+    if (Error E = readKeys(*Keys, A, Result))
       return std::move(E);
-    if (const json::Value *Named = Keys->get("arch");
-        Named && !namesArch(*Named, A))
-      return failure("a policy for '" + shown(*Named) +
-                     "', but the program is for " + archName(A));
     Entries = Keys->getArray("syscalls");
   }
   if (!Entries)
@@ -129,39 +161,89 @@ static Expected<SetPolicy> readPolicy(StringRef Path, Arch A) {
         R"(neither an array of system calls, nor an object with one under "syscalls")");
 
   for (const json::Value &Entry : *Entries) {
-    Expected<uint32_t> Number = numberOf(Entry, A);
+    Expected<uint32_t> Number = numberOf(Entry, Result.Architecture);
     if (!Number)
       return Number.takeError();
     Result.Syscalls.insert(*Number);
   }
+  // What inspect prints says nothing of the programs that it execs.
+  if (Keys && Keys->get("layers") && !Keys->get("execs") && Result.canExec())
+    Result.OpenExecs.emplace_back("the program");
   return Result;
 }
 
-Expected<SetPolicy> readPolicyFile(StringRef Path, Arch A) {
+Expected<SetPolicy> readPolicyFile(StringRef Path, std::optional<Arch> A) {
   Expected<SetPolicy> Result = readPolicy(Path, A);
   if (!Result)
     return createFileError(Path, Result.takeError());
   return Result;
 }
 
-std::string encodeGaps(ArrayRef<std::string> Gaps) {
-  if (Gaps.empty())
-    return "";
-  return formatv("{0}",
-                 json::Value(json::Object{{"version", PolicyFileVersion},
-                                          {"complete", false},
-                                          {"warnings", json::Array(Gaps)}}));
+static json::Array encodeSources(const SetPolicy &Set) {
+  json::Array Sources;
+  for (const auto &[Path, Digest] : Set.Sources)
+    Sources.push_back(json::Object{{"path", Path}, {"digest", Digest}});
+  return Sources;
 }
 
-Expected<std::vector<std::string>> decodeGaps(Bytes Notes) {
+std::string encodePolicyFile(const SetPolicy &Set, std::optional<bool> IsStale) {
+  std::string Text;
+  raw_string_ostream Stream(Text);
+  json::OStream Json(Stream, 2);
+  auto List = [&](StringRef Key, const auto &Items) {
+    Json.attribute(Key, json::Array(Items));
+  };
+  Json.object([&] {
+    Json.attribute("version", PolicyFileVersion);
+    Json.attribute("arch", archName(Set.Architecture));
+    Json.attribute("program", Set.Program);
+    Json.attribute("build_id", Set.BuildId);
+    List("layers", Names{"set"});
+    List("syscalls", Set.names());
+    Json.attribute("complete", Set.Gaps.empty());
+    List("warnings", Set.warnings());
+    List("gaps", Set.Gaps);
+    if (IsStale)
+      Json.attribute("stale", *IsStale);
+    List("execs", Set.Execs);
+    List("open_execs", Set.OpenExecs);
+    Json.attribute("sources", encodeSources(Set));
+    Json.attributeObject("reasons", [&] {
+      for (const auto &[Number, Steps] : Set.Reasons)
+        List(syscallName(Set.Architecture, Number), Steps);
+    });
+    if (!Set.Functions.empty())
+      Json.attributeObject("functions", [&] {
+        for (const auto &[File, Live] : Set.Functions)
+          List(File, Live);
+      });
+  });
+  return Text + '\n';
+}
+
+std::string encodeNotes(const SetPolicy &Set) {
+  if (Set.Gaps.empty() && Set.Sources.empty())
+    return "";
+  json::Object Keys{{"version", PolicyFileVersion},
+                    {"complete", Set.Gaps.empty()},
+                    {"warnings", json::Array(Set.Gaps)}};
+  if (!Set.Sources.empty())
+    Keys["sources"] = encodeSources(Set);
+  return formatv("{0}", json::Value(std::move(Keys)));
+}
+
+Expected<SetPolicy> decodeNotes(Bytes Notes) {
+  SetPolicy Result;
   if (Notes.empty())
-    return std::vector<std::string>();
-  Expected<json::Value> Value = parseJson(toStringRef(Notes));
+    return Result;
+  Expected<json::Value> Value = parseJson(toStringRef(Notes), "{}");
   if (!Value)
     return Value.takeError();
   if (!Value->getAsObject())
     return failure("not a JSON object");
-  return gapsIn(*Value->getAsObject());
+  if (Error E = readProvenance(*Value->getAsObject(), Result))
+    return std::move(E);
+  return Result;
 }
 
 } // namespace sysembed

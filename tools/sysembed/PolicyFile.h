@@ -1,28 +1,59 @@
 // SPDX-License-Identifier: MIT
 //
-// A set of system calls as JSON: what `inspect --json` prints, or a bare array.
+// A set of system calls as JSON: what `extract` or `inspect --json` prints, or
+// a bare array.
 
 #ifndef SYSEMBED_POLICYFILE_H
 #define SYSEMBED_POLICYFILE_H
 
+#include "sysweir/Extraction.h"
 #include "sysweir/Image.h"
 
 namespace sysembed {
 
 inline constexpr int PolicyFileVersion = 1;
 
+using Names = std::set<std::string>;
+
+/// All text but paths is fit to print.
 struct SetPolicy {
+  sysweir::Arch Architecture = sysweir::Arch::X86_64;
   sysweir::SyscallSet Syscalls;
-  /// Why the program may need more, ready to print. Empty if it is complete.
+  /// Why the program may need more. Empty if it is complete.
   std::vector<std::string> Gaps;
+  std::vector<std::string> Notes;
+
+  /// What it was made from: inner paths, and for all but the program digests.
+  std::string Program, BuildId;
+  std::set<std::pair<std::string, std::string>> Sources;
+  /// The programs that it names, and where it runs one that it does not.
+  Names Execs;
+  std::vector<std::string> OpenExecs;
+
+  std::map<uint32_t, std::vector<std::string>> Reasons;
+  std::map<std::string, Names> Functions;
+
+  Names names() const;
+  bool canExec() const;
+  /// Gaps, notes and hazards.
+  std::vector<std::string> warnings() const;
+  /// Lines, or nothing if it is not known.
+  std::string reasonFor(uint32_t Number, llvm::StringRef Indent) const;
 };
 
-/// "-" is the standard input. Errors name the file.
-llvm::Expected<SetPolicy> readPolicyFile(llvm::StringRef Path, sysweir::Arch A);
+/// It is not a program, and begins as JSON would.
+bool isPolicyFile(llvm::StringRef Path);
 
-/// The notes beside a filter: a policy file without its calls. Empty for none.
-std::string encodeGaps(llvm::ArrayRef<std::string> Gaps);
-llvm::Expected<std::vector<std::string>> decodeGaps(sysweir::Bytes Notes);
+/// "-" is the standard input. Errors name the file. A file that does not name
+/// its architecture is for \p A, or else for x86-64.
+llvm::Expected<SetPolicy> readPolicyFile(llvm::StringRef Path,
+                                         std::optional<sysweir::Arch> A);
+std::string encodePolicyFile(const SetPolicy &Set,
+                             std::optional<bool> IsStale = std::nullopt);
+
+/// The notes beside a filter: a policy's gaps and sources. Empty for neither.
+std::string encodeNotes(const SetPolicy &Set);
+llvm::Expected<SetPolicy> decodeNotes(sysweir::Bytes Notes);
 
 } // namespace sysembed
 

@@ -105,20 +105,21 @@ SetSummary::SetSummary(Arch A, ArrayRef<Filter> Filters) {
     }
     if (!Sometimes || Number == Unassigned)
       continue;
+    Numbers.insert(Number);
     Syscalls.insert(syscallName(A, Number));
     if (!Always)
       Conditional.insert(syscallName(A, Number));
   }
 }
 
-std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasSet,
+std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
                                    bool HasSites) {
   std::vector<std::string> Warnings;
   bool CanExec = Syscalls.count("execve") || Syscalls.count("execveat");
   if (CanExec && HasSites)
     Warnings.emplace_back("it can exec, and origin and flow end there: the "
                           "next program has its own policy or none");
-  if (CanExec && HasSet)
+  if (CanExec && HasExecFilter)
     Warnings.emplace_back(
         "it can exec: an unsigned program inherits this set and may need more, "
         "and a signed one replaces it with its own");
@@ -128,10 +129,51 @@ std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasSet,
   return Warnings;
 }
 
+std::string describeStep(Input &File, const Step &S, StringRef Syscall) {
+  std::string Function = printable(S.Function);
+  std::string Text;
+  raw_string_ostream Out(Text);
+  switch (S.What) {
+  case Step::Start:
+    Out << "the program starts in " << Function;
+    break;
+  case Step::Signal:
+    Out << "a signal arrives";
+    break;
+  case Step::Call:
+    Out << "calls " << Function;
+    break;
+  case Step::CallThroughPointer:
+    Out << "calls " << Function << " through a pointer";
+    break;
+  case Step::Return:
+    Out << "returns to " << Function;
+    break;
+  case Step::LongJump:
+    Out << "jumps back to a setjmp in " << Function;
+    break;
+  case Step::Syscall:
+    Out << Function << " makes " << Syscall << " at " << hex(S.Address);
+    break;
+  }
+  if (std::string Line = S.Address ? File.sourceLineAt(S.Address) : "";
+      !Line.empty())
+    Out << " (" << Line << ')';
+  return Text;
+}
+
 std::string describeOpenSite(Input &File, uint64_t Site) {
   std::string Function = File.functionAt(Site);
   return "the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
          " takes its number at run time, so it may make any system call";
+}
+
+std::vector<std::string> layerNames(bool WithSet, uint32_t Layers) {
+  std::vector<std::string> Result(WithSet, "set");
+  for (const Layer &L : AllLayers)
+    if (Layers & L.Bit)
+      Result.push_back(L.Name.str());
+  return Result;
 }
 
 std::string abridged(const Names &Syscalls) {

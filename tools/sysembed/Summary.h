@@ -11,8 +11,6 @@
 
 namespace sysembed {
 
-using Names = std::set<std::string>;
-
 struct Summary {
   explicit Summary(const sysweir::Policy &P);
 
@@ -33,6 +31,7 @@ bool mayAllow(const sysweir::Filter &F, sysweir::Arch A, uint32_t Number);
 struct SetSummary {
   SetSummary(sysweir::Arch A, llvm::ArrayRef<sysweir::Filter> Filters);
 
+  sysweir::SyscallSet Numbers;
   Names Syscalls;
   /// Those of them that it allows with some arguments only.
   Names Conditional;
@@ -41,11 +40,16 @@ struct SetSummary {
 };
 
 /// What a user should know of a program that may make these calls.
-std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasSet,
+std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
                                    bool HasSites);
+
+std::string describeStep(Input &File, const sysweir::Step &S, llvm::StringRef Syscall);
 
 /// The warning about an instruction that may make any call.
 std::string describeOpenSite(Input &File, uint64_t Site);
+
+/// "set", if \p WithSet, and the names of \p Layers.
+std::vector<std::string> layerNames(bool WithSet, uint32_t Layers);
 
 /// The first few, and how many more.
 std::string abridged(const Names &Syscalls);

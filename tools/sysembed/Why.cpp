@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 //
 // sysembed why. The policy in the file gives the answer, and the analysis,
-// repeated, gives the reason.
+// repeated, gives the reason. For a stock program, extraction gives both.
 
 #include "Commands.h"
-#include "Input.h"
+#include "Policies.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 
@@ -12,38 +12,6 @@ using namespace llvm;
 using namespace sysweir;
 
 namespace sysembed {
-
-static void printStep(Input &File, const Step &S, StringRef Syscall) {
-  std::string Function = printable(S.Function);
-  outs() << "  ";
-  switch (S.What) {
-  case Step::Start:
-    outs() << "the program starts in " << Function;
-    break;
-  case Step::Signal:
-    outs() << "a signal arrives";
-    break;
-  case Step::Call:
-    outs() << "calls " << Function;
-    break;
-  case Step::CallThroughPointer:
-    outs() << "calls " << Function << " through a pointer";
-    break;
-  case Step::Return:
-    outs() << "returns to " << Function;
-    break;
-  case Step::LongJump:
-    outs() << "jumps back to a setjmp in " << Function;
-    break;
-  case Step::Syscall:
-    outs() << Function << " makes " << Syscall << " at " << hex(S.Address);
-    break;
-  }
-  if (std::string Line = S.Address ? File.sourceLineAt(S.Address) : "";
-      !Line.empty())
-    outs() << " (" << Line << ')';
-  outs() << '\n';
-}
 
 static bool allows(const Policy &P, ArrayRef<uint32_t> Numbers) {
   return any_of(P.States, [&](const Policy::State &S) {
@@ -55,18 +23,43 @@ static bool allows(const Policy &P, ArrayRef<uint32_t> Numbers) {
   });
 }
 
+/// For a program whose filter, if it has one, allows the call.
+static Expected<Answer> whyInStock(Policies &Source, StringRef Path,
+                                   uint32_t Number, StringRef Name,
+                                   bool HasFilter) {
+  Expected<SetPolicy> Set = Source.derive(Path);
+  if (!Set && !HasFilter)
+    return Set.takeError();
+  if (!Set)
+    warn("cannot look for a path: " + toString(Set.takeError()));
+  else if (Set->Syscalls.count(Number))
+    outs() << Name << " is allowed:\n" << Set->reasonFor(Number, "  ");
+  else if (!HasFilter)
+    outs() << Name << " is not allowed: no code was found that makes it"
+           << (Set->Gaps.empty() ? "\n" : ", but the policy is incomplete\n");
+
+  if (Set && Set->Syscalls.count(Number))
+    return Answer::Done;
+  if (HasFilter)
+    outs() << Name << " is allowed: the filter has it\n";
+  return HasFilter ? Answer::Done : Answer::Negative;
+}
+
 Expected<Answer> why(const Arguments &Args) {
-  Expected<std::unique_ptr<Input>> File = Input::open(Args.Operands[0]);
+  std::unique_ptr<Policies> Source;
+  if (Error E = Policies::create(Args).moveInto(Source))
+    return std::move(E);
+  Expected<std::unique_ptr<Input>> File = Input::open(Source->locate(Args.Operands[0]));
   if (!File)
     return File.takeError();
   Expected<Confinement> Carried = (*File)->confinement();
   if (!Carried)
     return Carried.takeError();
   const Policy &P = Carried->Sites;
-  if (!P.Layers && Carried->Filters.empty())
+  if (!P.Layers && Carried->Filters.empty() && Args.Operands.size() > 2)
     return createFileError(
         Args.Operands[0],
-        failure("carries no policy: link it with sysweir-cc, or embed one"));
+        failure("carries no policy, and only sysweir-cc finds an order"));
 
   Arch A = P.Architecture;
   SmallVector<uint32_t, 2> Numbers;
@@ -91,10 +84,9 @@ Expected<Answer> why(const Arguments &Args) {
            << ": the policy has no flow layer\n";
     return Answer::Done;
   }
-  if (!P.Layers) {
-    outs() << First << " is allowed: the filter has it\n";
-    return Answer::Done;
-  }
+  if (!P.Layers)
+    return whyInStock(*Source, Args.Operands[0], Numbers[0], First,
+                      !Carried->Filters.empty());
   if (!allows(P, Numbers)) {
     outs() << Last << " may not follow " << First << '\n';
     return Answer::Negative;
@@ -108,7 +100,7 @@ Expected<Answer> why(const Arguments &Args) {
   outs() << Last << (IsTransition ? " may follow " + First : " is allowed")
          << ":\n";
   for (auto [Number, S] : enumerate(Steps))
-    printStep(**File, S, Number ? Last : First);
+    outs() << "  " << describeStep(**File, S, Number ? Last : First) << '\n';
   return Answer::Done;
 }
 

@@ -4,6 +4,7 @@
 #define SYSWEIR_IMAGE_H
 
 #include "sysweir/Syscalls.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/Error.h"
 #include <vector>
 
@@ -14,6 +15,25 @@ using Bytes = llvm::ArrayRef<uint8_t>;
 /// What is known of the policy behind a filter. The kernel does not read it.
 inline constexpr llvm::StringLiteral FilterNotesSection = ".sysweir.notes";
 
+/// Code that installs a seccomp filter, and then starts the program.
+inline constexpr llvm::StringLiteral InjectedSection = ".sysweir.inject";
+
+/// Opens that section. The code follows it, and the BPF program comes last.
+struct InjectedHeader {
+  static constexpr uint32_t OurMagic = 0x4a495753, OurVersion = 1;
+  llvm::support::ulittle32_t Magic;
+  llvm::support::ulittle16_t Version, Instructions;
+  /// SECCOMP_FILTER_FLAG_*.
+  llvm::support::ulittle32_t Flags, Reserved;
+  /// The program's own entry point, from the start of the section.
+  llvm::support::little64_t Entry;
+};
+
+/// What Image::parse says of a file that is meant for another machine.
+inline constexpr llvm::StringLiteral
+    Not64Bit = "not a 64-bit little-endian program",
+    NotOurMachine = "not an x86-64 or AArch64 program";
+
 /// By the kernel's rule: a program may have given the name to data of its own.
 bool isFilterSection(llvm::StringRef Name, uint64_t Flags, Bytes Contents);
 
@@ -23,6 +43,7 @@ public:
   static llvm::Expected<Image> parse(Bytes File);
 
   Arch arch() const { return Architecture; }
+  /// The program's own, also if injected code runs first.
   uint64_t entry() const { return Entry; }
   bool isLibrary() const { return IsLibrary; }
   /// In hexadecimal; empty if there is none.
@@ -37,6 +58,8 @@ public:
   std::optional<Bytes> policy() const { return Policy; }
   /// The filter sections. The kernel refuses more than one.
   llvm::ArrayRef<Bytes> filters() const { return Filters; }
+  /// The injected section, if the program starts in it.
+  Bytes injected() const { return Injected; }
   /// The section headers cannot be read, so a filter may have been lost.
   bool hasDamagedSections() const { return HasDamagedSections; }
   Bytes filterNotes() const { return FilterNotes; }
@@ -59,7 +82,7 @@ private:
   std::vector<Segment> Code;
   std::optional<Bytes> Policy;
   std::vector<Bytes> Filters;
-  Bytes FilterNotes, Facts;
+  Bytes Injected, FilterNotes, Facts;
 };
 
 } // namespace sysweir

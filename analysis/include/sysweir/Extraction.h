@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+//
+// A stock program in, the system calls that it can make out. It is never run.
+// docs/stock.md describes the steps.
+
+#ifndef SYSWEIR_EXTRACTION_H
+#define SYSWEIR_EXTRACTION_H
+
+#include "sysweir/Root.h"
+#include "sysweir/Syscalls.h"
+#include <map>
+#include <memory>
+
+namespace sysweir {
+
+enum class GraphKind : uint8_t {
+  /// No call through a pointer: too small to enforce.
+  Direct,
+  /// Every function whose address anything takes.
+  AddressTaken,
+  /// Those whose address something live takes.
+  Vacuumed,
+};
+
+/// A library that the program loads, or is given, by a name that it does not
+/// hold.
+struct NamedLibrary {
+  std::string Path;
+  /// Empty for all that it exports.
+  std::vector<std::string> Symbols;
+};
+
+struct ExtractionOptions {
+  GraphKind Graph = GraphKind::Vacuumed;
+  std::vector<std::string> LibraryPath;
+  /// If given, they answer every name that is known only at run time.
+  std::optional<std::vector<NamedLibrary>> Libraries;
+  bool ListsFunctions = false;
+};
+
+/// All text but paths is fit to print.
+struct Extraction {
+  /// Why the program may need more.
+  struct Gap {
+    enum Kind : uint8_t { Number, Library, Symbol, Code, Graph };
+    Kind What;
+    std::string Text;
+  };
+
+  Arch Architecture;
+  std::string BuildId;
+  /// With the way to each, a step to a line.
+  std::map<uint32_t, std::vector<std::string>> Syscalls;
+  std::vector<Gap> Gaps;
+  std::vector<std::string> Notes;
+  /// The programs that it names, and where it runs one that it does not.
+  std::set<std::string> Execs;
+  std::vector<std::string> OpenExecs;
+  /// The digest of each other file that was read, by its inner path.
+  std::map<std::string, std::string> Sources;
+  /// The files whose own code chooses a system call.
+  std::set<std::string> Callers;
+  /// By file, a name or an address for each.
+  std::map<std::string, std::set<std::string>> Functions;
+};
+
+class Libraries;
+
+/// Keeps what it learns of each library. Threads may share one.
+class Extractor {
+public:
+  explicit Extractor(Root System);
+  ~Extractor();
+
+  const Root &system() const;
+  /// \p Path is this machine's. Errors do not name it.
+  llvm::Expected<Extraction> extract(llvm::StringRef Path,
+                                     const ExtractionOptions &Options);
+
+private:
+  std::unique_ptr<Libraries> Known;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+//
+// Cuts a routine into blocks. A jump table is read by running its jump with
+// each index in turn, which suits every compiler's format. A block that nothing
+// is then seen to reach becomes a label: it may be entered in any state.
+
+#include "Outline.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+static bool isDirectJump(const Instruction &I) {
+  return I.What == Instruction::Jump || I.What == Instruction::Branch;
+}
+
+void Outline::connect(uint32_t Number,
+                      const std::map<uint64_t, uint32_t> &Starts) {
+  std::vector<Block> &Blocks = Graph.Blocks;
+  const Statement &Last = statementsOf(Blocks[Number]).back();
+  uint64_t Next = Last.Address + Last.What.Size;
+  ArrayRef<Link> Own =
+      itemsIn(Body.Links, {Last.Address, Last.Address + 1}, &Link::From);
+  const Link *Out = find_if(Own, [](const Link &L) { return L.isTransfer(); });
+  auto GoTo = [&](uint64_t To, uint64_t From) {
+    auto Inside = Starts.find(To);
+    Blocks[Number].Successors.push_back(Inside == Starts.end() ? Blocks.size()
+                                                               : Inside->second);
+    if (Inside == Starts.end())
+      Blocks.push_back({Block::TailCall, false, false, {}, From});
+  };
+  auto RunOn = [&] {
+    if (Starts.count(Next) || !Body.Extent.contains(Next))
+      GoTo(Next, Next);
+  };
+
+  Blocks[Number].Last = Last.Address;
+  switch (Last.What.What) {
+  case Instruction::Branch:
+    GoTo(Next, Next);
+    [[fallthrough]];
+  case Instruction::Jump:
+    return GoTo(Last.What.Target, Last.Address);
+  case Instruction::Call:
+  case Instruction::IndirectCall:
+    Blocks[Number].What = Block::Call;
+    if (Out == Own.end() || File.mayReturn(Out->To))
+      RunOn();
+    return;
+  case Instruction::IndirectJump:
+    Blocks[Number].What = Out == Own.end() ? Block::WildJump : Block::TailCall;
+    if (auto Table = TableTargets.find(Last.Address);
+        Table != TableTargets.end())
+      for (uint64_t To : Table->second)
+        GoTo(To, To);
+    return;
+  case Instruction::Return:
+    Blocks[Number].What = Block::Return;
+    return;
+  case Instruction::Syscall:
+    Blocks[Number].What = Block::Syscall;
+    return RunOn();
+  case Instruction::Trap:
+    return;
+  default:
+    return RunOn();
+  }
+}
+
+void Outline::cut(const std::set<uint64_t> &Labels) {
+  std::set<uint64_t> Leaders = Labels;
+  for (const auto &[Jump, Targets] : TableTargets)
+    Leaders.insert(Targets.begin(), Targets.end());
+  const Statement *Before = nullptr;
+  bool InPadding = false;
+  for (const Statement &S : Statements) {
+    bool Follows = Before && Before->What.What == Instruction::Plain;
+    // Or the two overlap, as where a jump skips a prefix.
+    if (Follows && Before->Address + Before->What.Size != S.Address) {
+      Leaders.insert(Before->Address + Before->What.Size);
+      Follows = false;
+    }
+    if (!Follows || (InPadding && !S.What.IsPadding))
+      Leaders.insert(S.Address);
+    InPadding = S.What.IsPadding && (InPadding || !Follows);
+    if (isDirectJump(S.What))
+      Leaders.insert(S.What.Target);
+    Before = &S;
+  }
+  Leaders.insert(Body.Entry);
+
+  std::map<uint64_t, uint32_t> Starts;
+  Graph.Blocks.assign(1, {});
+  uint32_t Current = 0;
+  for (const Statement &S : Statements) {
+    if (Leaders.count(S.Address)) {
+      Current = S.Address == Body.Entry ? 0 : Graph.Blocks.size();
+      if (Current)
+        Graph.Blocks.emplace_back();
+      Starts[S.Address] = Current;
+      Graph.Blocks[Current].Code.Begin = S.Address;
+      Graph.Blocks[Current].IsLabel = Labels.count(S.Address);
+    }
+    Graph.Blocks[Current].Code.End = S.Address + 1;
+  }
+  for (const auto &[Address, Number] : Starts)
+    connect(Number, Starts);
+}
+
+/// Whatever is not an address stands for the index.
+std::optional<uint64_t> Outline::probe(const Block &Jump, MachineState S,
+                                       uint64_t Index) {
+  auto MayBeIndex = [&](const Value &V) {
+    return !V.isOnStack() &&
+           !(V.constant() && File.object().isMapped(*V.constant() - File.base()));
+  };
+  for (Value &V : S.Registers)
+    if (MayBeIndex(V))
+      V = Domain.constant(Index);
+  Interpreter Machine(*this, Domain);
+  for (const Statement &Each : statementsOf(Jump)) {
+    for (const Operation &Step : stepsOf(Each)) {
+      bool LoadsVariable =
+          Step.What == Operation::Load && Step.A.Register != NoReg &&
+          !read(Domain, S.Registers[Step.A.Register], Step.Size).Set;
+      Machine.execute(Graph, Step, nullptr, S);
+      if (LoadsVariable && MayBeIndex(S.Registers[Step.To]))
+        S.Registers[Step.To] = Domain.constant(Index);
+    }
+  }
+  std::optional<uint64_t> To = S.Registers[Outcome].constant();
+  if (!To || !File.isCode(*To - File.base()) ||
+      (Body.Extent.contains(*To - File.base()) &&
+       !Body.hasInstructionAt(*To - File.base())))
+    return std::nullopt;
+  return *To - File.base();
+}
+
+/// By the unsigned comparison that guards the jump, if there is one.
+uint64_t Outline::lastIndexAt(uint32_t Jump) const {
+  constexpr uint64_t Longest = 1023;
+  uint64_t Last = 0;
+  for (const Block &Guard : Graph.Blocks) {
+    if (!is_contained(Guard.Successors, Jump))
+      continue;
+    uint64_t Limit = Longest;
+    bool IsUnsigned = false;
+    for (const Statement &S : statementsOf(Guard)) {
+      for (const Operation &Step : stepsOf(S)) {
+        if (Step.To == Flags)
+          Limit = Step.What == Operation::Compare && Step.B.Register == NoReg
+                      ? Step.B.Immediate
+                      : Longest;
+        if (Step.What == Operation::Decide)
+          IsUnsigned = is_contained<uint16_t>(
+              {anyOf(Below | Equal), uint16_t(~anyOf(Below | Equal))},
+              uint16_t(Step.B.Immediate));
+      }
+    }
+    Last = std::max(Last, IsUnsigned ? std::min(Limit, Longest) : Longest);
+  }
+  return Last ? Last : Longest;
+}
+
+/// Whether it found more.
+bool Outline::readJumpTables() {
+  bool Grew = false;
+  std::vector<std::optional<MachineState>> Before = solve({});
+  for (auto [Number, B] : enumerate(Graph.Blocks)) {
+    if (B.What != Block::WildJump || !Before[Number] ||
+        TableTargets.count(B.Last))
+      continue;
+    std::set<uint64_t> Targets;
+    for (uint64_t Index = 0, Last = lastIndexAt(Number); Index <= Last; ++Index) {
+      std::optional<uint64_t> To = probe(B, *Before[Number], Index);
+      if (!To)
+        break;
+      if (Body.hasInstructionAt(*To))
+        Targets.insert(*To);
+    }
+    if (Targets.size() > 1) {
+      TableTargets[B.Last] = std::move(Targets);
+      Grew = true;
+    }
+  }
+  return Grew;
+}
+
+/// A tail call or a computed goto takes its target as it is; a switch adds.
+bool Outline::computesTarget(const Block &Jump) const {
+  uint64_t Sums = 0;
+  for (const Statement &S : statementsOf(Jump)) {
+    for (const Operation &Step : stepsOf(S)) {
+      bool IsSum = Step.What == Operation::Add ||
+                   (Step.What == Operation::Copy && Step.A.Register != NoReg &&
+                    (Sums & regBit(Step.A.Register)));
+      if (Step.To != NoReg)
+        Sums = IsSum ? Sums | regBit(Step.To) : Sums & ~regBit(Step.To);
+    }
+  }
+  return Sums & regBit(Outcome);
+}
+
+/// Marks what the entry and the labels reach. Padding does not count.
+std::optional<uint64_t> Outline::firstOrphan(BitVector &Seen) const {
+  SmallVector<uint32_t> Work;
+  for (auto [Number, B] : enumerate(Graph.Blocks))
+    if (!Number || B.IsLabel)
+      Work.push_back(Number);
+  while (!Work.empty()) {
+    uint32_t Number = Work.pop_back_val();
+    if (!Seen.test(Number))
+      append_range(Work, Graph.Blocks[Number].Successors);
+    Seen.set(Number);
+  }
+  for (int Number = Seen.find_first_unset(); Number >= 0;
+       Number = Seen.find_next_unset(Number))
+    if (any_of(statementsOf(Graph.Blocks[Number]),
+               [](const Statement &S) { return !S.What.IsPadding; }))
+      return Number;
+  return std::nullopt;
+}
+
+void Outline::findBlocks(const Entrances &Ways) {
+  std::set<uint64_t> Labels = Ways.Jumped;
+  cut(Labels);
+  while (Body.JumpsIndirectly && readJumpTables())
+    cut(Labels);
+
+  bool HasUnreadJump = false, HasUnreadSwitch = false;
+  for (const Block &B : Graph.Blocks) {
+    if (B.What == Block::WildJump && !TableTargets.count(B.Last)) {
+      HasUnreadJump = true;
+      HasUnreadSwitch |= computesTarget(B);
+    }
+  }
+  // Otherwise these are the entries and the bases of the tables just read.
+  if ((HasUnreadJump || !Body.JumpsIndirectly) && !Ways.Pointed.empty()) {
+    Labels.insert(Ways.Pointed.begin(), Ways.Pointed.end());
+    cut(Labels);
+  }
+  for (Block &B : Graph.Blocks)
+    B.IsLabel |= HasUnreadSwitch && B.Code.Begin != B.Code.End &&
+                 B.Code.Begin != Body.Entry;
+  BitVector Seen(Graph.Blocks.size());
+  while (std::optional<uint64_t> Orphan = firstOrphan(Seen))
+    Graph.Blocks[*Orphan].IsLabel = true;
+}
+
+} // namespace sysweir

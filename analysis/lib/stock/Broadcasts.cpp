@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+//
+// libc's routines have no names once it is stripped. They are known by the
+// layout of the request that they read, and by another call that they make.
+
+#include "Broadcasts.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+/// Where the number and the first three arguments of a site lie, if it loads
+/// all four through one pointer.
+using RequestLayout = std::array<int64_t, 4>;
+
+static std::optional<RequestLayout> requestAt(const Node &N, uint64_t Site) {
+  constexpr uint64_t LookBack = 64;
+  struct Term {
+    unsigned Base;
+    int64_t Offset;
+    bool IsLoaded;
+  };
+  constexpr unsigned Number = 0;
+  unsigned Unknowns = Number;
+  std::array<Term, RegCount> Terms;
+  for (Term &T : Terms)
+    T = {++Unknowns, 0, false};
+  auto Read = [&](Operand O) {
+    return O.Register == NoReg ? Term{Number, O.Immediate, false}
+                               : Terms[O.Register];
+  };
+
+  const Target &Machine = N.In->File->machine();
+  for (uint64_t At = Site - LookBack; At != Site; ++At) {
+    for (const Operation &Step :
+         N.Body->hasInstructionAt(At) ? Machine.effects(At) : Effects()) {
+      if (Step.To == NoReg)
+        continue;
+      Term A = Read(Step.A), B = Read(Step.B);
+      // A loaded word that serves as a pointer is a new base.
+      if (A.IsLoaded && Step.What == Operation::Add)
+        A = Terms[Step.A.Register] = {++Unknowns, 0, false};
+      if (Step.What == Operation::Add && B.Base == Number && !B.IsLoaded)
+        A.Offset += B.Offset;
+      else if (Step.What == Operation::Load && !A.IsLoaded)
+        A.IsLoaded = true;
+      else if (!is_contained({Operation::Copy, Operation::ZeroExtend,
+                              Operation::SignExtend},
+                             Step.What))
+        A = {++Unknowns, 0, false};
+      Terms[Step.To] = A;
+    }
+  }
+
+  const CallingConvention &ABI = Machine.convention();
+  const Reg Used[] = {ABI.SyscallNumber, ABI.Arguments[0], ABI.Arguments[1],
+                      ABI.Arguments[2]};
+  RequestLayout Offsets;
+  for (auto [Offset, R] : zip_equal(Offsets, Used)) {
+    if (!Terms[R].IsLoaded || Terms[R].Base != Terms[Used[0]].Base)
+      return std::nullopt;
+    Offset = Terms[R].Offset;
+  }
+  return Offsets;
+}
+
+static bool makes(const CallGraph &Graph, NodeId Id, StringRef Name) {
+  const Node &N = Graph[Id];
+  uint64_t Number = *syscallNumber(N.In->object().image().arch(), Name);
+  const Findings &Known = Graph.outlineOf(Id).under({});
+  return any_of(N.Body->Sites, [&](uint64_t Site) {
+    const Choices *Set =
+        Known.valueAt(Site, N.In->File->machine().convention().SyscallNumber);
+    return Set && is_contained(Set->Constants, Number);
+  });
+}
+
+std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
+                                                    Spot Where) {
+  const Node &N = Graph[Where.Node];
+  if (!N.Body)
+    return std::nullopt;
+  // Go's doAllThreadsSyscall makes the call itself first.
+  if (N.In->File->landmarks().isGo(N.Body->Entry) &&
+      N.In->File->describe(N.Body->Entry) == "runtime.runPerThreadSyscall")
+    return std::vector<Origin>();
+  if (!is_contained(N.Body->Sites, Where.At))
+    return std::nullopt;
+
+  std::optional<RequestLayout> Request = requestAt(N, Where.At);
+  // glibc's __nptl_setxid and its signal handler. Each of their users has a
+  // site of its own for the same call, for a process with one thread.
+  if (Request == RequestLayout{0, 8, 16, 24} && makes(Graph, Where.Node, "futex"))
+    return std::vector<Origin>();
+  if (Request != RequestLayout{12, 0, 4, 8} || !makes(Graph, Where.Node, "kill"))
+    return std::nullopt;
+
+  // musl's do_setxid. __setxid takes its address, and the number first.
+  std::vector<Origin> Numbers;
+  for (uint32_t Index : N.Incoming) {
+    NodeId Sender = Graph.edge(Index).From.Node;
+    if (!Graph[Sender].Body)
+      return std::nullopt;
+    append_range(Numbers, originsOfArgument(
+                              Graph, Sender,
+                              N.In->File->machine().convention().Arguments[0]));
+  }
+  return Numbers;
+}
+
+} // namespace sysweir

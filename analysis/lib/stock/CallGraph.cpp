@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: MIT
+
+#include "CallGraph.h"
+#include "sysweir/Errors.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+CallGraph::CallGraph(const Scope &Files, GraphKind Kind)
+    : Files(Files), Kind(Kind) {
+  Nodes.push_back({Node::Start});
+}
+
+NodeId CallGraph::nodeFor(const Loaded &In, const void *Key, Node New) {
+  auto [Known, IsNew] = Ids.try_emplace({&In, Key}, Nodes.size());
+  if (IsNew)
+    Nodes.push_back(std::move(New));
+  return Known->second;
+}
+
+std::optional<NodeId> CallGraph::find(const Loaded &In, uint64_t Entry) const {
+  if (!In.File->isCode(Entry))
+    return std::nullopt;
+  auto Found = Ids.find({&In, &In.File->routineAt(Entry)});
+  if (Found == Ids.end())
+    return std::nullopt;
+  return Found->second;
+}
+
+Outline &CallGraph::outlineOf(NodeId Id) const {
+  const Node &N = Nodes[Id];
+  return N.In->File->outlineOf(*N.Body, N.Ways ? *N.Ways : Entrances());
+}
+
+std::string CallGraph::describe(Spot Where) const {
+  const Node &N = Nodes[Where.Node];
+  if (N.What == Node::Start)
+    return "the start";
+  std::string File = printable(N.In->name());
+  if (N.What == Node::File)
+    return File;
+  return printable(N.Data ? N.Data->Name.str()
+                          : N.In->File->describe(Where.At ? Where.At
+                                                          : N.Body->Entry)) +
+         " in " + File;
+}
+
+void CallGraph::connect(Spot From, NodeId To, Edge::Kind What) {
+  Nodes[From.Node].Outgoing.push_back(Edges.size());
+  Nodes[To].Incoming.push_back(Edges.size());
+  Edges.push_back({From, To, What});
+}
+
+void CallGraph::load(Spot From, const Loaded &File) {
+  connect(From, nodeFor(File, &File, {Node::File, &File}), Edge::Invoked);
+}
+
+void CallGraph::reachCode(Spot From, const Loaded &In, uint64_t Address,
+                          Edge::Kind What, bool IsGuess) {
+  Module &File = *In.File;
+  if (!File.isCode(Address) ||
+      (What == Edge::Pointer && Withheld.contains({&In, Address})))
+    return;
+  if (uint64_t Slot = File.slotOfStub(Address)) {
+    // Only a damaged file has a slot that leads to a stub of its own.
+    if (const Pointer &P = *In.object().slotAt(Slot);
+        P.What == Pointer::Symbolic || P.What == Pointer::Chosen)
+      follow(From, In, P, What);
+    return;
+  }
+  auto [Extent, IsDescribed] = File.landmarks().extentAround(Address);
+  if (IsGuess && (Address % File.machine().convention().InstructionAlignment ||
+                  (IsDescribed &&
+                   !File.routineAt(Extent.Begin).hasInstructionAt(Address))))
+    return;
+
+  const Routine &Body = File.routineAt(Address);
+  if (!Body.hasInstructionAt(Address) && (IsGuess || What == Edge::Pointer))
+    return;
+  NodeId To = nodeFor(In, &Body, {Node::Code, &In, &Body});
+  if (Address != Body.Entry && (!IsGuess || Body.JumpsIndirectly)) {
+    std::unique_ptr<Entrances> &Ways = Nodes[To].Ways;
+    if (!Ways)
+      Ways = std::make_unique<Entrances>();
+    (What == Edge::Pointer ? Ways->Pointed : Ways->Jumped).insert(Address);
+  }
+  connect(From, To, Address == Body.Entry ? What : Edge::Inside);
+}
+
+void CallGraph::invoke(Spot From, const Loaded &In, uint64_t Address) {
+  reachCode(From, In, Address, Edge::Invoked);
+}
+
+void CallGraph::invoke(Spot From, Definition Symbol) {
+  reach(From, Symbol, 0, Edge::Invoked);
+}
+
+void CallGraph::reachData(Spot From, const Loaded &In, Range Extent) {
+  for (const NamedRange &V : In.File->landmarks().variablesIn(Extent))
+    connect(From, nodeFor(In, &V, {Node::Variable, &In, nullptr, &V}),
+            Edge::Pointer);
+}
+
+void CallGraph::reach(Spot From, Definition D, int64_t Addend, Edge::Kind What) {
+  const DynamicSymbol &S = *D.Symbol;
+  if (S.Type == ELF::STT_TLS)
+    return;
+  // The resolver takes the address of each function that it may choose.
+  reachCode(From, *D.In, S.Address + Addend,
+            S.Type == ELF::STT_GNU_IFUNC ? Edge::Invoked : What);
+  reachData(From, *D.In, {S.Address, S.Address + std::max<uint64_t>(S.Size, 1)});
+}
+
+void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
+                       Edge::Kind What) {
+  if (P.What == Pointer::Chosen)
+    return invoke(From, In, P.Target);
+  if (P.What == Pointer::Local || P.What == Pointer::Guessed) {
+    reachCode(From, In, P.Target, What, P.What == Pointer::Guessed && !P.IsSlot);
+    // It may be the end of an array.
+    bool IsStart = any_of(
+        In.File->landmarks().variablesIn({P.Target, P.Target + 1}),
+        [&](const NamedRange &V) { return V.Address == P.Target; });
+    return reachData(From, In, {P.Target - !IsStart, P.Target + 1});
+  }
+
+  auto [Known, IsNew] = Bindings.try_emplace({&In, P.Symbol});
+  if (IsNew)
+    Known->second = Files.bind(In, In.object().Symbols[P.Symbol],
+                               /*SkipsOwn=*/P.What == Pointer::Copied);
+  SmallVector<Definition, 1> Meanings = Known->second;
+  if (all_of(Meanings, [](Definition D) { return D.In->IsLate; }))
+    Open.push_back({From, &In, &P, What});
+  for (Definition D : Meanings)
+    if (!D.In->File->slotOfStub(D.Symbol->Address + P.Target))
+      reach(From, D, P.Target, What);
+}
+
+void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
+  const ElfObject &Object = In.object();
+  if (In.File->isCode(Address))
+    return reachCode(From, In, Address, Edge::Pointer, Object.isAtFixedAddress());
+  if (Object.slotAt(Address))
+    return follow(From, In, *Object.slotAt(Address), Edge::Pointer);
+
+  // A loop may start from just before an array, or from its end. On AArch64 one
+  // address serves for the variables of a whole source file.
+  bool HasAnchors = Object.image().arch() == Arch::AArch64;
+  uint64_t Before = HasAnchors ? 256 : !In.File->landmarks().isMarker(Address),
+           After = HasAnchors ? 4096 : 32;
+  reachData(From, In, {Address - Before, Address + After + 1});
+}
+
+void CallGraph::expandLinks(Spot From, const Loaded &In, const Link &L) {
+  // The start-up code hands main to libc as a pointer.
+  bool TakesAddresses =
+      Kind != GraphKind::Direct ||
+      (&In == &Files.program() &&
+       Nodes[From.Node].Body->Entry == In.object().image().entry());
+  switch (L.What) {
+  case Link::Call:
+  case Link::Jump:
+    return reachCode(From, In, L.To, Edge::Call);
+  case Link::CallThroughSlot:
+  case Link::JumpThroughSlot:
+    return follow(From, In, *In.object().slotAt(L.To), Edge::Call);
+  case Link::Address:
+    if (TakesAddresses)
+      takeAddress(From, In, L.To);
+    return;
+  case Link::Access:
+    for (const Pointer &P : In.object().pointersIn({L.To, L.To + L.Size}))
+      if (TakesAddresses)
+        follow(From, In, P, Edge::Pointer);
+    return;
+  }
+}
+
+void CallGraph::takeEveryAddress(NodeId Id) {
+  const Loaded &In = *Nodes[Id].In;
+  for (Range Extent : In.File->landmarks().extents())
+    for (const Link &L : In.File->routineAt(Extent.Begin).Links)
+      if (!L.isTransfer() && !Extent.contains(L.To) &&
+          !In.File->slotOfStub(L.From))
+        expandLinks({Id, L.From}, In, L);
+}
+
+void CallGraph::expandFile(NodeId Id) {
+  const Loaded &In = *Nodes[Id].In;
+  const ElfObject &Object = In.object();
+  const Landmarks &Marks = In.File->landmarks();
+  if (&In == &Files.program() || &In == Files.loader())
+    invoke({Id}, In, Object.image().entry());
+  for (const Loaded *Need : In.Needs)
+    load({Id}, *Need);
+  for (uint64_t Address : Object.Initializers)
+    invoke({Id}, In, Address);
+  for (Range Array : Object.InitializerArrays)
+    for (const Pointer &P : Object.pointersIn(Array))
+      follow({Id, P.Place}, In, P, Edge::Invoked);
+  if (Kind == GraphKind::Direct)
+    return;
+
+  for (const Pointer &P : Object.Pointers) {
+    // The loader runs a resolver whether or not its function is ever called.
+    if (P.What == Pointer::Chosen || P.What == Pointer::Copied ||
+        (!P.IsSlot && (Kind == GraphKind::AddressTaken ||
+                       Marks.variablesIn({P.Place, P.Place + 1}).empty())))
+      follow({Id, P.Place}, In, P, Edge::Pointer);
+  }
+  // Go's methods are found through offsets. Its linker has dropped dead code.
+  for (const NamedRange &F : Marks.goFunctions())
+    if (F.Name.rsplit('/').second.count('.') > 1 ||
+        (!F.Name.contains('/') && F.Name.count('.') > 1))
+      if (!F.Name.ends_with(".abi0"))
+        invoke({Id}, In, F.Address);
+  if (Kind == GraphKind::AddressTaken)
+    takeEveryAddress(Id);
+}
+
+void CallGraph::settle() {
+  if (std::exchange(FilesSeen, Files.files().size()) != Files.files().size()) {
+    auto Earlier = std::exchange(Bindings, decltype(Bindings)());
+    for (const Unbound &U : std::exchange(Open, {})) {
+      const DynamicSymbol &Symbol = U.In->object().Symbols[U.Reference->Symbol];
+      if (Files.bind(*U.In, Symbol).size() ==
+          Earlier.lookup({U.In, U.Reference->Symbol}).size())
+        Open.push_back(U);
+      else
+        follow(U.From, *U.In, *U.Reference, U.What);
+    }
+  }
+  for (; Expanded < Nodes.size(); ++Expanded) {
+    NodeId Id = Expanded;
+    const Node &N = Nodes[Id];
+    if (N.What == Node::File)
+      expandFile(Id);
+    else if (N.What == Node::Code)
+      for (const Link &L : N.Body->Links)
+        expandLinks({Id, L.From}, *N.In, L);
+    else
+      for (const Pointer &P : N.In->object().pointersIn(
+               {N.Data->Address, N.Data->Address + N.Data->Size}))
+        follow({Id, P.Place}, *N.In, P, Edge::Pointer);
+  }
+}
+
+} // namespace sysweir

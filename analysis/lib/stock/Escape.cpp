@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+//
+// Follows a pointer to a function forward, and with it the address of the table
+// that holds it: through registers, stack slots and arguments. Whatever is
+// computed or loaded from either counts as the same. If that is stored
+// elsewhere, returned, or handed to an unknown function, the pointer escapes.
+
+#include "Origins.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+class Tracer {
+public:
+  explicit Tracer(const CallGraph &Graph) : Graph(Graph) {}
+  std::optional<std::vector<Spot>> run(const Edge &Taken);
+
+private:
+  /// How it gets into a routine.
+  struct Seeds {
+    uint64_t Registers = 0;
+    std::set<uint64_t> Instructions;
+  };
+
+  void seedFromData(const Loaded &In, uint64_t Place);
+  void trace(NodeId Id);
+  uint64_t execute(NodeId Id, uint32_t Block, uint64_t Held,
+                   std::set<int64_t> &Slots);
+  uint64_t leave(NodeId Id, const Block &B, uint64_t Held);
+
+  const CallGraph &Graph;
+  std::map<NodeId, Seeds> Entered;
+  SetVector<NodeId> Work;
+  std::set<std::pair<NodeId, uint64_t>> Calls;
+  bool Escapes = false;
+};
+
+void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
+  const ElfObject &Object = In.object();
+  // Without a symbol, the table may start anywhere before in its section.
+  Range Table = {Object.sectionAround(Place).Begin, Place + 8};
+  for (const NamedRange &V : In.File->landmarks().variablesIn({Place, Place + 1}))
+    Table = {V.Address, V.Address + V.Size};
+  Escapes |= any_of(Object.Symbols, [&](const DynamicSymbol &S) {
+    return S.IsDefined && Place - S.Address < S.Size;
+  });
+  Escapes |= any_of(Object.Pointers, [&](const Pointer &P) {
+    return !P.Symbol && Table.contains(P.Target) && P.Target != P.Place;
+  });
+  // As in CallGraph::takeAddress.
+  if (Object.image().arch() == Arch::AArch64)
+    Table = {std::max(Object.sectionAround(Place).Begin, Table.Begin - 4096),
+             Table.End + 256};
+
+  for (auto [Id, N] : enumerate(Graph.nodes())) {
+    if (N.In != &In || !N.Body)
+      continue;
+    for (const Link &L : N.Body->Links) {
+      if (L.What == Link::Address ? Table.contains(L.To)
+                                  : L.What == Link::Access && Place - L.To < L.Size) {
+        Entered[Id].Instructions.insert(L.From);
+        Work.insert(Id);
+      }
+    }
+  }
+}
+
+/// \p Held has a bit for each register that may hold it.
+uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
+                         std::set<int64_t> &Slots) {
+  Outline &Shape = Graph.outlineOf(Id);
+  const Target &Machine = Graph[Id].In->File->machine();
+  const std::set<uint64_t> &Makers = Entered[Id].Instructions;
+  uint64_t Previous = 0;
+  bool Makes = false;
+  auto Has = [&](Operand O) {
+    return O.Register == NoReg ? Makes : bool(Held & regBit(O.Register));
+  };
+  Held &= ~regBit(Outcome);
+  Shape.forEachStep(Block, [&](uint64_t At, const Operation &Step,
+                               const Value &A) {
+    if (std::exchange(Previous, At) != At) {
+      Makes = Makers.count(At);
+      Escapes |= bool(Machine.hiddenInputs(At) & Held);
+    }
+    bool Result = Has(Step.A) || Has(Step.B);
+    if (Step.To == NoReg) {
+      bool Stores = Step.What != Operation::Overwrite && Has(Step.B) &&
+                    !(Makes && Step.B.Register == NoReg && isInt<16>(Step.B.Immediate));
+      if (Stores && A.What == Value::Frame)
+        Slots.insert(A.Offset);
+      Escapes |= Stores && (A.What != Value::Frame || !Shape.hasPrivateFrame());
+      return;
+    }
+    if (Step.What == Operation::Load && A.What == Value::Frame)
+      Result = Slots.count(A.Offset);
+    else if (Step.What == Operation::Load && A.isOnStack())
+      Result = !Slots.empty();
+    else if (Step.What == Operation::Load)
+      Result = Has(Step.A) && Step.Size == 8;
+    else if (Step.What == Operation::Forget || Step.To == Flags ||
+             Step.What == Operation::Decide)
+      Result = false;
+    Held = Result ? Held | regBit(Step.To) : Held & ~regBit(Step.To);
+  });
+  return Held & (regBit(StackedReturnAddress) - 1 | regBit(Outcome));
+}
+
+uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
+  const CallingConvention &ABI = Graph.outlineOf(Id).convention();
+  if (B.What == Block::Return)
+    Escapes |= bool(Held & regBit(ABI.Result));
+  if (B.What == Block::Syscall)
+    return Held & ~ABI.SyscallClobbers;
+  if (!B.isCall() && (B.What != Block::WildJump || !B.Successors.empty()))
+    return Held;
+
+  bool IsDirect = false;
+  for (uint32_t Index : Graph[Id].Outgoing) {
+    const Edge &E = Graph.edge(Index);
+    if (E.From.At != B.Last || !Graph[E.To].Body || E.What == Edge::Pointer)
+      continue;
+    IsDirect = true;
+    // A jump may lead to a cold part, which goes on with all the registers.
+    uint64_t Given = Held & (B.What == Block::Call ? ABI.ArgumentRegisters
+                                                   : ~regBit(Outcome));
+    Escapes |= Given && E.What == Edge::Inside;
+    // A resolver chooses among functions of libc that keep no argument.
+    if (E.What == Edge::Call && (Given & ~Entered[E.To].Registers)) {
+      Entered[E.To].Registers |= Given;
+      Work.insert(E.To);
+    }
+  }
+  if (Held & regBit(Outcome))
+    Calls.emplace(Id, B.Last);
+  else if (!IsDirect)
+    Escapes |= bool(Held & ABI.ArgumentRegisters);
+  return Held & ABI.CalleeSaved;
+}
+
+void Tracer::trace(NodeId Id) {
+  ArrayRef<Block> Blocks = Graph.outlineOf(Id).blocks();
+  const Target &Machine = Graph[Id].In->File->machine();
+  for (uint64_t At : Entered[Id].Instructions)
+    Escapes |= Machine.movesUnseen(At);
+  std::vector<uint64_t> Before(Blocks.size());
+  std::set<int64_t> Slots;
+  Before[0] = Entered[Id].Registers;
+  for (bool Grew = true; std::exchange(Grew, false) && !Escapes;) {
+    size_t SlotCount = Slots.size();
+    uint64_t Anywhere = 0;
+    for (auto [Number, B] : enumerate(Blocks)) {
+      uint64_t After = leave(Id, B, execute(Id, Number, Before[Number], Slots));
+      // An exception or an unread jump may carry it to a label.
+      Anywhere |= B.What == Block::Call || B.What == Block::WildJump ? After : 0;
+      for (uint32_t Next : B.Successors)
+        Grew |= std::exchange(Before[Next], Before[Next] | After) != Before[Next];
+    }
+    for (auto [B, Held] : zip_equal(Blocks, Before))
+      if (B.IsLabel && (Anywhere & ~Held)) {
+        Held |= Anywhere;
+        Grew = true;
+      }
+    Grew |= Slots.size() != SlotCount;
+  }
+}
+
+std::optional<std::vector<Spot>> Tracer::run(const Edge &Taken) {
+  constexpr size_t MostRoutines = 512;
+  const Node &From = Graph[Taken.From.Node];
+  if (From.Body) {
+    Entered[Taken.From.Node].Instructions.insert(Taken.From.At);
+    Work.insert(Taken.From.Node);
+  } else {
+    Escapes = From.In->File->isCode(Taken.From.At);
+    seedFromData(*From.In, Taken.From.At);
+  }
+  while (!Work.empty() && !Escapes && Entered.size() <= MostRoutines)
+    trace(Work.pop_back_val());
+  if (Escapes || !Work.empty())
+    return std::nullopt;
+  std::vector<Spot> Result;
+  for (auto [Id, At] : Calls)
+    Result.push_back({Id, At});
+  return Result;
+}
+
+} // namespace
+
+std::optional<std::vector<Spot>> callsThrough(const CallGraph &Graph,
+                                              const Edge &Taken) {
+  return Tracer(Graph).run(Taken);
+}
+
+} // namespace sysweir

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+
+#include "Module.h"
+#include "Outline.h"
+#include "sysweir/Errors.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using object::ELF64LE;
+
+namespace sysweir {
+
+static Bytes sectionNamed(const ElfFile &Elf, StringRef Name) {
+  for (const ELF64LE::Shdr &S :
+       expectedToStdOptional(Elf.sections()).value_or(ELF64LE::ShdrRange()))
+    if (expectedToStdOptional(Elf.getSectionName(S)) == Name)
+      return expectedToStdOptional(Elf.getSectionContents(S)).value_or(Bytes());
+  return {};
+}
+
+/// Where gdb looks. Symbols of another build would prune what is live, so the
+/// build ID or else the checksum must agree.
+static std::unique_ptr<MemoryBuffer>
+findDebugFile(const Root &System, StringRef Path, const ElfObject &Object) {
+  StringRef Id = Object.image().buildId();
+  Bytes DebugLink = sectionNamed(Object.elf(), ".gnu_debuglink");
+  std::vector<std::string> Candidates;
+  if (!Id.empty())
+    Candidates.push_back(System.outer("/usr/lib/debug/.build-id/" +
+                                      Id.take_front(2) + "/" + Id.substr(2) +
+                                      ".debug"));
+  if (DebugLink.size() > 4) {
+    std::string Name = toStringRef(DebugLink).split('\0').first.str(),
+                Beside = sys::path::parent_path(Path).str() + "/";
+    Candidates.push_back(Beside + Name);
+    Candidates.push_back(Beside + ".debug/" + Name);
+    Candidates.push_back(
+        System.outer("/usr/lib/debug" + System.inner(Beside) + Name));
+  }
+
+  for (const std::string &Candidate : Candidates) {
+    auto File = expectedToStdOptional(
+        readRegularFile(System.resolve(Candidate).value_or("")));
+    auto Elf = File ? expectedToStdOptional(ElfFile::create((*File)->getBuffer()))
+                    : std::nullopt;
+    if (!Elf || sectionNamed(*Elf, ".symtab").empty())
+      continue;
+    if (Id.empty() ? crc32(arrayRefFromStringRef((*File)->getBuffer())) ==
+                         support::endian::read32le(DebugLink.end() - 4)
+                   : StringRef(toHex(sectionNamed(*Elf, ".note.gnu.build-id"),
+                                     /*LowerCase=*/true))
+                         .ends_with(Id))
+      return std::move(*File);
+  }
+  return nullptr;
+}
+
+Module::Module() = default;
+Module::~Module() = default;
+
+Expected<std::unique_ptr<Module>> Module::open(const Root &System,
+                                               StringRef Path) {
+  std::unique_ptr<Module> M(new Module());
+  M->Path = Path;
+  ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(
+      Path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!File)
+    return errorCodeToError(File.getError());
+  if (Error E = ElfObject::parse(std::move(*File)).moveInto(M->Object))
+    return std::move(E);
+  if (Error E =
+          Target::create(M->Object->image(), M->base()).moveInto(M->Machine))
+    return std::move(E);
+
+  if (sectionNamed(M->Object->elf(), ".symtab").empty())
+    M->DebugFile = findDebugFile(System, Path, *M->Object);
+  M->Marks = std::make_unique<Landmarks>(
+      *M->Object, M->DebugFile
+                      ? cantFail(ElfFile::create(M->DebugFile->getBuffer()))
+                      : M->Object->elf());
+  return M;
+}
+
+uint64_t Module::base() const {
+  return Object->isAtFixedAddress() ? 0 : 0x7e5700000000;
+}
+
+uint64_t Module::slotOfStub(uint64_t Address) const {
+  uint64_t Slot = Machine->slotOfStub(Address);
+  return Slot && Object->slotAt(Slot) && Marks->namesAt(Address).empty() ? Slot
+                                                                         : 0;
+}
+
+/// By the alias that its users are likeliest to know.
+static StringRef bestName(ArrayRef<NamedRange> Aliases) {
+  auto Rank = [](const NamedRange &N) {
+    return std::pair(N.Name.find_first_not_of('_'), N.Name.size());
+  };
+  const NamedRange *Best =
+      min_element(Aliases, [&](const NamedRange &A, const NamedRange &B) {
+        return Rank(A) < Rank(B);
+      });
+  return Aliases.empty() ? "" : Best->Name;
+}
+
+StringRef Module::nameOfCallee(uint64_t Address) const {
+  const Pointer *Slot =
+      Object->slotAt(isCode(Address) ? slotOfStub(Address) : Address);
+  if (Slot && Slot->Symbol)
+    return Object->Symbols[Slot->Symbol].Name;
+  return bestName(Marks->namesAt(Slot ? Slot->Target : Address));
+}
+
+std::string Module::describe(uint64_t Address) const {
+  auto [Extent, IsDescribed] = Marks->extentAround(Address);
+  uint64_t Start =
+      IsDescribed && Marks->namesAt(Address).empty() ? Extent.Begin : Address;
+  StringRef Name = bestName(Marks->namesAt(Start));
+  if (Name.empty())
+    return hex(Address);
+  return Start == Address ? Name.str() : Name.str() + "+" + hex(Address - Start);
+}
+
+/// By the standards that define them.
+static bool neverReturns(StringRef Name) {
+  return is_contained({"abort", "exit", "_exit", "_Exit", "quick_exit",
+                       "pthread_exit", "longjmp", "_longjmp", "siglongjmp",
+                       "__longjmp_chk", "__assert_fail", "__stack_chk_fail",
+                       "__chk_fail", "__cxa_throw", "__cxa_rethrow",
+                       "_Unwind_Resume", "_ZSt9terminatev"},
+                      Name);
+}
+
+bool Module::mayReturn(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  if (!Object->isMapped(Address))
+    return true;
+  auto [Known, IsNew] = Returning.try_emplace(Address, true);
+  if (!IsNew)
+    return Known->second;
+  if (!isCode(Address) || slotOfStub(Address))
+    return Known->second = !neverReturns(nameOfCallee(Address));
+  auto [Extent, IsDescribed] = Marks->extentAround(Address);
+  if (!IsDescribed)
+    return true;
+
+  // It has no way out but calls and traps.
+  Instruction Last;
+  for (uint64_t At = Extent.Begin; At < Extent.End;) {
+    Instruction I = Machine->decode(At);
+    bool Jumps = I.What == Instruction::Jump || I.What == Instruction::Branch;
+    if (!I.Size || I.What == Instruction::Return ||
+        I.What == Instruction::IndirectJump ||
+        (Jumps && !Extent.contains(I.Target)))
+      return true;
+    if (!I.IsPadding)
+      Last = I;
+    At += I.Size;
+  }
+  return Known->second = !is_contained(
+             {Instruction::Call, Instruction::Jump, Instruction::Trap},
+             Last.What);
+}
+
+void Module::findCallTargets() {
+  std::vector<uint64_t> &Found = CallTargets.emplace();
+  uint8_t Step = Machine->convention().InstructionAlignment;
+  for (Range Code : Object->CodeSegments) {
+    while (Code.Begin < Code.End) {
+      auto [Extent, IsDescribed] = Marks->extentAround(Code.Begin);
+      Instruction I = IsDescribed ? Instruction() : Machine->decode(Code.Begin);
+      if (I.What == Instruction::Call && I.Target != Code.Begin + I.Size)
+        Found.push_back(I.Target);
+      Code.Begin = IsDescribed ? Extent.End : Code.Begin + std::max(I.Size, Step);
+    }
+  }
+  for (const NamedRange &F : Marks->functions())
+    Found.push_back(F.Address);
+  sort(Found);
+}
+
+Range Module::extentOfUndescribed(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  if (!CallTargets)
+    findCallTargets();
+  Range Extent = Marks->extentAround(Address).first,
+        Section = Object->sectionAround(Address);
+  Extent.Begin = std::max(Extent.Begin, Section.Begin);
+  Extent.End =
+      std::min(Extent.End, Address + Object->image().code(Address).size());
+  auto After = upper_bound(*CallTargets, Address);
+  if (After != CallTargets->begin())
+    Extent.Begin = std::max(Extent.Begin, After[-1]);
+  if (After != CallTargets->end())
+    Extent.End = std::min(Extent.End, *After);
+  return Extent;
+}
+
+const Routine &Module::routineAt(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  auto Swept = [&](uint64_t Entry, Range Extent,
+                   bool IsDescribed) -> const Routine & {
+    // Sweeping may look into other routines.
+    if (auto Known = Routines.find(Entry); Known != Routines.end())
+      return *Known->second;
+    auto New =
+        std::make_unique<Routine>(sweep(*this, Entry, Extent, IsDescribed));
+    return *Routines.try_emplace(Entry, std::move(New)).first->second;
+  };
+  auto [Extent, IsDescribed] = Marks->extentAround(Address);
+  if (!IsDescribed)
+    return Swept(Address, extentOfUndescribed(Address), false);
+  const Routine &Whole = Swept(Extent.Begin, Extent, true);
+  return Whole.hasInstructionAt(Address) ? Whole : Swept(Address, Extent, false);
+}
+
+Outline &Module::outlineOf(const Routine &Body, const Entrances &Ways) {
+  std::lock_guard Guard(Lock);
+  std::unique_ptr<Outline> &Known = Outlines[{&Body, Ways}];
+  if (!Known)
+    Known = std::make_unique<Outline>(*this, Body, Ways);
+  return *Known;
+}
+
+} // namespace sysweir

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+//
+// One file's code, decoded as it is asked for. Nothing here depends on the
+// program that loads the file, so all programs and threads share it.
+
+#ifndef SYSWEIR_LIB_STOCK_MODULE_H
+#define SYSWEIR_LIB_STOCK_MODULE_H
+
+#include "../Target.h"
+#include "Landmarks.h"
+#include "sysweir/Root.h"
+#include "llvm/ADT/BitVector.h"
+#include <mutex>
+#include <set>
+
+namespace sysweir {
+
+/// How an instruction leads to other code, or to data.
+struct Link {
+  enum Kind : uint8_t {
+    Call,
+    /// Also where code runs on past its end: From is then that end.
+    Jump,
+    /// To is a slot of the global offset table.
+    CallThroughSlot,
+    JumpThroughSlot,
+    Address,
+    /// Reads or writes Size bytes, among them a pointer.
+    Access,
+  };
+  uint64_t From, To;
+  Kind What;
+  uint8_t Size = 8;
+
+  bool isTransfer() const { return What != Address && What != Access; }
+};
+
+/// A function, its cold part, or what control reaches from some address that
+/// no table describes.
+struct Routine {
+  uint64_t Entry;
+  /// It holds all the instructions.
+  Range Extent;
+  /// For each byte of the extent.
+  llvm::BitVector StartsInstruction;
+  std::vector<Link> Links;
+  std::vector<uint64_t> Sites;
+  bool JumpsIndirectly = false;
+  /// The first of each, or zero.
+  uint64_t Undecodable = 0, ForeignSite = 0;
+
+  bool hasInstructionAt(uint64_t Address) const {
+    return Extent.contains(Address) &&
+           StartsInstruction.test(Address - Extent.Begin);
+  }
+};
+
+/// The places past a routine's entry that other code or data leads to.
+struct Entrances {
+  std::set<uint64_t> Jumped, Pointed;
+
+  bool operator<(const Entrances &Other) const {
+    return std::tie(Jumped, Pointed) < std::tie(Other.Jumped, Other.Pointed);
+  }
+};
+
+class Outline;
+
+class Module {
+public:
+  /// \p Path has no links in it. Errors do not name the file.
+  static llvm::Expected<std::unique_ptr<Module>> open(const Root &System,
+                                                      llvm::StringRef Path);
+
+  ~Module();
+
+  const std::string &path() const { return Path; }
+  const ElfObject &object() const { return *Object; }
+  const Landmarks &landmarks() const { return *Marks; }
+  const Target &machine() const { return *Machine; }
+  /// Where machine() takes it to be loaded: far from any small number.
+  uint64_t base() const;
+  bool isCode(uint64_t Address) const {
+    return !Object->image().code(Address).empty();
+  }
+
+  /// The routine that control enters at \p Address, which must be code.
+  const Routine &routineAt(uint64_t Address);
+  Outline &outlineOf(const Routine &Body, const Entrances &Ways);
+  /// The slot that a PLT entry leads through, or zero.
+  uint64_t slotOfStub(uint64_t Address) const;
+  /// The name that a call to \p Address, or through that slot, asks for.
+  llvm::StringRef nameOfCallee(uint64_t Address) const;
+  /// False only if a call to \p Address, or through that slot, never does.
+  bool mayReturn(uint64_t Address);
+  /// Like "read", "read+0x12" or "0x1234".
+  std::string describe(uint64_t Address) const;
+
+  /// Without tables, code is cut where calls lead.
+  Range extentOfUndescribed(uint64_t Address);
+
+private:
+  Module();
+  void findCallTargets();
+
+  std::string Path;
+  std::unique_ptr<ElfObject> Object;
+  std::unique_ptr<llvm::MemoryBuffer> DebugFile;
+  std::unique_ptr<Landmarks> Marks;
+  std::unique_ptr<Target> Machine;
+
+  /// For what follows.
+  std::recursive_mutex Lock;
+  llvm::DenseMap<uint64_t, std::unique_ptr<Routine>> Routines;
+  std::map<std::pair<const Routine *, Entrances>, std::unique_ptr<Outline>> Outlines;
+  llvm::DenseMap<uint64_t, bool> Returning;
+  std::optional<std::vector<uint64_t>> CallTargets;
+};
+
+/// \p IsDescribed: a table says that all of \p Extent is one function.
+Routine sweep(Module &File, uint64_t Entry, Range Extent, bool IsDescribed);
+
+} // namespace sysweir
+
+#endif

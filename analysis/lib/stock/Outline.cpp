@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: MIT
+//
+// An address is a constant here, counted from Module::base(). A branch whose
+// operands are constants goes one way only.
+
+#include "Outline.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+bool Findings::reaches(uint64_t At) const {
+  auto After = partition_point(Unreached, [&](Range R) { return R.Begin <= At; });
+  return After == Unreached.begin() || !After[-1].contains(At);
+}
+
+const Choices *Findings::valueAt(uint64_t At, Reg R) const {
+  auto Found = AtTransfer.find(At);
+  if (Found == AtTransfer.end() || R == StackedReturnAddress)
+    return nullptr;
+  return Found->second[std::min(R, StackedReturnAddress)];
+}
+
+/// Go saves no register but the frame pointer and the goroutine, and on AArch64
+/// keeps a word free below the arguments.
+static CallingConvention forGo(CallingConvention ABI, Arch A) {
+  constexpr Reg R14 = 14, X28 = 28;
+  ABI.CalleeSaved =
+      regBit(ABI.FramePointer) | regBit(A == Arch::X86_64 ? R14 : X28);
+  ABI.StackedArgumentOffset = A == Arch::X86_64 ? 0 : 8;
+  return ABI;
+}
+
+Outline::Outline(Module &File, const Routine &Body, const Entrances &Ways)
+    : File(File), Body(Body), IsGo(File.landmarks().isGo(Body.Entry)),
+      ABI(File.machine().convention()) {
+  if (IsGo)
+    ABI = forGo(ABI, File.object().image().arch());
+  for (unsigned Offset : Body.StartsInstruction.set_bits()) {
+    uint64_t Address = Body.Extent.Begin + Offset;
+    Effects Own = File.machine().effectsOnControl(Address);
+    Statements.push_back({Address, File.machine().decode(Address),
+                          uint32_t(Steps.size()), uint32_t(Own.size())});
+    append_range(Steps, Own);
+  }
+  Steps.shrink_to_fit();
+  HasPrivateFrame = !frameLeaks();
+  findBlocks(Ways);
+}
+
+bool Outline::frameLeaks() const {
+  if (any_of(Body.Links, [&](const Link &L) {
+        StringRef Name = L.What == Link::Call || L.What == Link::CallThroughSlot
+                             ? File.nameOfCallee(L.To)
+                             : "";
+        return Name.contains("setjmp") || Name.ends_with("vfork") ||
+               Name.ends_with("context");
+      }))
+    return true;
+
+  uint64_t Bases = regBit(ABI.StackPointer);
+  for (const Statement &S : Statements) {
+    // Only x86-64 says where an instruction without a model writes.
+    if (ABI.ReturnAddress != StackedReturnAddress &&
+        (File.machine().hiddenInputs(S.Address) & Bases))
+      return true;
+    uint64_t OnStack = Bases;
+    auto Is = [&](Operand O) {
+      return O.Register != NoReg && (OnStack & regBit(O.Register));
+    };
+    for (const Operation &Step : stepsOf(S)) {
+      if (Step.To == NoReg) {
+        if (Is(Step.B) && Step.B.Register != ABI.FramePointer)
+          return true;
+      } else if (Step.What == Operation::Load || !(Is(Step.A) || Is(Step.B))) {
+        OnStack &= ~regBit(Step.To) | Bases;
+      } else if (Step.To == ABI.FramePointer) {
+        Bases |= regBit(Step.To);
+      } else if (Step.To > StackedReturnAddress || Step.To == ABI.StackPointer) {
+        OnStack |= regBit(Step.To);
+      } else {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::optional<FunctionFacts::Slot>
+Outline::privateSlotAt(const Function &, int64_t Offset) const {
+  // The most that one instruction without a model writes.
+  constexpr int64_t Reach = 64;
+  // Above is another frame; for a cold part, that of the rest of its function.
+  // Go's callers leave room there for the callee.
+  if (!HasPrivateFrame || (Offset >= ABI.EntryStackOffset && !IsGo))
+    return std::nullopt;
+  return FunctionFacts::Slot{Offset - (IsGo ? 15 : Reach - 1),
+                             uint64_t(IsGo ? 23 : Reach + 7)};
+}
+
+ArrayRef<Outline::Statement> Outline::statementsOf(const Block &B) const {
+  return itemsIn(Statements, B.Code, &Statement::Address);
+}
+
+void Outline::forEachInstruction(const Block &B, Consumer Use) const {
+  for (const Statement &S : statementsOf(B))
+    Use(stepsOf(S), nullptr);
+}
+
+Value Outline::read(ValueDomain &In, const Value &Address,
+                    unsigned Size) const {
+  if (!Address.isConstants() || Size > 8)
+    return {};
+  const ElfObject &Object = File.object();
+  Choices Entries;
+  for (uint64_t Where : Address.Set->Constants) {
+    Where -= File.base();
+    Bytes Data = Object.readOnly(Where);
+    if (Data.size() < Size ||
+        any_of(Object.pointersIn({Where - 7, Where + Size}),
+               [](const Pointer &P) { return P.What != Pointer::Guessed; }))
+      return {};
+    std::memcpy(&Entries.Constants.emplace_back(), Data.data(), Size);
+  }
+  return In.known(std::move(Entries));
+}
+
+bool Outline::mayGo(const Block &From, uint32_t Next,
+                    const MachineState &S) const {
+  const Value &Decided = S.Registers[Outcome];
+  // Go's callees return results in their caller's frame, unseen.
+  if (IsGo || !Decided.isConstants())
+    return true;
+  if (From.What == Block::WildJump) {
+    const auto Listed = TableTargets.find(From.Last);
+    return any_of(Decided.Set->Constants, [&](uint64_t To) {
+      To -= File.base();
+      return To == Graph.Blocks[Next].Code.Begin || !Listed->second.count(To);
+    });
+  }
+  return From.Successors.size() != 2 ||
+         any_of(Decided.Set->Constants,
+                [&](uint64_t IsTaken) { return From.Successors[IsTaken] == Next; });
+}
+
+std::vector<std::optional<MachineState>>
+Outline::solve(const Passed &Arguments) {
+  Interpreter Machine(*this, Domain);
+  MachineState Entry = Machine.entryState();
+  Entry.Slots.push_back({ABI.StackedArgumentOffset, 8, false,
+                         Domain.entryRegister(StackedArgument)});
+  for (const auto &[R, Constants] : Arguments)
+    Entry.Registers[R] = Domain.known({Constants});
+  return Machine.solve(Graph, Interpreter::Paths::All, Entry);
+}
+
+const Findings &Outline::under(const Passed &Arguments) {
+  std::lock_guard Guard(Lock);
+  auto [Entry, IsNew] = Known.try_emplace(Arguments);
+  Findings &Result = Entry->second;
+  if (!IsNew)
+    return Result;
+
+  Interpreter Machine(*this, Domain);
+  std::vector<std::optional<MachineState>> Before = solve(Arguments);
+  for (auto [B, S] : zip_equal(Graph.Blocks, Before)) {
+    if (!S && B.Code.Begin != B.Code.End)
+      Result.Unreached.push_back(B.Code);
+    if (!S || B.What == Block::Plain || B.What == Block::Return)
+      continue;
+    Machine.execute(Graph, B, *S);
+    const Value &Stack = S->Registers[ABI.StackPointer];
+    const MachineState::Slot *Stacked =
+        S->slotAt(Stack.Offset + ABI.StackedArgumentOffset -
+                  (B.What == Block::Call ? 0 : ABI.EntryStackOffset));
+    S->Registers[StackedReturnAddress] =
+        Stack.What == Value::Frame && Stacked && Stacked->Size >= 4
+            ? Stacked->Held
+            : Value();
+    for (auto [Set, V] : zip_first(Result.AtTransfer[B.Last], S->Registers))
+      Set = V.What == Value::Known ? V.Set : nullptr;
+  }
+  // A jump that is not taken is no way out, though its instruction runs.
+  for (auto [B, S] : zip_equal(Graph.Blocks, Before))
+    if (!S && B.Code.Begin == B.Code.End &&
+        none_of(Result.Unreached, [&, &B = B](Range R) { return R.contains(B.Last); }))
+      Result.Unreached.push_back({B.Last, B.Last + 1});
+  sort(Result.Unreached, [](Range A, Range B) { return A.Begin < B.Begin; });
+  return Result;
+}
+
+void Outline::forEachStep(uint32_t Number, StepVisitor Visit) {
+  std::lock_guard Guard(Lock);
+  if (ForAnyCaller.empty())
+    ForAnyCaller = solve({});
+  if (!ForAnyCaller[Number])
+    return;
+  Interpreter Machine(*this, Domain);
+  MachineState State = *ForAnyCaller[Number];
+  for (const Statement &S : statementsOf(Graph.Blocks[Number])) {
+    for (const Operation &Step : stepsOf(S)) {
+      Visit(S.Address, Step,
+            Step.A.Register == NoReg ? Domain.constant(Step.A.Immediate)
+                                     : State.Registers[Step.A.Register]);
+      Machine.execute(Graph, Step, nullptr, State);
+    }
+  }
+}
+
+} // namespace sysweir

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+
+#include "Plugins.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+bool isLibc(const Scope &Files, const Loaded &File) {
+  return &File == Files.loader() || File.object().Soname == "libc.so.6";
+}
+
+/// The database that a function of the name service switch belongs to.
+static StringRef databaseOf(StringRef Function) {
+  constexpr std::pair<StringLiteral, StringLiteral> Stems[] = {
+      {"pw", "passwd"},       {"gr", "group"},         {"sp", "shadow"},
+      {"sg", "gshadow"},      {"hostton", "ethers"},   {"ntohost", "ethers"},
+      {"ether", "ethers"},    {"host", "hosts"},       {"canonname", "hosts"},
+      {"netgr", "netgroup"},  {"net", "networks"},     {"proto", "protocols"},
+      {"serv", "services"},   {"rpc", "rpc"},          {"alias", "aliases"},
+      {"publickey", "publickey"}, {"secretkey", "publickey"}};
+  if (Function == "initgroups_dyn")
+    return "group";
+  if (Function == "netname2user")
+    return "publickey";
+  if (Function.consume_front("get") || Function.consume_front("set") ||
+      Function.consume_front("end"))
+    for (const auto &[Stem, Database] : Stems)
+      if (Function.starts_with(Stem) && !Function.contains(' '))
+        return Database;
+  return "";
+}
+
+void Plugins::readNameServices() {
+  std::string Text = System.text(System.outer("/etc/nsswitch.conf"));
+  for (StringRef Line : split(Text, '\n')) {
+    auto [Key, Rest] = Line.split('#').first.split(':');
+    std::string Database = Key.trim().split("_compat").first.lower();
+    std::set<std::string> &Listed =
+        Services[Database == "initgroups" ? "group" : Database];
+    while (!Rest.empty()) {
+      auto [Names, Action] = Rest.split('[');
+      SmallVector<StringRef> Words;
+      SplitString(Names, Words);
+      for (StringRef Word : Words)
+        Listed.insert(Word.str());
+      Rest = Action.split(']').second;
+    }
+    if (Listed.count("compat"))
+      Listed.insert("nis");
+  }
+  Services.try_emplace("hosts", std::set<std::string>{"dns"});
+  Services.try_emplace("networks", std::set<std::string>{"dns"});
+  Services.try_emplace("shadow", Services.lookup("passwd"));
+  Services.try_emplace("gshadow", Services.lookup("group"));
+}
+
+Plugins::Plugins(const Root &System, Scope &Files, CallGraph &Graph)
+    : System(System), Files(Files), Graph(Graph) {
+  readNameServices();
+  // glibc takes the address of all its built-in services, and looks up few.
+  for (const Loaded &File : Files.files())
+    if (isLibc(Files, File))
+      for (const DynamicSymbol &S : File.object().Symbols)
+        if (StringRef Name = S.Name;
+            (Name.consume_front("_nss_files_") || Name.consume_front("_nss_dns_")) &&
+            !databaseOf(Name).empty())
+          Graph.withhold(File, S.Address);
+
+  if (!Files.loader())
+    return;
+  // The loader's later stages, and what it takes from libc or the program.
+  for (StringRef Name :
+       {"__dls2b", "__dls3", "__libc_early_init", "malloc", "calloc", "realloc",
+        "free", "pthread_mutex_lock", "pthread_mutex_unlock"})
+    if (Files.isMusl() == Name.starts_with("__dls"))
+      for (Definition D : Files.bind(*Files.loader(), {Name}))
+        Graph.invoke({}, D);
+}
+
+Expected<std::vector<const Loaded *>> Plugins::open(StringRef Name, Spot From) {
+  auto Found = Files.open(Name, *Graph[From.Node].In);
+  if (Found)
+    for (const Loaded *File : *Found)
+      Graph.load(From, *File);
+  return Found;
+}
+
+void Plugins::lookUp(const Loaded &In, StringRef Name, Spot From) {
+  for (uint32_t Index : In.object().definitions(Name))
+    Graph.invoke(From, {&In, &In.object().Symbols[Index]});
+}
+
+Error Plugins::useNameService(StringRef Function, Spot From) {
+  Consulted.insert(System.outer("/etc/nsswitch.conf"));
+  std::set<std::string> Listed = Services.lookup(databaseOf(Function));
+  Listed.insert("files");
+  for (const std::string &Service : Listed) {
+    std::string Name = "_nss_" + Service + "_" + Function.str();
+    const Loaded *Libc = nullptr;
+    for (const Loaded &File : Files.files())
+      if (isLibc(Files, File) && !File.object().definitions(Name).empty())
+        lookUp(*(Libc = &File), Name, From);
+    if (Libc)
+      continue;
+    auto Found = open("libnss_" + Service + ".so.2", From);
+    if (!Found)
+      return Found.takeError();
+    for (const Loaded *File : *Found)
+      lookUp(*File, Name, From);
+  }
+  return Error::success();
+}
+
+Error Plugins::useConverters(Spot From) {
+  const ElfObject &Libc = Graph[From.Node].In->object();
+  StringRef All(reinterpret_cast<const char *>(Libc.elf().base()),
+                Libc.elf().getBufSize());
+  size_t End = All.find(StringRef("/gconv\0", 7));
+  if (End == StringRef::npos)
+    return Error::success();
+  std::string Directory =
+      System.outer(All.slice(All.rfind('\0', End) + 1, End) + "/gconv");
+  Consulted.insert(Directory);
+  for (const std::string &Path : System.list(Directory)) {
+    if (!StringRef(Path).ends_with(".so"))
+      continue;
+    auto Found = open(System.inner(Path), From);
+    if (!Found)
+      return Found.takeError();
+    for (const Loaded *File : *Found)
+      for (StringRef Name : {"gconv", "gconv_init", "gconv_end"})
+        lookUp(*File, Name, From);
+  }
+  return Error::success();
+}
+
+Error Plugins::notice(StringRef Text, Spot From) {
+  if (Text == "gconv_init")
+    return useConverters(From);
+  if (!databaseOf(Text).empty())
+    return useNameService(Text, From);
+
+  // For unwinding, and for international domain names. The routine that names
+  // the library names its functions too.
+  if (Text != "libgcc_s.so.1" && Text != "libidn2.so.0")
+    return Error::success();
+  auto Found = open(Text, From);
+  if (!Found)
+    return Found.takeError();
+  const Node &User = Graph[From.Node];
+  for (const Loaded *File : *Found)
+    for (const Link &L : User.Body->Links)
+      if (std::optional<StringRef> Name = User.In->object().stringAt(L.To))
+        lookUp(*File, *Name, From);
+  return Error::success();
+}
+
+/// A static program has glibc in it if it has glibc's name for these libraries.
+static bool holdsGlibc(const Scope &Files, const Loaded &File) {
+  if (Files.isMusl())
+    return false;
+  if (Files.loader() || &File != &Files.program())
+    return File.object().Soname == "libc.so.6" ||
+           File.name().starts_with("libnss_compat");
+  const ElfFile &Elf = File.object().elf();
+  return StringRef(reinterpret_cast<const char *>(Elf.base()), Elf.getBufSize())
+      .contains("GLIBC_TUNABLES");
+}
+
+Error Plugins::update() {
+  DenseMap<const Loaded *, bool> IsGlibc;
+  for (size_t End = Graph.nodes().size(); NodesSeen < End; ++NodesSeen) {
+    const Node &N = Graph[NodesSeen];
+    if (!N.Body)
+      continue;
+    auto [Known, IsNew] = IsGlibc.try_emplace(N.In);
+    if (IsNew)
+      Known->second = holdsGlibc(Files, *N.In);
+    if (!Known->second)
+      continue;
+    for (const Link &L : N.Body->Links)
+      if (std::optional<StringRef> Text = N.In->object().stringAt(L.To);
+          Text && L.What == Link::Address)
+        if (Error E = notice(*Text, {NodeId(NodesSeen), L.From}))
+          return E;
+  }
+  return Error::success();
+}
+
+} // namespace sysweir

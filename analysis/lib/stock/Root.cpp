@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+
+#include "sysweir/Root.h"
+#include "sysweir/Errors.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
+#include <linux/limits.h>
+#include <unistd.h>
+
+using namespace llvm;
+
+namespace sysweir {
+
+Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(const Twine &Path) {
+  if (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path))
+    return createFileError(Path, failure("not a regular file"));
+  ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(
+      Path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!File)
+    return createFileError(Path, File.getError());
+  return std::move(*File);
+}
+
+Expected<Root> Root::open(StringRef Directory) {
+  SmallString<256> Real;
+  if (std::error_code Code = sys::fs::real_path(Directory, Real))
+    return createFileError(Directory, Code);
+  if (!sys::fs::is_directory(Real))
+    return createFileError(Directory, failure("not a directory"));
+  Root Result;
+  Result.Directory = Real.str().rtrim('/');
+  return Result;
+}
+
+bool Root::holds(StringRef Path) const {
+  return Path.consume_front(Directory) && (Path.empty() || Path[0] == '/');
+}
+
+std::string Root::inner(StringRef Path) const {
+  return (holds(Path) ? Path.drop_front(Directory.size()) : Path).str();
+}
+
+std::string Root::locate(StringRef Named) const {
+  SmallString<256> Path = Named;
+  if (Named.starts_with("/") && !holds(Named) && resolve(outer(Named)))
+    return outer(Named);
+  if (sys::fs::make_absolute(Path))
+    return Named.str();
+  sys::path::remove_dots(Path);
+  return Path.str().str();
+}
+
+std::optional<std::string> Root::resolve(StringRef Path) const {
+  constexpr unsigned MaxLinks = 40;
+  std::string Done, Rest = Path.str();
+  for (unsigned Links = 0; !Rest.empty();) {
+    auto [Name, After] = StringRef(Rest).split('/');
+    std::string Next = After.str(), Here = Done + "/" + Name.str();
+    std::array<char, PATH_MAX> Link;
+    if (Name == "..") {
+      if (Done != Directory && !Done.empty())
+        Done.resize(Done.rfind('/'));
+    } else if (Name.empty() || Name == ".") {
+    } else if (ssize_t Size = readlink(Here.c_str(), Link.data(), Link.size());
+               Size > 0) {
+      if (++Links > MaxLinks)
+        return std::nullopt;
+      if (Link[0] == '/')
+        Done = holds(Done) ? Directory : "";
+      Next = (StringRef(Link.data(), Size) + "/" + Next).str();
+    } else if (errno == EINVAL) {
+      Done = Here;
+    } else {
+      return std::nullopt;
+    }
+    Rest = Next;
+  }
+  return Done.empty() ? "/" : Done;
+}
+
+std::string Root::text(StringRef Path) const {
+  auto File = expectedToStdOptional(readRegularFile(resolve(Path).value_or("")));
+  return File ? (*File)->getBuffer().str() : "";
+}
+
+std::vector<std::string> Root::list(StringRef Path) const {
+  std::vector<std::string> Paths;
+  std::optional<std::string> Real = resolve(Path);
+  if (!Real)
+    return Paths;
+  std::error_code Code;
+  for (sys::fs::directory_iterator It(*Real, Code, /*follow_symlinks=*/false);
+       !Code && It != sys::fs::directory_iterator(); It.increment(Code))
+    Paths.push_back(
+        (Path.rtrim('/') + "/" + sys::path::filename(It->path())).str());
+  sort(Paths);
+  return Paths;
+}
+
+static std::string hash(StringRef Contents) {
+  return utohexstr(xxh3_64bits(Contents), /*LowerCase=*/true, /*Width=*/16);
+}
+
+std::string Root::digest(StringRef Path) const {
+  auto OfFile = [&](StringRef Any) {
+    auto File =
+        expectedToStdOptional(readRegularFile(resolve(Any).value_or("")));
+    return File ? hash((*File)->getBuffer()) : "";
+  };
+  std::string Members;
+  for (const std::string &Member : list(Path))
+    Members += sys::path::filename(Member).str() + OfFile(Member);
+  return Members.empty() ? OfFile(Path) : hash(Members);
+}
+
+} // namespace sysweir

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+//
+// The files of one process, found and bound as glibc's or musl's loader would.
+
+#ifndef SYSWEIR_LIB_STOCK_SCOPE_H
+#define SYSWEIR_LIB_STOCK_SCOPE_H
+
+#include "Module.h"
+#include "llvm/ADT/StringMap.h"
+#include <deque>
+
+namespace sysweir {
+
+/// The libraries of a root, each opened once for all programs and threads.
+class Libraries {
+public:
+  explicit Libraries(Root System);
+
+  const Root &system() const { return System; }
+  /// \p Path has no links in it.
+  llvm::Expected<Module *> open(const std::string &Path);
+  std::string digest(const std::string &Path);
+
+  struct CacheEntry {
+    std::string Path;
+    /// For some processors only.
+    bool IsVariant;
+  };
+  /// What ldconfig has recorded under a name, for any architecture.
+  llvm::ArrayRef<CacheEntry> cached(llvm::StringRef Name) const;
+
+private:
+  struct Opened {
+    std::once_flag Once;
+    std::unique_ptr<Module> File;
+    std::string Problem;
+  };
+
+  Root System;
+  llvm::StringMap<std::vector<CacheEntry>> Cache;
+  std::mutex Lock;
+  std::map<std::string, Opened> Files;
+  std::map<std::string, std::string> Digests;
+};
+
+struct Loaded {
+  Module *File;
+  /// As it was found, links and all.
+  std::string Path;
+  const Loaded *NeededBy;
+  /// It may or may not be there, so it hides no later definition.
+  bool IsOptional = false;
+  /// Opened while the program runs.
+  bool IsLate = false;
+  std::vector<const Loaded *> Needs;
+
+  const ElfObject &object() const { return File->object(); }
+  llvm::StringRef name() const;
+};
+
+struct Definition {
+  const Loaded *In;
+  const DynamicSymbol *Symbol;
+};
+
+class Scope {
+public:
+  /// \p Directories are searched as those of LD_LIBRARY_PATH would be.
+  Scope(Libraries &Known, llvm::ArrayRef<std::string> Directories)
+      : Known(Known), Directories(Directories) {}
+
+  /// Loads the program, its loader, /etc/ld.so.preload and all that they need.
+  llvm::Error start(Module &Program, llvm::StringRef Path);
+  /// As dlopen would: with its variants for other processors. Empty if there is
+  /// no such library.
+  llvm::Expected<std::vector<const Loaded *>> open(llvm::StringRef Name,
+                                                   const Loaded &From);
+  /// The same for one that may also be preloaded.
+  llvm::Expected<std::vector<const Loaded *>> interpose(llvm::StringRef Name);
+
+  const std::deque<Loaded> &files() const { return Files; }
+  const Loaded &program() const { return Files.front(); }
+  /// Null for a static program.
+  const Loaded *loader() const { return Loader; }
+  bool isMusl() const { return IsMusl; }
+
+  /// All that \p Reference may come to mean.
+  llvm::SmallVector<Definition, 1> bind(const Loaded &From,
+                                        const DynamicSymbol &Reference,
+                                        bool SkipsOwn = false) const;
+
+private:
+  using Found = std::vector<Loaded *>;
+
+  std::vector<std::string> expand(llvm::StringRef Text, const Loaded &For) const;
+  std::vector<std::string> searchPath(const Loaded &For) const;
+  std::vector<std::string> systemPath() const;
+  llvm::Expected<bool> tryFile(const std::string &Path, const Loaded &For,
+                               bool IsVariant, Found &Out);
+  llvm::Expected<bool> tryDirectory(const std::string &Directory,
+                                    llvm::StringRef Name, const Loaded &For,
+                                    Found &Out);
+  llvm::Expected<Found> search(llvm::StringRef Name, const Loaded &For);
+  llvm::Expected<Found> find(llvm::StringRef Name, const Loaded &For);
+  llvm::Error loadNeeds(size_t First);
+
+  Libraries &Known;
+  llvm::ArrayRef<std::string> Directories;
+  std::deque<Loaded> Files;
+  /// In the order in which symbols are looked up.
+  std::vector<const Loaded *> Order;
+  llvm::StringMap<Found> ByName;
+  Loaded *Loader = nullptr;
+  bool IsMusl = false, HasStarted = false;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+//
+// Decodes one routine. Control flow is followed from the entry, past the end of
+// the extent too. What that leaves out of a function may be a switch case, a
+// landing pad or data: it is tried as code, and kept if it decodes.
+
+#include "Module.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+class Sweeper {
+public:
+  Sweeper(Module &File, uint64_t Entry, Range Extent)
+      : File(File), Object(File.object()), Machine(File.machine()),
+        Out{Entry, Extent, BitVector(Extent.End - Extent.Begin)},
+        IsCovered(Out.StartsInstruction) {}
+  Routine run(bool IsDescribed);
+
+private:
+  struct Decoded {
+    uint64_t Address;
+    Instruction What;
+    Clues Found;
+  };
+
+  uint64_t follow(uint64_t Address, bool IsCertain);
+  void drain();
+  void keep(const Decoded &D, bool IsCertain);
+  void transfer(uint64_t From, uint64_t To, bool IsCall);
+  void mention(uint64_t From, const Clue &C);
+  void pairWithPages();
+  void readJumpTable(uint64_t From, uint64_t Table);
+  bool startsAnotherTable(uint64_t Address);
+
+  Module &File;
+  const ElfObject &Object;
+  const Target &Machine;
+  Routine Out;
+  BitVector IsCovered;
+  /// With whether control surely gets there.
+  std::vector<std::pair<uint64_t, bool>> Work;
+  std::vector<Decoded> Run;
+  std::vector<std::pair<uint64_t, Clue>> PageClues;
+};
+
+void Sweeper::transfer(uint64_t From, uint64_t To, bool IsCall) {
+  if (uint64_t Slot = File.slotOfStub(To))
+    Out.Links.push_back(
+        {From, Slot, IsCall ? Link::CallThroughSlot : Link::JumpThroughSlot});
+  else if (File.isCode(To))
+    Out.Links.push_back({From, To, IsCall ? Link::Call : Link::Jump});
+}
+
+void Sweeper::mention(uint64_t From, const Clue &C) {
+  uint64_t To = C.Value;
+  if (C.What == Clue::Immediate && !Object.isAtFixedAddress()) {
+    // The large code model counts from the global offset table, in 64 bits.
+    constexpr uint8_t MovabsSize = 10;
+    To += Object.GlobalOffsetTable;
+    if (!Object.isMapped(To) || Machine.decode(From).Size != MovabsSize ||
+        Machine.effects(From).size() != 1)
+      return;
+  }
+  if (!Object.isMapped(To))
+    return;
+  if (C.What == Clue::Access) {
+    if (!Object.pointersIn({To, To + C.Size}).empty())
+      Out.Links.push_back({From, To, Link::Access, C.Size});
+  } else if (uint64_t Slot = File.slotOfStub(To)) {
+    Out.Links.push_back({From, Slot, Link::Access});
+  } else {
+    Out.Links.push_back({From, To, Link::Address});
+  }
+}
+
+void Sweeper::keep(const Decoded &D, bool IsCertain) {
+  const Instruction &I = D.What;
+  uint64_t Offset = D.Address - Out.Extent.Begin;
+  Out.StartsInstruction.set(Offset);
+  IsCovered.set(Offset, std::min<uint64_t>(Offset + I.Size, IsCovered.size()));
+
+  switch (I.What) {
+  case Instruction::Jump:
+  case Instruction::Branch:
+    if (Out.Extent.contains(I.Target) && !File.slotOfStub(I.Target))
+      Work.emplace_back(I.Target, IsCertain);
+    else
+      transfer(D.Address, I.Target, /*IsCall=*/false);
+    break;
+  case Instruction::Call:
+    transfer(D.Address, I.Target, /*IsCall=*/true);
+    break;
+  case Instruction::IndirectCall:
+  case Instruction::IndirectJump:
+    if (D.Found.size() == 1 && D.Found[0].What == Clue::Access &&
+        Object.slotAt(D.Found[0].Value)) {
+      Out.Links.push_back({D.Address, D.Found[0].Value,
+                           I.What == Instruction::IndirectCall
+                               ? Link::CallThroughSlot
+                               : Link::JumpThroughSlot});
+      return;
+    }
+    Out.JumpsIndirectly |= I.What == Instruction::IndirectJump;
+    break;
+  case Instruction::Syscall:
+    Out.Sites.push_back(D.Address);
+    break;
+  case Instruction::ForeignSyscall:
+    if (!Out.ForeignSite &&
+        toStringRef(Object.contents(D.Address)).starts_with("\xcd\x80"))
+      Out.ForeignSite = D.Address;
+    break;
+  default:
+    break;
+  }
+  for (const Clue &C : D.Found) {
+    if (C.Base == NoReg)
+      mention(D.Address, C);
+    else
+      PageClues.emplace_back(D.Address, C);
+  }
+}
+
+/// Decodes straight on, as far as a call or a system call: what comes after
+/// those is less certain. Returns where it stopped.
+uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
+  Run.clear();
+  Instruction::Kind Last = Instruction::Plain;
+  bool GoesOn = true, IsPadding = true;
+  while (GoesOn && Out.Extent.contains(Address) &&
+         !Out.hasInstructionAt(Address)) {
+    Decoded &D = Run.emplace_back(Decoded{Address});
+    D.What = Machine.decode(Address, &D.Found);
+    Last = D.What.What;
+    IsPadding &= D.What.IsPadding;
+    GoesOn = is_contained({Instruction::Plain, Instruction::Branch}, Last);
+    Address += D.What.Size;
+  }
+  if (Last == Instruction::Stop) {
+    if (!IsCertain)
+      return Address + Machine.convention().InstructionAlignment;
+    Run.pop_back();
+    if (!Out.Undecodable)
+      Out.Undecodable = Address;
+  }
+  for (const Decoded &D : Run)
+    keep(D, IsCertain);
+
+  bool Calls = Last == Instruction::Call || Last == Instruction::IndirectCall;
+  bool Resumes =
+      is_contained({Instruction::Syscall, Instruction::ForeignSyscall,
+                    Instruction::Breakpoint},
+                   Last);
+  if (Run.empty() || !(GoesOn || Calls || Resumes))
+    return Address;
+  if (Out.Extent.contains(Address)) {
+    if (!GoesOn && (Last != Instruction::Call ||
+                    File.mayReturn(Run.back().What.Target)))
+      Work.emplace_back(Address, false);
+  } else if (!Calls && (IsCertain || !IsPadding)) {
+    // A function ends with a call only if that does not return.
+    transfer(Address, Address, /*IsCall=*/false);
+  }
+  return Address;
+}
+
+void Sweeper::drain() {
+  while (!Work.empty()) {
+    auto [Address, IsCertain] = Work.back();
+    Work.pop_back();
+    follow(Address, IsCertain);
+  }
+}
+
+/// AArch64 forms an address in two instructions that may lie far apart, so an
+/// offset is paired with every page that its register ever holds.
+void Sweeper::pairWithPages() {
+  std::array<SmallVector<uint64_t, 2>, RegCount> Pages;
+  auto Add = [&](Reg To, uint64_t Page) {
+    bool IsNew = !is_contained(Pages[To], Page);
+    if (IsNew)
+      Pages[To].push_back(Page);
+    return IsNew;
+  };
+  for (bool Grew = true; std::exchange(Grew, false);) {
+    for (const auto &[From, C] : PageClues) {
+      if (C.What == Clue::Page)
+        Grew |= Add(C.Base, C.Value);
+      for (size_t I = 0; C.What == Clue::Move && I < Pages[C.Value].size(); ++I)
+        Grew |= Add(C.Base, Pages[C.Value][I]);
+    }
+  }
+
+  for (const auto &[From, C] : PageClues) {
+    if (C.What != Clue::Address && C.What != Clue::Access)
+      continue;
+    for (uint64_t Page : Pages[C.Base]) {
+      // Most such pairs are chance, which seldom hits the start of a function.
+      uint64_t To = Page + C.Value;
+      auto [Extent, IsDescribed] = File.landmarks().extentAround(To);
+      if (!File.isCode(To) ||
+          (To % Machine.convention().InstructionAlignment == 0 &&
+           (!IsDescribed || Extent == Out.Extent || To == Extent.Begin ||
+            File.slotOfStub(To) || !File.landmarks().namesAt(To).empty())))
+        mention(From, {C.What, To, NoReg, C.Size});
+    }
+  }
+}
+
+static uint64_t tableEntry(const ElfObject &Object, uint64_t Table,
+                           uint64_t At) {
+  Bytes Entry = Object.readOnly(At);
+  return Entry.size() < 4
+             ? 0
+             : Table + int32_t(support::endian::read32le(Entry.data()));
+}
+
+/// The code that its first entry leads to takes its address.
+bool Sweeper::startsAnotherTable(uint64_t Address) {
+  auto [Extent, IsDescribed] =
+      File.landmarks().extentAround(tableEntry(Object, Address, Address));
+  for (uint64_t At = Extent.Begin; IsDescribed && At < Extent.End;) {
+    Instruction I = Machine.decode(At);
+    if (I.What == Instruction::Plain && I.Target == Address)
+      return true;
+    At += std::max<uint8_t>(I.Size, 1);
+  }
+  return false;
+}
+
+/// A case may lie in a cold part to which nothing else leads. The table has no
+/// relocations, and nothing marks its end.
+void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
+  for (uint64_t At = Table;; At += 4) {
+    uint64_t To = tableEntry(Object, Table, At);
+    if (Out.Extent.contains(To))
+      continue;
+    if (!File.isCode(To) || (At != Table && startsAnotherTable(At)))
+      return;
+    auto [Extent, IsDescribed] = File.landmarks().extentAround(To);
+    while (IsDescribed && Extent.Begin < To)
+      Extent.Begin += std::max<uint8_t>(Machine.decode(Extent.Begin).Size, 1);
+    if (IsDescribed && Extent.Begin != To)
+      return;
+    Out.Links.push_back({From, To, Link::Address});
+  }
+}
+
+Routine Sweeper::run(bool IsDescribed) {
+  Work.emplace_back(Out.Entry, true);
+  drain();
+  if (IsDescribed || Out.JumpsIndirectly)
+    for (int Offset = IsCovered.find_first_unset(); Offset >= 0; drain()) {
+      uint64_t End = follow(Out.Extent.Begin + Offset, false) - Out.Extent.Begin;
+      drain();
+      Offset = End < IsCovered.size()
+                   ? IsCovered.find_first_unset_in(End, IsCovered.size())
+                   : -1;
+    }
+  pairWithPages();
+
+  for (size_t I = 0, Count = Out.Links.size(); I < Count; ++I)
+    if (Link L = Out.Links[I];
+        Out.JumpsIndirectly && L.What == Link::Address && L.To % 4 == 0 &&
+        !File.isCode(L.To))
+      readJumpTable(L.From, L.To);
+  if (const UnwindEntry *Unwind = File.landmarks().unwindEntryAt(Out.Entry))
+    for (uint64_t To : {Unwind->Personality, Unwind->LandingPads})
+      if (File.isCode(To))
+        Out.Links.push_back({Out.Entry, To, Link::Address});
+
+  sort(Out.Links, [](const Link &A, const Link &B) {
+    return std::tie(A.From, A.To, A.What) < std::tie(B.From, B.To, B.What);
+  });
+  sort(Out.Sites);
+  Out.Links.shrink_to_fit();
+  return std::move(Out);
+}
+
+} // namespace
+
+Routine sweep(Module &File, uint64_t Entry, Range Extent, bool IsDescribed) {
+  return Sweeper(File, Entry, Extent).run(IsDescribed);
+}
+
+} // namespace sysweir

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: MIT
+
+#include "Policies.h"
+#include "Json.h"
+#include "Summary.h"
+#include "sysweir/Errors.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using namespace sysweir;
+
+namespace sysembed {
+
+Expected<Root> openRoot(StringRef Directory) {
+  return Root::open(Directory.empty() ? "/" : Directory);
+}
+
+std::string locateProgram(const Root &System, StringRef Named) {
+  if (System.isThisMachine())
+    return Named.str();
+  return System.resolve(System.locate(Named)).value_or(Named.str());
+}
+
+std::optional<Arch> chosenArch(const Arguments &Args) {
+  if (!Args.has("--arch"))
+    return std::nullopt;
+  return Args.value("--arch") == "aarch64" ? Arch::AArch64 : Arch::X86_64;
+}
+
+/// sysfilter's format.
+static Error readLibraries(StringRef Path, std::vector<NamedLibrary> &To) {
+  constexpr StringLiteral Example = R"([{"path": "mod.so", "symbols": ["init"]}])";
+  Expected<json::Value> Value = readJson(Path, Example);
+  if (!Value)
+    return Value.takeError();
+  if (!Value->getAsArray())
+    return failure("not an array such as " + Example);
+  for (const json::Value &Entry : *Value->getAsArray()) {
+    const json::Object *Keys = Entry.getAsObject();
+    if (Error E = Keys ? checkKeys(*Keys, {"path", "symbols"}) : Error::success())
+      return E;
+    if (!Keys || !Keys->getString("path"))
+      return failure(R"(each entry must be an object with a "path", as in )" + Example);
+    NamedLibrary &Library = To.emplace_back();
+    Library.Path = Keys->getString("path")->trim();
+    if (Error E = stringsAt(*Keys, "symbols").moveInto(Library.Symbols))
+      return E;
+    for (std::string &Symbol : Library.Symbols)
+      Symbol = StringRef(Symbol).trim().str();
+  }
+  return Error::success();
+}
+
+Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
+                                                     StringRef RootOption) {
+  Expected<Root> System = openRoot(Args.value(RootOption));
+  if (!System)
+    return System.takeError();
+  std::unique_ptr<Policies> Result(new Policies(std::move(*System)));
+  ExtractionOptions &Options = Result->Options;
+  Options.Graph = StringSwitch<GraphKind>(Args.value("--call-graph"))
+                      .Case("direct", GraphKind::Direct)
+                      .Case("address-taken", GraphKind::AddressTaken)
+                      .Default(GraphKind::Vacuumed);
+  Options.ListsFunctions = Args.has("--functions");
+  for (StringRef List : Args.Options.lookup("--library-path"))
+    for (StringRef Directory : split(List, ':'))
+      Options.LibraryPath.push_back(Result->system().locate(Directory));
+  if (Args.has("--dl-file"))
+    Options.Libraries.emplace();
+  for (StringRef Path : Args.Options.lookup("--dl-file"))
+    if (Error E = readLibraries(Path, *Options.Libraries))
+      return createFileError(Path, std::move(E));
+  if (const char *List = getenv("LD_PRELOAD");
+      List && *List && Result->system().isThisMachine() && !Options.Libraries)
+    Result->Preload = printable(List);
+  return Result;
+}
+
+/// The calls that the linker found in the program.
+static Expected<SetPolicy> linkedSet(Input &File) {
+  Expected<Policy> Linked = File.policy();
+  if (!Linked)
+    return Linked.takeError();
+  SetPolicy Result{Linked->Architecture};
+  for (const Policy::State &S : Linked->States) {
+    if (S.Number)
+      Result.Syscalls.insert(*S.Number);
+    else
+      Result.Gaps.push_back(describeOpenSite(File, S.Site));
+  }
+  return Result;
+}
+
+static SetPolicy fromExtraction(Extraction &Found) {
+  SetPolicy Result{Found.Architecture};
+  for (const auto &[Number, Steps] : Found.Syscalls)
+    Result.Syscalls.insert(Number);
+  for (const Extraction::Gap &Gap : Found.Gaps)
+    Result.Gaps.push_back(Gap.Text);
+  Result.Notes = std::move(Found.Notes);
+  Result.Sources.insert(Found.Sources.begin(), Found.Sources.end());
+  Result.Execs = std::move(Found.Execs);
+  Result.OpenExecs = std::move(Found.OpenExecs);
+  Result.Reasons = std::move(Found.Syscalls);
+  Result.Functions = std::move(Found.Functions);
+  return Result;
+}
+
+Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
+  Expected<std::unique_ptr<Input>> File = Input::open(locate(Named));
+  if (!File)
+    return File.takeError();
+  std::string Path = system().locate(Named);
+  SetPolicy Result;
+  if ((*File)->image().policy()) {
+    if (Error E = linkedSet(**File).moveInto(Result))
+      return std::move(E);
+  } else {
+    Expected<Extraction> Found = Engine.extract(Path, Options);
+    if (!Found)
+      return createFileError(Named, Found.takeError());
+    if (!Preload.empty() && !Found->Sources.empty())
+      Found->Gaps.push_back({Extraction::Gap::Library,
+                             "LD_PRELOAD is set, to " + Preload +
+                                 ", and what it loads is not in the set"});
+    Result = fromExtraction(*Found);
+    if (Details)
+      *Details = std::move(*Found);
+  }
+  Result.Program = system().inner(Path);
+  Result.BuildId = (*File)->image().buildId();
+  if (Result.canExec() && Result.Execs.empty() && Result.OpenExecs.empty())
+    Result.OpenExecs.emplace_back("the program");
+  return Result;
+}
+
+Expected<SetPolicy> Policies::read(StringRef Path, std::optional<Arch> A) {
+  Expected<SetPolicy> Result = readPolicyFile(Path, A);
+  if (std::string Staleness = Result ? describeStaleness(system(), *Result) : "";
+      !Staleness.empty())
+    warn(Path + ": " + Staleness);
+  return Result;
+}
+
+Expected<SetPolicy> Policies::ofOperand(StringRef Named, std::optional<Arch> A) {
+  if (isPolicyFile(Named))
+    return read(Named, A);
+  std::unique_ptr<Input> File;
+  Confinement Carried;
+  if (Error E = Input::open(locate(Named)).moveInto(File))
+    return std::move(E);
+  Arch Own = File->image().arch();
+  if (Own != A.value_or(Own))
+    return createFileError(Named, failure("a program for " + archName(Own) +
+                                          ", not for " + archName(*A)));
+  if (File->image().filters().empty() && File->image().injected().empty())
+    return derive(Named);
+  if (Error E = File->confinement().moveInto(Carried))
+    return std::move(E);
+
+  // Its code can still say why, and what it execs.
+  SetPolicy Result = expectedToStdOptional(derive(Named)).value_or(SetPolicy{Own});
+  Result.Syscalls = SetSummary(Own, Carried.Filters).Numbers;
+  Result.Gaps = Carried.Notes.Gaps;
+  return Result;
+}
+
+SetPolicy unite(ArrayRef<SetPolicy> Parts) {
+  SetPolicy Union{Parts.front().Architecture};
+  Union.Program = Parts.front().Program;
+  auto AddNew = [](std::vector<std::string> &To, ArrayRef<std::string> More) {
+    for (const std::string &Text : More)
+      if (!is_contained(To, Text))
+        To.push_back(Text);
+  };
+  for (const SetPolicy &Part : Parts) {
+    Union.Syscalls.insert(Part.Syscalls.begin(), Part.Syscalls.end());
+    Union.Sources.insert(Part.Sources.begin(), Part.Sources.end());
+    AddNew(Union.Gaps, Part.Gaps);
+    AddNew(Union.Notes, Part.Notes);
+  }
+  return Union;
+}
+
+/// execvp finds a bare name anywhere, and a link gives a program another.
+static bool namesProgram(const Root &System, StringRef Name, StringRef Program) {
+  if (Name == Program || (!Name.contains('/') && Name == sys::path::filename(Program)))
+    return true;
+  std::optional<std::string> Real = System.resolve(System.locate(Program));
+  return Real && any_of(ArrayRef<StringRef>{"", "/usr/bin/", "/bin/"},
+                        [&](StringRef Directory) {
+                          return System.resolve(System.outer(Directory + Name)) == Real;
+                        });
+}
+
+SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
+  SetPolicy Union = unite(Parts);
+  // A set that does not say whose it is may be anybody's.
+  bool HasUnnamed = Parts.size() > 1 && any_of(Parts, [](const SetPolicy &P) {
+                      return P.Program.empty();
+                    });
+  Names Missing;
+  for (const SetPolicy &Part : Parts)
+    for (const std::string &Child : Part.Execs)
+      if (!HasUnnamed && none_of(Parts, [&](const SetPolicy &Given) {
+            return !Given.Program.empty() && namesProgram(System, Child, Given.Program);
+          }))
+        Missing.insert(printable(Child));
+  for (const std::string &Child : Missing)
+    Union.Gaps.push_back("it execs " + Child + ", which will inherit the set");
+  if (Parts.size() == 1)
+    for (const std::string &Where : Parts[0].OpenExecs)
+      Union.Gaps.push_back(Where + " execs a program that is named only at run "
+                                   "time, which will inherit the set");
+  return Union;
+}
+
+Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
+  if (Set.Gaps.empty() || Args.has("--allow-incomplete"))
+    return Error::success();
+  std::set<StringRef> Remedies;
+  for (StringRef Gap : Set.Gaps)
+    Remedies.insert(
+        Gap.contains("inherit the set")
+            ? "Give the policies of the programs that it runs beside its own, "
+              "or for inject a --recipe."
+        : Gap.contains("with a name") || Gap.contains("LD_PRELOAD")
+            ? "Extract with a --dl-file that lists the libraries that it "
+              "loads, or [] for none."
+            : "Give a policy file with all that it calls.");
+  return failure("the policy is incomplete, so the filter could kill a "
+                 "correct program:\n  " +
+                 join(Set.Gaps, "\n  ") + "\n" + join(Remedies, "\n") +
+                 "\nOr give --allow-incomplete.");
+}
+
+std::string describeStaleness(const Root &System, const SetPolicy &Set) {
+  Names Changed;
+  for (const auto &[Path, Digest] : Set.Sources)
+    if (System.digest(Digest.empty() ? System.outer(Path) : System.locate(Path)) != Digest)
+      Changed.insert(printable(Path));
+  // The program itself may since have been given a filter.
+  if (auto File = expectedToStdOptional(Input::open(locateProgram(System, Set.Program)));
+      File && !Set.BuildId.empty() && (*File)->image().buildId() != Set.BuildId)
+    Changed.insert(printable(Set.Program));
+  if (Changed.empty())
+    return "";
+  return "the policy is stale, or is for another --root; extract it again. "
+         "These have changed: " +
+         abridged(Changed);
+}
+
+} // namespace sysembed

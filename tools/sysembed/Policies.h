@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+//
+// Where a command's set comes from, and whether it is fit to enforce.
+
+#ifndef SYSEMBED_POLICIES_H
+#define SYSEMBED_POLICIES_H
+
+#include "Commands.h"
+#include "Input.h"
+
+namespace sysembed {
+
+/// This machine if \p Directory is empty.
+llvm::Expected<sysweir::Root> openRoot(llvm::StringRef Directory);
+/// A path that this machine can open, for a program as the user named it.
+std::string locateProgram(const sysweir::Root &System, llvm::StringRef Named);
+
+/// Its errors name the file. Threads may share one.
+class Policies {
+public:
+  /// By the options for extraction; \p RootOption names the root's.
+  static llvm::Expected<std::unique_ptr<Policies>>
+  create(const Arguments &Args, llvm::StringRef RootOption = "--root");
+
+  const sysweir::Root &system() const { return Engine.system(); }
+  std::string locate(llvm::StringRef Named) const {
+    return locateProgram(system(), Named);
+  }
+
+  /// What a program's code can call: by its link, or else by extraction, whose
+  /// other findings then go to \p Details.
+  llvm::Expected<SetPolicy> derive(llvm::StringRef Named,
+                                   sysweir::Extraction *Details = nullptr);
+  /// Warns if it is stale.
+  llvm::Expected<SetPolicy> read(llvm::StringRef Path,
+                                 std::optional<sysweir::Arch> A);
+  /// Of a policy file, of a program's filter, or else of its code.
+  llvm::Expected<SetPolicy> ofOperand(llvm::StringRef Named,
+                                      std::optional<sysweir::Arch> A);
+
+private:
+  explicit Policies(sysweir::Root System) : Engine(std::move(System)) {}
+
+  sysweir::Extractor Engine;
+  sysweir::ExtractionOptions Options;
+  /// LD_PRELOAD, unless the user has said what is loaded.
+  std::string Preload;
+};
+
+/// From --arch.
+std::optional<sysweir::Arch> chosenArch(const Arguments &Args);
+
+SetPolicy unite(llvm::ArrayRef<SetPolicy> Parts);
+/// The same, with a gap for each program that one of them execs and that is not
+/// among them. An exec of no known name counts as answered by any second policy.
+SetPolicy uniteWithChildren(const sysweir::Root &System,
+                            llvm::ArrayRef<SetPolicy> Parts);
+/// Unless --allow-incomplete is given.
+llvm::Error requireComplete(const SetPolicy &Set, const Arguments &Args);
+/// Empty if all that the policy was made from is as it was.
+std::string describeStaleness(const sysweir::Root &System, const SetPolicy &Set);
+
+} // namespace sysembed
+
+#endif

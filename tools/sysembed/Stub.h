@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+
+#ifndef SYSEMBED_STUB_H
+#define SYSEMBED_STUB_H
+
+#include "sysweir/Bpf.h"
+
+namespace sysembed {
+
+/// The contents of the injected section, but for the entry point.
+std::vector<uint8_t> buildStub(sysweir::Arch A, const sysweir::BpfProgram &Bpf,
+                               bool SpecAllow);
+
+} // namespace sysembed
+
+#endif
