@@ -317,9 +317,15 @@ Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
     MachineState S = *Before[Number];
     execute(F, B, S);
     leave(F, B, S);
-    for (uint32_t Next : B.Successors)
-      if (World.mayGo(B, Next, S))
-        Reach(Next, S, Rank[Next] <= Rank[Number]);
+    for (uint32_t Next : B.Successors) {
+      if (!World.mayGo(B, Next, S))
+        continue;
+      auto [R, Equals] = World.learnedOnWay(B, Next).value_or(std::pair(NoReg, 0));
+      Value Old = R == NoReg ? Value() : std::exchange(S.Registers[R], Domain.constant(Equals));
+      Reach(Next, S, Rank[Next] <= Rank[Number]);
+      if (R != NoReg)
+        S.Registers[R] = Old;
+    }
     if (std::exchange(StoredMore, false))
       for (uint32_t Call : SecondReturns)
         if (Before[Call])

@@ -47,6 +47,11 @@ public:
                      const MachineState &) const {
     return true;
   }
+  /// A register that must hold a certain number for control to go that way.
+  virtual std::optional<std::pair<Reg, uint64_t>>
+  learnedOnWay(const Block & /*From*/, uint32_t /*Next*/) const {
+    return std::nullopt;
+  }
 };
 
 /// A program with the linker's and the compiler's facts.

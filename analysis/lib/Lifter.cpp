@@ -127,18 +127,10 @@ Instruction Lifter::decode(Function &F, uint64_t Address) {
   return I;
 }
 
-/// Assembly often ends with exit or rt_sigreturn, and other code comes next.
 bool Lifter::endsThread(const Function &F, uint64_t Site,
                         uint64_t Previous) const {
-  if (F.Compiled || !Previous || Drafts[F.Index].Leaders.contains(Site))
-    return false;
-  Effects Steps = Machine.effects(Previous);
-  if (Steps.size() != 1 || Steps[0].What != Operation::Copy ||
-      Steps[0].To != Machine.convention().SyscallNumber ||
-      Steps[0].A.Register != NoReg)
-    return false;
-  std::string Name = syscallName(Map.image().arch(), Steps[0].A.Immediate);
-  return Name == "exit" || Name == "rt_sigreturn";
+  return !F.Compiled && Previous && !Drafts[F.Index].Leaders.contains(Site) &&
+         Machine.choosesLastCall(Previous);
 }
 
 void Lifter::goTo(Function &F, uint64_t From, uint64_t To) {

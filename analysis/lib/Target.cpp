@@ -158,6 +158,15 @@ Effects Target::effectsOnControl(uint64_t Address) const {
   return Out;
 }
 
+bool Target::choosesLastCall(uint64_t Address) const {
+  Effects Steps = effects(Address);
+  if (Steps.size() != 1 || Steps[0].What != Operation::Copy ||
+      Steps[0].To != convention().SyscallNumber || Steps[0].A.Register != NoReg)
+    return false;
+  std::string Name = syscallName(Program.arch(), Steps[0].A.Immediate);
+  return Name == "exit" || Name == "rt_sigreturn";
+}
+
 bool Target::movesUnseen(uint64_t Address) const {
   MCInst Inst;
   Effects Ignored;

@@ -454,7 +454,13 @@ private:
       Out.push_back({Op::Forget, Temp0});
     else
       return;
-    Out.push_back({Op::Overwrite, NoReg, reg(Temp0)});
+    if (StringRef Name = name(Inst).ltrim('V');
+        Name.starts_with("MOV") && Name.ends_with("mr") && accessSize(Inst) > 8) {
+      Out.push_back({Op::Forget, Temp2});
+      Out.push_back({Op::Store, NoReg, reg(Temp0), reg(Temp2), accessSize(Inst)});
+    } else {
+      Out.push_back({Op::Overwrite, NoReg, reg(Temp0)});
+    }
   }
 };
 

@@ -51,7 +51,8 @@ Expected<Layout> readLayout(Bytes File) {
     Extent Own = {Segment.p_offset, Segment.p_offset + Segment.p_filesz};
     if (IsInjected && Segment.p_type == PT_LOAD &&
         L.Header.e_entry - Segment.p_vaddr < Segment.p_filesz) {
-      L.Replaced.push_back(Own);
+      // This table, and then our section.
+      L.Replaced.push_back({Own.Begin, Own.Begin + L.Header.e_phnum * sizeof(Segment)});
       continue;
     }
     L.Segments.push_back(Segment);

@@ -11,7 +11,7 @@ namespace sysembed {
 /// By Extraction::Gap::Kind.
 static constexpr StringLiteral KindNames[] = {
     "run-time syscall number", "run-time library", "run-time symbol",
-    "unreadable code or foreign ABI", "direct call graph"};
+    "foreign ABI", "direct call graph"};
 
 void Survey::add(const SetPolicy &Set, const Extraction &Details) {
   Sizes.insert(Set.Syscalls.size());

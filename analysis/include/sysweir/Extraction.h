@@ -42,7 +42,7 @@ struct ExtractionOptions {
 struct Extraction {
   /// Why the program may need more.
   struct Gap {
-    enum Kind : uint8_t { Number, Library, Symbol, Code, Graph };
+    enum Kind : uint8_t { Number, Library, Symbol, Abi, Graph };
     Kind What;
     std::string Text;
   };

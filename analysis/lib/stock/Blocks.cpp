@@ -14,6 +14,14 @@ static bool isDirectJump(const Instruction &I) {
   return I.What == Instruction::Jump || I.What == Instruction::Branch;
 }
 
+/// After that, a function of Go's starts again just as it was called.
+bool Outline::growsGoStack(uint64_t Before) const {
+  for (const Link &L : reverse(itemsIn(Body.Links, {0, Before}, &Link::From)))
+    if (L.What == Link::Call)
+      return IsGo && File.nameOfCallee(L.To).starts_with("runtime.morestack");
+  return false;
+}
+
 void Outline::connect(uint32_t Number,
                       const std::map<uint64_t, uint32_t> &Starts) {
   std::vector<Block> &Blocks = Graph.Blocks;
@@ -40,6 +48,8 @@ void Outline::connect(uint32_t Number,
     GoTo(Next, Next);
     [[fallthrough]];
   case Instruction::Jump:
+    if (Last.What.Target == Body.Entry && growsGoStack(Last.Address))
+      return;
     return GoTo(Last.What.Target, Last.Address);
   case Instruction::Call:
   case Instruction::IndirectCall:

@@ -76,7 +76,10 @@ void CallGraph::reachCode(Spot From, const Loaded &In, uint64_t Address,
     return;
 
   const Routine &Body = File.routineAt(Address);
-  if (!Body.hasInstructionAt(Address) && (IsGuess || What == Edge::Pointer))
+  // Assembly keeps tables among its functions, where no unwind entry covers.
+  if (What == Edge::Pointer && Body.GoesAstray && !IsDescribed &&
+      !File.landmarks().extents().empty() &&
+      File.landmarks().namesAt(Address).empty())
     return;
   NodeId To = nodeFor(In, &Body, {Node::Code, &In, &Body});
   if (Address != Body.Entry && (!IsGuess || Body.JumpsIndirectly)) {
@@ -165,6 +168,11 @@ void CallGraph::expandLinks(Spot From, const Loaded &In, const Link &L) {
   case Link::CallThroughSlot:
   case Link::JumpThroughSlot:
     return follow(From, In, *In.object().slotAt(L.To), Edge::Call);
+  case Link::Beside: {
+    const Routine &Window = In.File->windowAt(L.To);
+    return connect(From, nodeFor(In, &Window, {Node::Code, &In, &Window}),
+                   Edge::Invoked);
+  }
   case Link::Address:
     if (TakesAddresses)
       takeAddress(From, In, L.To);

@@ -49,6 +49,11 @@ constexpr StringLiteral KernelsOwn[] = {"restart_syscall", "rt_sigreturn",
                                         "clock_gettime", "clock_getres",
                                         "gettimeofday"};
 
+/// The call to the function whose argument this is the origin of.
+Spot lastCall(const Origin &By) {
+  return By.Through.size() > 1 ? By.Through[1] : By.Where;
+}
+
 class Process {
 public:
   Process(Libraries &Known, const ExtractionOptions &Options)
@@ -166,7 +171,7 @@ Error Process::addNamedLibraries() {
 Error Process::followLoading() {
   auto Unnamed = [&](Gap::Kind What, StringRef Function, const Origin &By) {
     reportGap(What,
-              Graph.describe(By.Where) + " calls " + Function +
+              Graph.describe(lastCall(By)) + " calls " + Function +
                   " with a name that is known only at run time",
               By);
   };
@@ -181,8 +186,7 @@ Error Process::followLoading() {
     if (Name->empty())
       return Error::success();
     // The search path is that of the file that makes the last call.
-    Spot Last = By.Through.size() > 1 ? By.Through[1] : By.Where;
-    auto Found = Files.open(*Name, *Graph[Last.Node].In);
+    auto Found = Files.open(*Name, *Graph[lastCall(By).Node].In);
     if (!Found || Found->empty()) {
       claim({Claim::Note, 0,
              "it may open " + printable(*Name) + ", which is left out: " +
@@ -229,7 +233,7 @@ void Process::claimNumber(const Origin &By) {
   if (IsLoaders && syscallName(A, Number) == "execve")
     return;
   if (isX32(A, Number))
-    return reportGap(Gap::Code,
+    return reportGap(Gap::Abi,
                      Graph.describe(By.Where) +
                          " uses the x32 ABI, which no filter allows",
                      By);
@@ -251,17 +255,10 @@ void Process::claimSyscalls() {
     if (!N.Body)
       continue;
     if (Spot At = {Id, N.Body->ForeignSite}; At.At)
-      reportGap(Gap::Code,
+      reportGap(Gap::Abi,
                 Graph.describe(At) +
                     " uses the 32-bit ABI, which no filter allows",
                 {At});
-    // Outside any function, what is only pointed to is as likely to be data.
-    if (Spot At = {Id, N.Body->Undecodable};
-        At.At && (N.In->File->landmarks().extentAround(At.At).second ||
-                  any_of(N.Incoming, [&](uint32_t E) {
-                    return Graph.edge(E).What == Edge::Invoked;
-                  })))
-      reportGap(Gap::Code, Graph.describe(At) + " does not decode", {{Id, N.Body->Entry}});
 
     for (uint64_t Site : N.Body->Sites) {
       for (const Origin &By : originsAt(
@@ -282,7 +279,7 @@ Error Process::claimExecs() {
     if (Name && !Name->empty())
       claim({Claim::Exec, 0, Name->str()}, By);
     else
-      claim({Claim::OpenExec, 0, Graph.describe(By.Where)}, By);
+      claim({Claim::OpenExec, 0, Graph.describe({By.Where.Node})}, By);
     return Error::success();
   });
 }

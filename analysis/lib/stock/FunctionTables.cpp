@@ -113,6 +113,11 @@ std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object) {
   return Entries;
 }
 
+static uint64_t wordAt(const ElfObject &Object, uint64_t Address) {
+  ArrayRef<Pointer> Relocated = Object.pointersIn({Address, Address + 1});
+  return Relocated.empty() ? Reader(Object, Address).number(8) : Relocated[0].Target;
+}
+
 static std::vector<NamedRange> readGoTable(const ElfObject &Object,
                                            uint64_t Table) {
   constexpr uint32_t Go116 = 0xfffffffa, Go118 = 0xfffffff0, Go120 = 0xfffffff1;
@@ -125,14 +130,8 @@ static std::vector<NamedRange> readGoTable(const ElfObject &Object,
   uint64_t Count = Header.number(8), Text = 0;
   Header.number(8);
   if (HasOffsets) {
-    ArrayRef<Pointer> Relocated =
-        Object.pointersIn({Header.address(), Header.address() + 1});
-    Text = Header.number(8);
-    if (!Relocated.empty())
-      Text = Relocated[0].Target;
-    // Newer versions leave it out.
-    if (!Text)
-      Text = Object.section(".text").Begin;
+    Text = wordAt(Object, Header.address());
+    Header.number(8);
   }
   uint64_t Names = Table + Header.number(8);
   Header.Offset += 3 * 8;
@@ -140,7 +139,14 @@ static std::vector<NamedRange> readGoTable(const ElfObject &Object,
 
   std::vector<NamedRange> Functions;
   unsigned Word = HasOffsets ? 4 : 8;
-  uint64_t Entry = Text + Index.number(Word);
+  uint64_t Entry = Index.number(Word);
+  // Newer versions say only in the module's record where the first function is.
+  constexpr uint64_t FirstFunctionField = 160;
+  for (const Pointer &P : Object.Pointers)
+    if (HasOffsets && !Text && P.Target == Table &&
+        wordAt(Object, P.Place + 8) == Names)
+      Text = wordAt(Object, P.Place + FirstFunctionField) - Entry;
+  Entry += Text;
   while (Functions.size() < Count && !Object.image().code(Entry).empty()) {
     Reader Record(Object, Index.Begin + Index.number(Word) + Word);
     uint64_t Next = Text + Index.number(Word);

@@ -170,7 +170,10 @@ void Module::findCallTargets() {
     while (Code.Begin < Code.End) {
       auto [Extent, IsDescribed] = Marks->extentAround(Code.Begin);
       Instruction I = IsDescribed ? Instruction() : Machine->decode(Code.Begin);
-      if (I.What == Instruction::Call && I.Target != Code.Begin + I.Size)
+      // On AArch64, what adr names is the base of a jump table.
+      if ((I.What == Instruction::Call ||
+           (I.What == Instruction::Plain && I.Target && Step == 1)) &&
+          I.Target != Code.Begin + I.Size)
         Found.push_back(I.Target);
       Code.Begin = IsDescribed ? Extent.End : Code.Begin + std::max(I.Size, Step);
     }
@@ -180,8 +183,8 @@ void Module::findCallTargets() {
   sort(Found);
 }
 
+/// Without tables, code is cut where calls and pointers lead.
 Range Module::extentOfUndescribed(uint64_t Address) {
-  std::lock_guard Guard(Lock);
   if (!CallTargets)
     findCallTargets();
   Range Extent = Marks->extentAround(Address).first,
@@ -199,20 +202,53 @@ Range Module::extentOfUndescribed(uint64_t Address) {
 
 const Routine &Module::routineAt(uint64_t Address) {
   std::lock_guard Guard(Lock);
-  auto Swept = [&](uint64_t Entry, Range Extent,
-                   bool IsDescribed) -> const Routine & {
-    // Sweeping may look into other routines.
-    if (auto Known = Routines.find(Entry); Known != Routines.end())
-      return *Known->second;
-    auto New =
-        std::make_unique<Routine>(sweep(*this, Entry, Extent, IsDescribed));
-    return *Routines.try_emplace(Entry, std::move(New)).first->second;
+  auto Swept = [&](uint64_t Entry, Bounds Within) -> const Routine & {
+    std::unique_ptr<Routine> &Known = Routines[Entry];
+    if (Known)
+      return *Known;
+    Known = std::make_unique<Routine>(sweep(*this, Entry, Within));
+    if (Known->JumpsIndirectly && Within.TriesAll == Bounds::Never)
+      Known->Links.push_back({Link::Nowhere, Entry, Link::Beside});
+    return *Known;
   };
   auto [Extent, IsDescribed] = Marks->extentAround(Address);
-  if (!IsDescribed)
-    return Swept(Address, extentOfUndescribed(Address), false);
-  const Routine &Whole = Swept(Extent.Begin, Extent, true);
-  return Whole.hasInstructionAt(Address) ? Whole : Swept(Address, Extent, false);
+  if (IsDescribed) {
+    const Routine &Whole = Swept(Extent.Begin, {Extent, Bounds::Always});
+    return Whole.hasInstructionAt(Address) ? Whole
+                                           : Swept(Address, {Extent, Bounds::Never});
+  }
+
+  // Code with few calls, such as Haskell's, is entered at a million places,
+  // which must not each sweep all that is around them.
+  constexpr uint64_t Short = 1 << 10, Long = 64 << 10;
+  Extent = extentOfUndescribed(Address);
+  uint64_t Size = Extent.End - Extent.Begin;
+  if (Size <= (Address == Extent.Begin ? Long : Short))
+    return Swept(Address, {Extent, Bounds::IfItJumpsIndirectly});
+  return Swept(Address, {{Address, std::min(Address + Short, Extent.End)},
+                         Bounds::Never,
+                         /*IsWindow=*/Address + Short < Extent.End});
+}
+
+const Routine &Module::windowAt(uint64_t Address) {
+  constexpr uint64_t Size = 8 << 10;
+  std::lock_guard Guard(Lock);
+  auto [Whole, IsDescribed] = Marks->extentAround(Address);
+  if (IsDescribed)
+    return routineAt(Whole.Begin);
+  Whole = extentOfUndescribed(Address);
+  uint64_t Begin = Address - (Address - Whole.Begin) % Size,
+           End = std::min(Begin + Size, Whole.End);
+  std::unique_ptr<Routine> &Known = Windows[Begin];
+  if (Known)
+    return *Known;
+  Known = std::make_unique<Routine>(
+      sweep(*this, Begin, {{Begin, End}, Bounds::Always, End != Whole.End}));
+  Known->ForeignSite = 0;
+  for (uint64_t Other : {Begin - 1, End})
+    if (Whole.contains(Other))
+      Known->Links.push_back({Link::Nowhere, Other, Link::Beside});
+  return *Known;
 }
 
 Outline &Module::outlineOf(const Routine &Body, const Entrances &Ways) {

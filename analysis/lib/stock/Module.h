@@ -27,12 +27,16 @@ struct Link {
     Address,
     /// Reads or writes Size bytes, among them a pointer.
     Access,
+    /// To a window onto code that an indirect jump may lead to.
+    Beside,
   };
+  /// As From: no one instruction.
+  static constexpr uint64_t Nowhere = INT64_MAX;
   uint64_t From, To;
   Kind What;
   uint8_t Size = 8;
 
-  bool isTransfer() const { return What != Address && What != Access; }
+  bool isTransfer() const { return What < Address; }
 };
 
 /// A function, its cold part, or what control reaches from some address that
@@ -46,8 +50,10 @@ struct Routine {
   std::vector<Link> Links;
   std::vector<uint64_t> Sites;
   bool JumpsIndirectly = false;
-  /// The first of each, or zero.
-  uint64_t Undecodable = 0, ForeignSite = 0;
+  /// Control would surely meet what is no instruction, or leave the code.
+  bool GoesAstray = false;
+  /// The first that uses the 32-bit ABI, or zero.
+  uint64_t ForeignSite = 0;
 
   bool hasInstructionAt(uint64_t Address) const {
     return Extent.contains(Address) &&
@@ -86,6 +92,8 @@ public:
 
   /// The routine that control enters at \p Address, which must be code.
   const Routine &routineAt(uint64_t Address);
+  /// All that may be code in a part of a stretch that no table describes.
+  const Routine &windowAt(uint64_t Address);
   Outline &outlineOf(const Routine &Body, const Entrances &Ways);
   /// The slot that a PLT entry leads through, or zero.
   uint64_t slotOfStub(uint64_t Address) const;
@@ -96,12 +104,10 @@ public:
   /// Like "read", "read+0x12" or "0x1234".
   std::string describe(uint64_t Address) const;
 
-  /// Without tables, code is cut where calls lead.
-  Range extentOfUndescribed(uint64_t Address);
-
 private:
   Module();
   void findCallTargets();
+  Range extentOfUndescribed(uint64_t Address);
 
   std::string Path;
   std::unique_ptr<ElfObject> Object;
@@ -111,14 +117,21 @@ private:
 
   /// For what follows.
   std::recursive_mutex Lock;
-  llvm::DenseMap<uint64_t, std::unique_ptr<Routine>> Routines;
+  llvm::DenseMap<uint64_t, std::unique_ptr<Routine>> Routines, Windows;
   std::map<std::pair<const Routine *, Entrances>, std::unique_ptr<Outline>> Outlines;
   llvm::DenseMap<uint64_t, bool> Returning;
   std::optional<std::vector<uint64_t>> CallTargets;
 };
 
-/// \p IsDescribed: a table says that all of \p Extent is one function.
-Routine sweep(Module &File, uint64_t Entry, Range Extent, bool IsDescribed);
+struct Bounds {
+  Range Extent;
+  /// When to try as code all that control is not seen to reach.
+  enum Rule : uint8_t { Always, IfItJumpsIndirectly, Never } TriesAll;
+  /// An arbitrary part of something longer.
+  bool IsWindow = false;
+};
+
+Routine sweep(Module &File, uint64_t Entry, Bounds Within);
 
 } // namespace sysweir
 

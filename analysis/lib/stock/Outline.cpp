@@ -91,11 +91,10 @@ Outline::privateSlotAt(const Function &, int64_t Offset) const {
   // The most that one instruction without a model writes.
   constexpr int64_t Reach = 64;
   // Above is another frame; for a cold part, that of the rest of its function.
-  // Go's callers leave room there for the callee.
-  if (!HasPrivateFrame || (Offset >= ABI.EntryStackOffset && !IsGo))
+  // But Go's callers leave room there, for the callee to keep its arguments in.
+  if (Offset < ABI.EntryStackOffset ? !HasPrivateFrame : !IsGo)
     return std::nullopt;
-  return FunctionFacts::Slot{Offset - (IsGo ? 15 : Reach - 1),
-                             uint64_t(IsGo ? 23 : Reach + 7)};
+  return FunctionFacts::Slot{Offset - (Reach - 1), Reach + 7};
 }
 
 ArrayRef<Outline::Statement> Outline::statementsOf(const Block &B) const {
@@ -107,6 +106,20 @@ void Outline::forEachInstruction(const Block &B, Consumer Use) const {
     Use(stepsOf(S), nullptr);
 }
 
+/// Go's library keeps the number of fcntl in a variable, which it changes on
+/// 32-bit machines only.
+bool Outline::isGoConstant(uint64_t Address, unsigned Size) const {
+  Bytes Data = File.object().contents(Address);
+  if (!IsGo || Size != 8 || Data.size() < Size ||
+      support::endian::read64le(Data.data()) !=
+          syscallNumber(File.object().image().arch(), "fcntl"))
+    return false;
+  std::string Name = File.describe(Body.Entry);
+  return StringRef(Name).starts_with("syscall.") ||
+         StringRef(Name).starts_with("internal/") ||
+         StringRef(Name).contains("golang.org/x/sys/unix.");
+}
+
 Value Outline::read(ValueDomain &In, const Value &Address,
                     unsigned Size) const {
   if (!Address.isConstants() || Size > 8)
@@ -115,7 +128,7 @@ Value Outline::read(ValueDomain &In, const Value &Address,
   Choices Entries;
   for (uint64_t Where : Address.Set->Constants) {
     Where -= File.base();
-    Bytes Data = Object.readOnly(Where);
+    Bytes Data = isGoConstant(Where, Size) ? Object.contents(Where) : Object.readOnly(Where);
     if (Data.size() < Size ||
         any_of(Object.pointersIn({Where - 7, Where + Size}),
                [](const Pointer &P) { return P.What != Pointer::Guessed; }))
@@ -141,6 +154,37 @@ bool Outline::mayGo(const Block &From, uint32_t Next,
   return From.Successors.size() != 2 ||
          any_of(Decided.Set->Constants,
                 [&](uint64_t IsTaken) { return From.Successors[IsTaken] == Next; });
+}
+
+/// gcc makes use of that: a count that it has found to be zero is also the
+/// number of read.
+std::optional<std::pair<Reg, uint64_t>>
+Outline::learnedOnWay(const Block &From, uint32_t Next) const {
+  if (From.What != Block::Plain || From.Successors.size() != 2 ||
+      From.Successors[0] == From.Successors[1])
+    return std::nullopt;
+  std::optional<std::pair<Reg, uint64_t>> Compared;
+  Reg Tested = NoReg;
+  bool IsEqual = false;
+  for (const Statement &S : statementsOf(From)) {
+    for (const Operation &Step : stepsOf(S)) {
+      Reg Left = Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
+      if (Step.What == Operation::Compare && Step.Size == 8 &&
+          Step.B.Register == NoReg && Left != NoReg && Left != ABI.StackPointer)
+        Compared = {Left, Step.B.Immediate};
+      else if (Step.What == Operation::Compare || Step.To == Flags ||
+               (Compared && Step.To == Compared->first))
+        Compared.reset();
+      else if (Step.What == Operation::Decide)
+        IsEqual = uint16_t(Next == From.Successors[1] ? Step.B.Immediate
+                                                      : ~Step.B.Immediate) == anyOf(Equal);
+      Tested = Step.What == Operation::And && Step.A.Register == Step.B.Register &&
+                       Step.A.Register < StackedReturnAddress
+                   ? Step.A.Register
+                   : NoReg;
+    }
+  }
+  return IsEqual ? Compared : std::nullopt;
 }
 
 std::vector<std::optional<MachineState>>

@@ -62,7 +62,10 @@ private:
   privateSlotAt(const Function &F, int64_t Offset) const override;
   bool mayGo(const Block &From, uint32_t Next,
              const MachineState &S) const override;
+  std::optional<std::pair<Reg, uint64_t>>
+  learnedOnWay(const Block &From, uint32_t Next) const override;
 
+  bool isGoConstant(uint64_t Address, unsigned Size) const;
   llvm::ArrayRef<Statement> statementsOf(const Block &B) const;
   llvm::ArrayRef<Operation> stepsOf(const Statement &S) const {
     return llvm::ArrayRef(Steps).slice(S.First, S.Count);
@@ -73,6 +76,7 @@ private:
   // In Blocks.cpp.
   void findBlocks(const Entrances &Ways);
   void cut(const std::set<uint64_t> &Labels);
+  bool growsGoStack(uint64_t Before) const;
   void connect(uint32_t Number, const std::map<uint64_t, uint32_t> &Starts);
   bool readJumpTables();
   std::optional<uint64_t> probe(const Block &Jump, MachineState S,

@@ -12,13 +12,15 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
+constexpr uint8_t LongestX86 = 15;
+
 class Sweeper {
 public:
-  Sweeper(Module &File, uint64_t Entry, Range Extent)
-      : File(File), Object(File.object()), Machine(File.machine()),
-        Out{Entry, Extent, BitVector(Extent.End - Extent.Begin)},
+  Sweeper(Module &File, uint64_t Entry, Bounds Within)
+      : File(File), Object(File.object()), Machine(File.machine()), Within(Within),
+        Out{Entry, Within.Extent, BitVector(Within.Extent.End - Within.Extent.Begin)},
         IsCovered(Out.StartsInstruction) {}
-  Routine run(bool IsDescribed);
+  Routine run();
 
 private:
   struct Decoded {
@@ -39,6 +41,7 @@ private:
   Module &File;
   const ElfObject &Object;
   const Target &Machine;
+  Bounds Within;
   Routine Out;
   BitVector IsCovered;
   /// With whether control surely gets there.
@@ -83,6 +86,9 @@ void Sweeper::keep(const Decoded &D, bool IsCertain) {
   Out.StartsInstruction.set(Offset);
   IsCovered.set(Offset, std::min<uint64_t>(Offset + I.Size, IsCovered.size()));
 
+  // A call to a weak function that is absent leads to zero.
+  Out.GoesAstray |= IsCertain && I.What != Instruction::Plain && I.Target &&
+                    !File.isCode(I.Target);
   switch (I.What) {
   case Instruction::Jump:
   case Instruction::Branch:
@@ -144,8 +150,11 @@ uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
     if (!IsCertain)
       return Address + Machine.convention().InstructionAlignment;
     Run.pop_back();
-    if (!Out.Undecodable)
-      Out.Undecodable = Address;
+    Out.GoesAstray = true;
+    // It may be newer than the disassembler, and of any length.
+    uint8_t Step = Machine.convention().InstructionAlignment;
+    for (uint8_t Size = Step; Size <= (Step == 1 ? LongestX86 : Step); Size += Step)
+      Work.emplace_back(Address + Size, false);
   }
   for (const Decoded &D : Run)
     keep(D, IsCertain);
@@ -155,13 +164,15 @@ uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
       is_contained({Instruction::Syscall, Instruction::ForeignSyscall,
                     Instruction::Breakpoint},
                    Last);
+  if (Last == Instruction::Syscall && Run.size() > 1)
+    Resumes = !Machine.choosesLastCall(Run.end()[-2].Address);
   if (Run.empty() || !(GoesOn || Calls || Resumes))
     return Address;
   if (Out.Extent.contains(Address)) {
     if (!GoesOn && (Last != Instruction::Call ||
                     File.mayReturn(Run.back().What.Target)))
       Work.emplace_back(Address, false);
-  } else if (!Calls && (IsCertain || !IsPadding)) {
+  } else if (Within.IsWindow || (!Calls && (IsCertain || !IsPadding))) {
     // A function ends with a call only if that does not return.
     transfer(Address, Address, /*IsCall=*/false);
   }
@@ -242,6 +253,10 @@ void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
     if (!File.isCode(To) || (At != Table && startsAnotherTable(At)))
       return;
     auto [Extent, IsDescribed] = File.landmarks().extentAround(To);
+    // Nor is the PLT a cold part. Its first entry is no stub.
+    constexpr uint64_t StubSize = 16;
+    if (IsDescribed && File.slotOfStub(Extent.Begin + StubSize))
+      return;
     while (IsDescribed && Extent.Begin < To)
       Extent.Begin += std::max<uint8_t>(Machine.decode(Extent.Begin).Size, 1);
     if (IsDescribed && Extent.Begin != To)
@@ -250,17 +265,18 @@ void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
   }
 }
 
-Routine Sweeper::run(bool IsDescribed) {
+Routine Sweeper::run() {
   Work.emplace_back(Out.Entry, true);
   drain();
-  if (IsDescribed || Out.JumpsIndirectly)
-    for (int Offset = IsCovered.find_first_unset(); Offset >= 0; drain()) {
-      uint64_t End = follow(Out.Extent.Begin + Offset, false) - Out.Extent.Begin;
-      drain();
-      Offset = End < IsCovered.size()
-                   ? IsCovered.find_first_unset_in(End, IsCovered.size())
-                   : -1;
-    }
+  bool TriesAll = Within.TriesAll == Bounds::Always ||
+ (Within.TriesAll == Bounds::IfItJumpsIndirectly && Out.JumpsIndirectly);
+  for (int Offset = TriesAll ? IsCovered.find_first_unset() : -1; Offset >= 0;) {
+    uint64_t End = follow(Out.Extent.Begin + Offset, false) - Out.Extent.Begin;
+    drain();
+    Offset = End < IsCovered.size()
+                 ? IsCovered.find_first_unset_in(End, IsCovered.size())
+                 : -1;
+  }
   pairWithPages();
 
   for (size_t I = 0, Count = Out.Links.size(); I < Count; ++I)
@@ -283,8 +299,8 @@ Routine Sweeper::run(bool IsDescribed) {
 
 } // namespace
 
-Routine sweep(Module &File, uint64_t Entry, Range Extent, bool IsDescribed) {
-  return Sweeper(File, Entry, Extent).run(IsDescribed);
+Routine sweep(Module &File, uint64_t Entry, Bounds Within) {
+  return Sweeper(File, Entry, Within).run();
 }
 
 } // namespace sysweir
