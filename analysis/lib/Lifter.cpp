@@ -89,7 +89,7 @@ Function &Lifter::functionAt(uint64_t Entry) {
       // Without a size, such an address is lifted as a function of its own.
       if (!Map.sizedFunctionAt(*It))
         Drafts[F.Index].Leaders.insert(*It);
-      else if (!F.hasFactsAt(*It))
+      else if (!F.hasFactsAt(*It) && !(Compiled && Compiled->isJumpTarget(*It)))
         addLabel(F, *It);
     }
   }
@@ -313,7 +313,8 @@ void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
     return takeAddress(From, Place, To);
   const CompiledCode *Compiled = Map.compiledAt(To);
   bool IsCompiled = Compiled && Compiled->covers(To);
-  if (IsCompiled && Compiled->isJumpTarget(To))
+  // A case may begin with inline assembly.
+  if (Compiled && Compiled->isJumpTarget(To))
     return;
   // It may be a function's address with a tag in its low bits.
   const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
