@@ -18,7 +18,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDARY:
 .SECONDEXPANSION:
 .SUFFIXES:
-.PHONY: all help sysembed demo kselftest test test-apps test-random test-seccomp lint clean FORCE
+.PHONY: all help sysembed demo kselftest test test-apps test-debian test-random test-seccomp lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1
@@ -32,8 +32,9 @@ help:
 	@echo 'make sysembed     that command alone'
 	@echo 'make demo         BusyBox confined, and a hijack stopped, on x86-64'
 	@echo 'make kselftest    boot the kernel and run its selftests'
-	@echo 'make test         all but the three below'
+	@echo 'make test         all but the four below'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
+	@echo "make test-debian  policies for Debian's own programs; needs root"
 	@echo 'make test-random  generated programs (COUNT=1000, SEED=0)'
 	@echo "make test-seccomp the kernel's seccomp selftests, with Sysweir and without"
 	@echo 'make lint'
@@ -50,11 +51,15 @@ kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 
 test: all $S/unit-tests $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) | packages-test
-	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/seccomp $(PYTEST_ARGS)
+	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/debian --ignore=tests/seccomp $(PYTEST_ARGS)
 
 APP ?= $(basename $(notdir $(filter-out %/libevent.toml,$(wildcard recipes/*.toml))))
 test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach p,$(APP),$S/app-$p-$a-none $S/app-$p-$a-flow)) | packages-test
 	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
+
+test-debian: $(foreach a,$(ARCH),$S/debian-$a) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
+		| packages-test packages-apps
+	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/debian $(PYTEST_ARGS)
 
 COUNT ?= 1000
 SEED ?= 0
@@ -135,6 +140,9 @@ $S/kselftests-%: $S/sysroot-% $S/linux-overlay scripts/kselftests.sh
 
 $S/seccomp-tests-%: $S/sysroot-% scripts/seccomp-tests.sh | packages-test
 	$(step) scripts/seccomp-tests.sh $*
+
+$S/debian-%: scripts/debian-root.sh | packages-debian
+	$(step) scripts/debian-root.sh $*
 
 $S/unit-tests: $(cmake_files) $(call files,analysis tests/unit) | packages-host packages-test
 	$(step) scripts/cmake.sh -DSYSWEIR_UNIT_TESTS=ON sysweir-unit-tests

@@ -1,15 +1,22 @@
 #!/usr/bin/env bash
-# debian-root.sh DIRECTORY MMDEBSTRAP-OPTIONS...: Debian 12 from this machine's own mirror, as input for tests.
+# debian-root.sh ARCH: a Debian 12 in build/debian, from this machine's own mirror, as input for tests.
+# Installed here instead, its servers would start.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-root=$1
-shift
+root=$build/debian/$1
+case $1 in
+x86_64)
+	packages=ffmpeg,libc6-dbg,libnginx-mod-http-xslt-filter,m4,mariadb-server,memcached,netcat-openbsd
+	options=(--variant=minbase "--include=$packages,nginx,procps,redis-server,sqlite3,tcl,vim,wget")
+	;;
+*) options=(--variant=extract --arch=arm64 "--include=base-files,coreutils,dash") ;;
+esac
 # shellcheck disable=SC2016 # apt expands these.
 sources=$(apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' \
 	'Created-By: Packages' 'Component: main' | grep -E ' bookworm(-updates|-security)? ' | sort -u) ||
 	die "this machine has no apt source for Debian 12"
 rm -rf --one-file-system "$root" "$root.part"
 mkdir -p "$(dirname "$root")"
-mmdebstrap --aptopt='APT::Sandbox::User "root"' --skip=check/qemu "$@" bookworm "$root.part" - <<<"$sources"
+mmdebstrap --aptopt='APT::Sandbox::User "root"' --skip=check/qemu "${options[@]}" bookworm "$root.part" - <<<"$sources"
 mv "$root.part" "$root"

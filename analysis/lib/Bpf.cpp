@@ -66,7 +66,9 @@ Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, auditArch(A), 1, 0),
       BPF_STMT(BPF_RET | BPF_K, Otherwise),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  append_range(Program, How == Search::Tree ? searchTree(Edges, Allowed.count(0), Otherwise) : linearSearch(Allowed, Otherwise));
+  append_range(Program, How == Search::Tree
+                            ? searchTree(Edges, Allowed.count(0), Otherwise)
+                            : linearSearch(Allowed, Otherwise));
   if (Program.size() > BPF_MAXINSNS)
     return failure("the set needs " + Twine(Program.size()) +
                    " instructions, past seccomp's limit of " +

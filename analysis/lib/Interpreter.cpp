@@ -194,8 +194,7 @@ void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
       if (Step.What == Operation::Push && Step.B.Register == NoReg) {
         Top = Domain.constant(Step.B.Immediate);
         Pushes = true;
-      } else if (!Pushes && (Step.To == NoReg ||
-                             Step.To == ABI.StackPointer)) {
+      } else if (!Pushes && (Step.To == NoReg || Step.To == ABI.StackPointer)) {
         Top = Value();
       }
     }
@@ -320,8 +319,11 @@ Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
     for (uint32_t Next : B.Successors) {
       if (!World.mayGo(B, Next, S))
         continue;
-      auto [R, Equals] = World.learnedOnWay(B, Next).value_or(std::pair(NoReg, 0));
-      Value Old = R == NoReg ? Value() : std::exchange(S.Registers[R], Domain.constant(Equals));
+      auto [R, Equals] =
+          World.learnedOnWay(B, Next).value_or(std::pair(NoReg, 0));
+      Value Old = R == NoReg
+                      ? Value()
+                      : std::exchange(S.Registers[R], Domain.constant(Equals));
       Reach(Next, S, Rank[Next] <= Rank[Number]);
       if (R != NoReg)
         S.Registers[R] = Old;

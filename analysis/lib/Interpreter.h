@@ -91,9 +91,10 @@ public:
   /// Use it once. Shows \p Visit the state as each block ends, before its call
   /// or its system call takes effect.
   void run(const Function &F, Paths Which, Visitor Visit);
-  /// The same from any state. Gives the state before each block that it reaches.
-  std::vector<std::optional<MachineState>>
-  solve(const Function &F, Paths Which, const MachineState &Entry);
+  /// The same from any state. Gives the state before each block that it
+  /// reaches.
+  std::vector<std::optional<MachineState>> solve(const Function &F, Paths Which,
+                                                 const MachineState &Entry);
 
   MachineState entryState();
   void execute(const Function &F, const Block &B, MachineState &S);

@@ -30,7 +30,8 @@ static void registerBackends() {
 Target::Target(const Image &Program) : Program(Program) {}
 Target::~Target() = default;
 
-Expected<std::unique_ptr<Target>> Target::create(const Image &Program, uint64_t Base) {
+Expected<std::unique_ptr<Target>> Target::create(const Image &Program,
+                                                 uint64_t Base) {
   static std::once_flag Registered;
   std::call_once(Registered, registerBackends);
   std::unique_ptr<Target> Result;

@@ -169,8 +169,8 @@ public:
   Effects effectsOnControl(uint64_t Address) const;
   /// The integer registers that it reads, if its effects do not show them.
   uint64_t hiddenInputs(uint64_t Address) const;
-  /// It sets the number of exit or rt_sigreturn. Assembly often ends with one of
-  /// those, and other code comes next.
+  /// It sets the number of exit or rt_sigreturn. Assembly often ends with one
+  /// of those, and other code comes next.
   bool choosesLastCall(uint64_t Address) const;
   /// It may move a value in a way that its effects do not show.
   bool movesUnseen(uint64_t Address) const;

@@ -14,7 +14,16 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
-enum : Reg { X0 = 0, X2 = 2, X8 = 8, X16 = 16, X19 = 19, FP = 29, LR = 30, SP = 31 };
+enum : Reg {
+  X0 = 0,
+  X2 = 2,
+  X8 = 8,
+  X16 = 16,
+  X19 = 19,
+  FP = 29,
+  LR = 30,
+  SP = 31
+};
 
 constexpr int64_t DebugTrapCode = 0xf000;
 
@@ -128,8 +137,8 @@ private:
   void classify(const MCInst &Inst, uint64_t Address,
                 Instruction &Result) const override {
     StringRef Name = name(Inst);
-    Result.IsPadding = (Name == "HINT" || Name == "UDF") &&
-                       !Inst.getOperand(0).getImm();
+    Result.IsPadding =
+        (Name == "HINT" || Name == "UDF") && !Inst.getOperand(0).getImm();
     if (Name == "SVC")
       Result.What = Instruction::Syscall;
     else if (Name == "BRK" && Inst.getOperand(0).getImm() == DebugTrapCode)
@@ -153,8 +162,8 @@ private:
     for (unsigned I = 0; I < Count && (Base == SP || Base == FP); ++I)
       if (Reg Data = whole(Inst.getOperand(First + I));
           Data != NoReg && T.Size == 8)
-        Out.push_back({Clue::Move, T.IsLoad ? Pushed : Data,
-                       T.IsLoad ? Data : Pushed});
+        Out.push_back(
+            {Clue::Move, T.IsLoad ? Pushed : Data, T.IsLoad ? Data : Pushed});
   }
 
   void findClues(const MCInst &Inst, uint64_t Address,

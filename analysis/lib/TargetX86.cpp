@@ -91,8 +91,8 @@ public:
 
   uint64_t slotOfStub(uint64_t Address) const override {
     StringRef Code = toStringRef(Program.code(Address)), Rest = Code;
-    Rest.consume_front("\xf3\x0f\x1e\xfa"); // endbr64
-    Rest.consume_front("\xf2");             // bnd
+    Rest.consume_front("\xf3\x0f\x1e\xfa");                 // endbr64
+    Rest.consume_front("\xf2");                             // bnd
     if (!Rest.consume_front("\xff\x25") || Rest.size() < 4) // jmp *slot(%rip)
       return 0;
     return Address + (Code.size() - Rest.size()) + 4 +
@@ -147,7 +147,7 @@ private:
       return;
     for (unsigned I = 0; I < Inst.getNumOperands(); ++I) {
       const MCOperand &O = Inst.getOperand(I);
-      if (O.isImm() && !isInt<16>(O.getImm())) {
+      if (O.isImm() && (!isInt<16>(O.getImm()) || name(Inst) == "MOV64ri")) {
         Out.push_back({Clue::Immediate, uint64_t(O.getImm())});
       } else if (O.isReg() && O.getReg() && whole(O) == NoReg &&
                  name(O) == "RIP") {
@@ -454,10 +454,12 @@ private:
       Out.push_back({Op::Forget, Temp0});
     else
       return;
-    if (StringRef Name = name(Inst).ltrim('V');
-        Name.starts_with("MOV") && Name.ends_with("mr") && accessSize(Inst) > 8) {
+    if (StringRef Name = name(Inst).ltrim('V'); Name.starts_with("MOV") &&
+                                                Name.ends_with("mr") &&
+                                                accessSize(Inst) > 8) {
       Out.push_back({Op::Forget, Temp2});
-      Out.push_back({Op::Store, NoReg, reg(Temp0), reg(Temp2), accessSize(Inst)});
+      Out.push_back(
+          {Op::Store, NoReg, reg(Temp0), reg(Temp2), accessSize(Inst)});
     } else {
       Out.push_back({Op::Overwrite, NoReg, reg(Temp0)});
     }

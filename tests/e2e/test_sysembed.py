@@ -63,7 +63,7 @@ def test_text_and_dot(abc):
 
 def test_file_without_a_policy():
     assert inspect("/bin/sh")["layers"] == []
-    assert "no policy" in call(SYSEMBED, "why", "/bin/sh", "read", status=2).stderr
+    assert "no policy" in call(SYSEMBED, "why", "/bin/sh", "read", "write", status=2).stderr
 
 
 def test_exec_gets_a_warning(arch, tmp_path):

@@ -20,7 +20,8 @@ struct Side {
   std::unique_ptr<Input> Linked;
 };
 
-Expected<Side> readSide(Policies &Source, StringRef Named, const Arguments &Args) {
+Expected<Side> readSide(Policies &Source, StringRef Named,
+                        const Arguments &Args) {
   Side Result;
   if (isPolicyFile(Named)) {
     // That the old one is stale is what a comparison is for.
@@ -51,11 +52,12 @@ Expected<Side> readSide(Policies &Source, StringRef Named, const Arguments &Args
 void addLinkedReasons(Side &New, const SyscallSet &Added) {
   if (!New.Linked || Added.empty())
     return;
-  auto Paths = expectedToStdOptional(New.Linked->analyze(cantFail(New.Linked->policy())));
+  auto Paths = expectedToStdOptional(
+      New.Linked->analyze(cantFail(New.Linked->policy())));
   for (uint32_t Number : Paths ? Added : SyscallSet())
     for (const Step &S : Paths->pathTo(Number))
-      New.Set.Reasons[Number].push_back(
-          describeStep(*New.Linked, S, syscallName(New.Set.Architecture, Number)));
+      New.Set.Reasons[Number].push_back(describeStep(
+          *New.Linked, S, syscallName(New.Set.Architecture, Number)));
 }
 
 } // namespace
@@ -68,7 +70,9 @@ Expected<Answer> diff(const Arguments &Args) {
   if (Args.has("--old-root"))
     if (Error E = Policies::create(Args, "--old-root").moveInto(OldSource))
       return std::move(E);
-  if (Error E = readSide(OldSource ? *OldSource : *Source, Args.Operands[0], Args).moveInto(Old))
+  if (Error E =
+          readSide(OldSource ? *OldSource : *Source, Args.Operands[0], Args)
+              .moveInto(Old))
     return std::move(E);
   if (Error E = readSide(*Source, Args.Operands[1], Args).moveInto(New))
     return std::move(E);
@@ -82,7 +86,8 @@ Expected<Answer> diff(const Arguments &Args) {
   for (uint32_t Number : Added) {
     std::string Reason = New.Set.reasonFor(Number, "    ");
     outs() << "+ " << syscallName(New.Set.Architecture, Number) << '\n'
-           << (Reason.empty() ? "    listed, with no path to it on record\n" : Reason);
+           << (Reason.empty() ? "    listed, with no path to it on record\n"
+                              : Reason);
   }
   for (const std::string &Name : Before)
     if (!After.count(Name))
@@ -94,14 +99,16 @@ Expected<Answer> diff(const Arguments &Args) {
     outs() << "! the policy is no longer complete\n    "
            << join(New.Set.Gaps, "\n    ") << '\n';
   }
-  for (const std::string &Layer : New.Layers ? Old.Layers.value_or(Names()) : Names()) {
+  for (const std::string &Layer :
+       New.Layers ? Old.Layers.value_or(Names()) : Names()) {
     if (!New.Layers->count(Layer)) {
       IsWider = true;
       outs() << "! the " << Layer << " layer is no longer enforced\n";
     }
   }
   if (!IsWider)
-    outs() << (Before == After ? "the same system calls\n" : "nothing is added\n");
+    outs() << (Before == After ? "the same system calls\n"
+                               : "nothing is added\n");
   return IsWider ? Answer::Negative : Answer::Done;
 }
 

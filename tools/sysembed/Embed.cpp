@@ -30,10 +30,12 @@ static Expected<std::vector<SetPolicy>>
 choosePolicies(Policies &Source, const Input &File, const Arguments &Args) {
   std::vector<SetPolicy> Parts;
   if (!Args.has("--policy"))
-    if (Error E = Source.derive(Args.Operands[0]).moveInto(Parts.emplace_back()))
+    if (Error E =
+            Source.derive(Args.Operands[0]).moveInto(Parts.emplace_back()))
       return std::move(E);
   for (StringRef Path : Args.Options.lookup("--policy"))
-    if (Error E = Source.read(Path, File.image().arch()).moveInto(Parts.emplace_back()))
+    if (Error E = Source.read(Path, File.image().arch())
+                      .moveInto(Parts.emplace_back()))
       return std::move(E);
   return Parts;
 }
@@ -68,7 +70,8 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
   return Error::success();
 }
 
-static Expected<Confinement> chooseFilters(Policies &Source, const Input &File, const Arguments &Args) {
+static Expected<Confinement> chooseFilters(Policies &Source, const Input &File,
+                                           const Arguments &Args) {
   Confinement Wanted;
   if (Args.has("--policy") || !Args.has("--bpf")) {
     if (Error E = addSetFilter(Wanted, Source, File, Args))
@@ -89,8 +92,8 @@ static void warnAboutSet(const Input &File, const Confinement &Wanted) {
   Names Allowed = SetSummary(File.image().arch(), Wanted.Filters).Syscalls;
   for (const std::string &Note : Wanted.Notes.Notes)
     warn(Note);
-  for (const std::string &Hazard :
-       hazardsOf(Allowed, /*HasExecFilter=*/!Wanted.IsInjected, /*HasSites=*/false))
+  for (const std::string &Hazard : hazardsOf(
+           Allowed, /*HasExecFilter=*/!Wanted.IsInjected, /*HasSites=*/false))
     warn(Hazard);
   if (!Allowed.count("exit_group") && !Allowed.count("exit"))
     warn("the set lacks exit_group, so the program cannot end");
@@ -131,7 +134,8 @@ Expected<Answer> embed(const Arguments &Args) {
     return std::move(E);
   if (!File->image().injected().empty())
     return createFileError(
-        File->path(), failure("has an injected filter: embed into the original"));
+        File->path(),
+        failure("has an injected filter: embed into the original"));
   Expected<Confinement> Wanted = chooseFilters(*Source, *File, Args);
   if (!Wanted)
     return Wanted.takeError();
@@ -139,10 +143,11 @@ Expected<Answer> embed(const Arguments &Args) {
       encodeFilters(File->image().arch(), Wanted->Filters);
   if (!Section)
     return Section.takeError();
-  return write(*File, *Wanted,
-               withFilterSections(File->contents(), *Section,
-                                  arrayRefFromStringRef(encodeNotes(Wanted->Notes))),
-               Args.value("-o"));
+  return write(
+      *File, *Wanted,
+      withFilterSections(File->contents(), *Section,
+                         arrayRefFromStringRef(encodeNotes(Wanted->Notes))),
+      Args.value("-o"));
 }
 
 /// With the calls of the programs that will inherit the filter.
@@ -185,9 +190,9 @@ Expected<Answer> inject(const Arguments &Args) {
     for (StringRef Name : {"prctl", "seccomp"})
       Set.Syscalls.insert(*syscallNumber(Program.arch(), Name));
 
-  Expected<BpfProgram> Bpf =
-      compileBpf(Program.arch(), Set.Syscalls, seccompResult(chosenAction(Args)),
-                 Args.has("--linear") ? Search::Linear : Search::Tree);
+  Expected<BpfProgram> Bpf = compileBpf(
+      Program.arch(), Set.Syscalls, seccompResult(chosenAction(Args)),
+      Args.has("--linear") ? Search::Linear : Search::Tree);
   if (!Bpf)
     return Bpf.takeError();
   Wanted.Filters.push_back({*Bpf});

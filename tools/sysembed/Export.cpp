@@ -21,13 +21,15 @@ namespace {
 /// What runc calls between installing a profile and the exec. Its Go runtime
 /// may also schedule, take a signal or grow the heap in that time.
 constexpr StringLiteral RuntimeCalls[] = {
-    "close", "epoll_ctl", "execve", "fcntl", "fstatfs", "futex", "getdents64",
-    "getpid", "madvise", "mmap", "openat", "rt_sigreturn", "sched_yield", "write"};
+    "close",  "epoll_ctl",    "execve",      "fcntl",   "fstatfs",
+    "futex",  "getdents64",   "getpid",      "madvise", "mmap",
+    "openat", "rt_sigreturn", "sched_yield", "write"};
 /// Without no_new_privs it must install the profile while it is privileged, and
 /// so before it sets the process up.
 constexpr StringLiteral RuntimeSetupCalls[] = {
-    "capget", "capset", "chdir", "faccessat2", "fchown", "fstat", "getcwd",
-    "getppid", "newfstatat", "prctl", "read", "setgid", "setgroups", "setuid"};
+    "capget", "capset", "chdir",     "faccessat2", "fchown",
+    "fstat",  "getcwd", "getppid",   "newfstatat", "prctl",
+    "read",   "setgid", "setgroups", "setuid"};
 
 StringRef ociArch(Arch A) {
   return A == Arch::X86_64 ? "SCMP_ARCH_X86_64" : "SCMP_ARCH_AARCH64";
@@ -54,7 +56,8 @@ std::string asOci(Arch A, const Names &Calls, StringRef Action) {
 std::string resourceName(StringRef Wanted) {
   constexpr size_t Longest = 63;
   std::string Name = Wanted.take_front(Longest).lower();
-  std::replace_if(Name.begin(), Name.end(), [](char C) { return !isAlnum(C); }, '-');
+  std::replace_if(
+      Name.begin(), Name.end(), [](char C) { return !isAlnum(C); }, '-');
   Name = StringRef(Name).trim('-').str();
   return Name.empty() ? "sysweir" : Name;
 }
@@ -63,12 +66,12 @@ std::string resourceName(StringRef Wanted) {
 /// the calls that it refuses are listed.
 std::string asKubernetes(Arch A, const Names &Calls, StringRef Action,
                          StringRef Name) {
-  std::string Text = formatv(
-      "apiVersion: security-profiles-operator.x-k8s.io/v1beta1\n"
-      "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
-      "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
-      "    - action: SCMP_ACT_ALLOW\n      names:\n",
-      resourceName(Name), ociAction(Action), ociArch(A));
+  std::string Text =
+      formatv("apiVersion: security-profiles-operator.x-k8s.io/v1beta1\n"
+              "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
+              "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
+              "    - action: SCMP_ACT_ALLOW\n      names:\n",
+              resourceName(Name), ociAction(Action), ociArch(A));
   for (const std::string &Call : Calls)
     Text += "        - " + Call + "\n";
   std::string Refused;

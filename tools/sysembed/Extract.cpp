@@ -23,7 +23,8 @@ static bool looksLikeProgram(const std::string &Path) {
   if (identify_magic(Path, Kind))
     return sys::fs::can_execute(Path) ||
            (sys::fs::getPermissions(Path).get() & sys::fs::all_exe);
-  if (Kind != file_magic::elf_executable && Kind != file_magic::elf_shared_object)
+  if (Kind != file_magic::elf_executable &&
+      Kind != file_magic::elf_shared_object)
     return false;
   auto File = expectedToStdOptional(Input::open(Path));
   return !File || (!(*File)->image().isLibrary() &&
@@ -34,12 +35,15 @@ static bool looksLikeProgram(const std::string &Path) {
 static void findPrograms(const std::string &Directory, Names &Programs,
                          Survey &Summary) {
   std::error_code Code;
-  for (sys::fs::directory_iterator It(Directory, Code, /*follow_symlinks=*/false);
+  for (sys::fs::directory_iterator It(Directory, Code,
+                                      /*follow_symlinks=*/false);
        !Code && It != sys::fs::directory_iterator(); It.increment(Code)) {
-    sys::fs::file_type Type = sys::fs::get_file_type(It->path(), /*Follow=*/false);
+    sys::fs::file_type Type =
+        sys::fs::get_file_type(It->path(), /*Follow=*/false);
     if (Type == sys::fs::file_type::directory_file)
       findPrograms(It->path(), Programs, Summary);
-    else if (Type == sys::fs::file_type::regular_file && looksLikeProgram(It->path()))
+    else if (Type == sys::fs::file_type::regular_file &&
+             looksLikeProgram(It->path()))
       Programs.insert(It->path());
     else
       Summary.addOtherFile();
@@ -68,7 +72,8 @@ public:
 
 private:
   size_t Total, Done = 0;
-  std::chrono::steady_clock::time_point Shown = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point Shown =
+      std::chrono::steady_clock::now();
 };
 
 } // namespace
@@ -79,26 +84,31 @@ static Error keep(const SetPolicy &Set, StringRef Directory) {
   SmallString<256> Inner = StringRef(Set.Program), Path = Directory;
   sys::path::remove_dots(Inner, /*remove_dot_dot=*/true);
   sys::path::append(Path, Inner + ".json");
-  if (std::error_code Code = sys::fs::create_directories(sys::path::parent_path(Path)))
+  if (std::error_code Code =
+          sys::fs::create_directories(sys::path::parent_path(Path)))
     return createFileError(Path, Code);
   return writeText(Path, encodePolicyFile(Set));
 }
 
 static Expected<Answer> extractMany(Policies &Source, const Arguments &Args) {
   unsigned Jobs = 0;
-  if (Args.has("--jobs") && (Args.value("--jobs").getAsInteger(10, Jobs) || !Jobs))
+  if (Args.has("--jobs") &&
+      (Args.value("--jobs").getAsInteger(10, Jobs) || !Jobs))
     return failure("--jobs must be a number, 1 or more");
   StringRef Directory = Args.value("-o");
-  if (std::error_code Code = Directory.empty() ? std::error_code()
-                                               : sys::fs::create_directories(Directory))
+  if (std::error_code Code = Directory.empty()
+                                 ? std::error_code()
+                                 : sys::fs::create_directories(Directory))
     return createFileError(Directory, Code);
   if (!Directory.empty() && !sys::fs::is_directory(Directory))
-    return createFileError(Directory, failure("not a directory, which many policies need"));
+    return createFileError(
+        Directory, failure("not a directory, which many policies need"));
 
   Survey Summary;
   Names Programs;
   for (StringRef Named : Args.Operands) {
-    std::optional<std::string> Real = Source.system().resolve(Source.system().locate(Named));
+    std::optional<std::string> Real =
+        Source.system().resolve(Source.system().locate(Named));
     if (Real && sys::fs::is_directory(*Real))
       findPrograms(*Real, Programs, Summary);
     else
@@ -116,7 +126,8 @@ static Expected<Answer> extractMany(Policies &Source, const Arguments &Args) {
       std::lock_guard Guard(Lock);
       if (!Failure)
         Summary.add(*Set, Details);
-      else if (std::string Text = toString(std::move(Failure)); all_of(Text, isPrint))
+      else if (std::string Text = toString(std::move(Failure));
+               all_of(Text, isPrint))
         Summary.addFailure(Text);
       else
         Summary.addFailure(printable(Text));
@@ -139,7 +150,8 @@ Expected<Answer> extract(const Arguments &Args) {
   if (Args.Operands.size() > 1 || sys::fs::is_directory(Path))
     return extractMany(*Source, Args);
   if (sys::fs::equivalent(Path, Args.value("-o")))
-    return failure("-o names the program itself, which the policy would replace");
+    return failure(
+        "-o names the program itself, which the policy would replace");
 
   Expected<SetPolicy> Set = Source->derive(Args.Operands[0]);
   if (!Set)

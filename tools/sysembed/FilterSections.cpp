@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 //
 // Nothing that the program maps or reads moves: the section table, the names,
-// our sections and a longer table of segments go after all else. libelf and objcopy would lay the file out
-// anew, or clear the bytes between its sections.
+// our sections and a longer table of segments go after all else. libelf and
+// objcopy would lay the file out anew, or clear the bytes between its sections.
 
 #include "FilterSections.h"
 #include "sysweir/Errors.h"
@@ -52,7 +52,8 @@ Expected<Layout> readLayout(Bytes File) {
     if (IsInjected && Segment.p_type == PT_LOAD &&
         L.Header.e_entry - Segment.p_vaddr < Segment.p_filesz) {
       // This table, and then our section.
-      L.Replaced.push_back({Own.Begin, Own.Begin + L.Header.e_phnum * sizeof(Segment)});
+      L.Replaced.push_back(
+          {Own.Begin, Own.Begin + L.Header.e_phnum * sizeof(Segment)});
       continue;
     }
     L.Segments.push_back(Segment);
@@ -89,7 +90,8 @@ Expected<Layout> readLayout(Bytes File) {
     Bytes Contents = expectedToStdOptional(Elf.getSectionContents(Section))
                          .value_or(Bytes());
     bool IsOurs = I != L.NamesIndex &&
-                  (Name == FilterNotesSection || (IsInjected && Name == InjectedSection) ||
+                  (Name == FilterNotesSection ||
+                   (IsInjected && Name == InjectedSection) ||
                    isFilterSection(Name, Section.sh_flags, Contents));
     if (IsOurs || I == L.NamesIndex)
       L.Replaced.push_back(extentOf(Section));
@@ -246,7 +248,8 @@ Expected<RewrittenFile> withInjectedSection(Bytes File, Bytes Section,
     }
   }
 
-  ELF64LE::Shdr &Ours = L.Sections[addSection(L, InjectedSection, SHT_PROGBITS)];
+  ELF64LE::Shdr &Ours =
+      L.Sections[addSection(L, InjectedSection, SHT_PROGBITS)];
   Ours.sh_flags = SHF_ALLOC | SHF_EXECINSTR;
   Ours.sh_addr = New.p_vaddr + TableSize;
   Ours.sh_offset = New.p_offset + TableSize;

@@ -46,7 +46,8 @@ Expected<Confinement> Input::confinement() const {
   if (Error E = decodeNotes(Program.filterNotes()).moveInto(Result.Notes))
     return createFileError(Path + ": " + FilterNotesSection, std::move(E));
   if (Bytes Section = Program.injected(); !Section.empty()) {
-    const auto &Header = *reinterpret_cast<const InjectedHeader *>(Section.data());
+    const auto &Header =
+        *reinterpret_cast<const InjectedHeader *>(Section.data());
     Filter &F = Result.Filters.emplace_back();
     F.SpecAllow = Header.Flags & SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     Result.IsInjected = true;

@@ -48,7 +48,8 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
       Layers(layerNames(!Filters.empty(), P.Layers)),
       LogLayers(layerNames(Set.Actions == Names{"log"}, P.LogLayers)),
       Warnings(Carried.Notes.Gaps),
-      Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()), IsInjected(Carried.IsInjected) {
+      Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
+      IsInjected(Carried.IsInjected) {
   Names Lacking;
   for (const std::string &Name : P.Layers ? S.Syscalls : Set.Syscalls)
     (Filters.empty() || Set.Syscalls.count(Name) ? Syscalls : Lacking)
@@ -61,7 +62,8 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
   if (!Lacking.empty())
     Warnings.push_back("its filter lacks calls that its code can make: " +
                        abridged(Lacking));
-  append_range(Warnings, hazardsOf(Syscalls, !Filters.empty() && !IsInjected, P.Layers));
+  append_range(Warnings,
+               hazardsOf(Syscalls, !Filters.empty() && !IsInjected, P.Layers));
   std::string Staleness = describeStaleness(System, Carried.Notes);
   if (!Carried.Notes.Sources.empty())
     IsStale = !Staleness.empty();
@@ -155,8 +157,8 @@ void Report::printText(StringRef Path) const {
   outs() << '\n';
   for (const Filter &F : Filters) {
     SetSummary Own(P.Architecture, F);
-    outs() << "  set       " << (IsInjected ? "injected " : "") << typeName(F) << " allows "
-           << Own.Syscalls.size();
+    outs() << "  set       " << (IsInjected ? "injected " : "") << typeName(F)
+           << " allows " << Own.Syscalls.size();
     if (!Own.Conditional.empty())
       outs() << " (by argument: " << abridged(Own.Conditional) << ')';
     if (!Own.Actions.empty())
@@ -208,7 +210,8 @@ Expected<Answer> inspect(const Arguments &Args) {
     return inspectPolicy(*System, Args);
   std::unique_ptr<Input> File;
   Confinement Carried;
-  if (Error E = Input::open(locateProgram(*System, Args.Operands[0])).moveInto(File))
+  if (Error E =
+          Input::open(locateProgram(*System, Args.Operands[0])).moveInto(File))
     return std::move(E);
   if (Error E = File->confinement().moveInto(Carried))
     return std::move(E);

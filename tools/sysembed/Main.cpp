@@ -39,8 +39,10 @@ constexpr StringLiteral ExtractionHelp =
     "Wherever a policy is extracted:\n"
     "    --root DIR           find the libraries in this system, not in /\n"
     "    --library-path DIR   search there too, as LD_LIBRARY_PATH would\n"
-    "    --dl-file FILE       what is opened by a name known only at run time:\n"
-    "                         [{\"path\": \"mod.so\", \"symbols\": [\"init\"]}]\n"
+    "    --dl-file FILE       what is opened by a name known only at run "
+    "time:\n"
+    "                         [{\"path\": \"mod.so\", \"symbols\": "
+    "[\"init\"]}]\n"
     "    --call-graph vacuumed|address-taken|direct\n\n";
 
 const Option Action = {"--action", Option::Value, {"kill", "errno", "log"}};
@@ -54,7 +56,10 @@ const Command Commands[] = {
      "/usr/bin/sort -o sort.json",
      1,
      SIZE_MAX,
-     {{"--functions"}, {"--jobs", Option::Value}, {"--json"}, {"-o", Option::Value}},
+     {{"--functions"},
+      {"--jobs", Option::Value},
+      {"--json"},
+      {"-o", Option::Value}},
      extract},
     {"inject",
      "ELF [--policy FILE]... [--recipe FILE] [--action kill|errno|log]\n"

@@ -30,7 +30,8 @@ std::optional<Arch> chosenArch(const Arguments &Args) {
 
 /// sysfilter's format.
 static Error readLibraries(StringRef Path, std::vector<NamedLibrary> &To) {
-  constexpr StringLiteral Example = R"([{"path": "mod.so", "symbols": ["init"]}])";
+  constexpr StringLiteral Example =
+      R"([{"path": "mod.so", "symbols": ["init"]}])";
   Expected<json::Value> Value = readJson(Path, Example);
   if (!Value)
     return Value.takeError();
@@ -38,10 +39,12 @@ static Error readLibraries(StringRef Path, std::vector<NamedLibrary> &To) {
     return failure("not an array such as " + Example);
   for (const json::Value &Entry : *Value->getAsArray()) {
     const json::Object *Keys = Entry.getAsObject();
-    if (Error E = Keys ? checkKeys(*Keys, {"path", "symbols"}) : Error::success())
+    if (Error E =
+            Keys ? checkKeys(*Keys, {"path", "symbols"}) : Error::success())
       return E;
     if (!Keys || !Keys->getString("path"))
-      return failure(R"(each entry must be an object with a "path", as in )" + Example);
+      return failure(R"(each entry must be an object with a "path", as in )" +
+                     Example);
     NamedLibrary &Library = To.emplace_back();
     Library.Path = Keys->getString("path")->trim();
     if (Error E = stringsAt(*Keys, "symbols").moveInto(Library.Symbols))
@@ -138,13 +141,15 @@ Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
 
 Expected<SetPolicy> Policies::read(StringRef Path, std::optional<Arch> A) {
   Expected<SetPolicy> Result = readPolicyFile(Path, A);
-  if (std::string Staleness = Result ? describeStaleness(system(), *Result) : "";
+  if (std::string Staleness =
+          Result ? describeStaleness(system(), *Result) : "";
       !Staleness.empty())
     warn(Path + ": " + Staleness);
   return Result;
 }
 
-Expected<SetPolicy> Policies::ofOperand(StringRef Named, std::optional<Arch> A) {
+Expected<SetPolicy> Policies::ofOperand(StringRef Named,
+                                        std::optional<Arch> A) {
   if (isPolicyFile(Named))
     return read(Named, A);
   std::unique_ptr<Input> File;
@@ -161,7 +166,8 @@ Expected<SetPolicy> Policies::ofOperand(StringRef Named, std::optional<Arch> A) 
     return std::move(E);
 
   // Its code can still say why, and what it execs.
-  SetPolicy Result = expectedToStdOptional(derive(Named)).value_or(SetPolicy{Own});
+  SetPolicy Result =
+      expectedToStdOptional(derive(Named)).value_or(SetPolicy{Own});
   Result.Syscalls = SetSummary(Own, Carried.Filters).Numbers;
   Result.Gaps = Carried.Notes.Gaps;
   return Result;
@@ -185,14 +191,17 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
 }
 
 /// execvp finds a bare name anywhere, and a link gives a program another.
-static bool namesProgram(const Root &System, StringRef Name, StringRef Program) {
-  if (Name == Program || (!Name.contains('/') && Name == sys::path::filename(Program)))
+static bool namesProgram(const Root &System, StringRef Name,
+                         StringRef Program) {
+  if (Name == Program ||
+      (!Name.contains('/') && Name == sys::path::filename(Program)))
     return true;
   std::optional<std::string> Real = System.resolve(System.locate(Program));
-  return Real && any_of(ArrayRef<StringRef>{"", "/usr/bin/", "/bin/"},
-                        [&](StringRef Directory) {
-                          return System.resolve(System.outer(Directory + Name)) == Real;
-                        });
+  return Real &&
+         any_of(ArrayRef<StringRef>{"", "/usr/bin/", "/bin/"},
+                [&](StringRef Directory) {
+                  return System.resolve(System.outer(Directory + Name)) == Real;
+                });
 }
 
 SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
@@ -205,7 +214,8 @@ SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
   for (const SetPolicy &Part : Parts)
     for (const std::string &Child : Part.Execs)
       if (!HasUnnamed && none_of(Parts, [&](const SetPolicy &Given) {
-            return !Given.Program.empty() && namesProgram(System, Child, Given.Program);
+            return !Given.Program.empty() &&
+                   namesProgram(System, Child, Given.Program);
           }))
         Missing.insert(printable(Child));
   for (const std::string &Child : Missing)
@@ -239,10 +249,12 @@ Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
 std::string describeStaleness(const Root &System, const SetPolicy &Set) {
   Names Changed;
   for (const auto &[Path, Digest] : Set.Sources)
-    if (System.digest(Digest.empty() ? System.outer(Path) : System.locate(Path)) != Digest)
+    if (System.digest(Digest.empty() ? System.outer(Path)
+                                     : System.locate(Path)) != Digest)
       Changed.insert(printable(Path));
   // The program itself may since have been given a filter.
-  if (auto File = expectedToStdOptional(Input::open(locateProgram(System, Set.Program)));
+  if (auto File = expectedToStdOptional(
+          Input::open(locateProgram(System, Set.Program)));
       File && !Set.BuildId.empty() && (*File)->image().buildId() != Set.BuildId)
     Changed.insert(printable(Set.Program));
   if (Changed.empty())

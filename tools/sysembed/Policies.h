@@ -52,13 +52,15 @@ std::optional<sysweir::Arch> chosenArch(const Arguments &Args);
 
 SetPolicy unite(llvm::ArrayRef<SetPolicy> Parts);
 /// The same, with a gap for each program that one of them execs and that is not
-/// among them. An exec of no known name counts as answered by any second policy.
+/// among them. An exec of no known name counts as answered by any second
+/// policy.
 SetPolicy uniteWithChildren(const sysweir::Root &System,
                             llvm::ArrayRef<SetPolicy> Parts);
 /// Unless --allow-incomplete is given.
 llvm::Error requireComplete(const SetPolicy &Set, const Arguments &Args);
 /// Empty if all that the policy was made from is as it was.
-std::string describeStaleness(const sysweir::Root &System, const SetPolicy &Set);
+std::string describeStaleness(const sysweir::Root &System,
+                              const SetPolicy &Set);
 
 } // namespace sysembed
 

@@ -45,7 +45,8 @@ std::string SetPolicy::reasonFor(uint32_t Number, StringRef Indent) const {
 
 bool isPolicyFile(StringRef Path) {
   // A pipe can be read only once, and a program never is one.
-  if (Path == "-" || sys::fs::get_file_type(Path) == sys::fs::file_type::fifo_file)
+  if (Path == "-" ||
+      sys::fs::get_file_type(Path) == sys::fs::file_type::fifo_file)
     return true;
   auto File = expectedToStdOptional(readRegularFile(Path));
   StringRef Text = File ? (*File)->getBuffer() : "";
@@ -138,7 +139,8 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
   Set.OpenExecs = printableIn(Keys.get("open_execs"));
   if (const json::Object *Reasons = Keys.getObject("reasons"))
     for (const auto &[Name, Steps] : *Reasons)
-      if (std::optional<uint32_t> Number = syscallNumber(Set.Architecture, Name))
+      if (std::optional<uint32_t> Number =
+              syscallNumber(Set.Architecture, Name))
         Set.Reasons[*Number] = printableIn(&Steps);
   return Error::success();
 }
@@ -186,7 +188,8 @@ static json::Array encodeSources(const SetPolicy &Set) {
   return Sources;
 }
 
-std::string encodePolicyFile(const SetPolicy &Set, std::optional<bool> IsStale) {
+std::string encodePolicyFile(const SetPolicy &Set,
+                             std::optional<bool> IsStale) {
   std::string Text;
   raw_string_ostream Stream(Text);
   json::OStream Json(Stream, 2);

@@ -34,7 +34,8 @@ Expected<Member> readMember(const json::Value &Entry, StringRef Directory) {
     return Path.str().str();
   };
   const json::Object *Keys = Entry.getAsObject();
-  if (Error E = Keys ? checkKeys(*Keys, {"path", "policy", "execs"}) : Error::success())
+  if (Error E = Keys ? checkKeys(*Keys, {"path", "policy", "execs"})
+                     : Error::success())
     return std::move(E);
   if (!Keys || !Keys->getString("path"))
     return failure(R"(each of "programs" must be an object with a "path")");
@@ -58,7 +59,8 @@ Expected<Recipe> readRecipe(StringRef Path) {
   if (!Value)
     return Value.takeError();
   const json::Object *Keys = Value->getAsObject();
-  if (Error E = Keys ? checkKeys(*Keys, {"mode", "programs"}) : Error::success())
+  if (Error E =
+          Keys ? checkKeys(*Keys, {"mode", "programs"}) : Error::success())
     return std::move(E);
   if (!Keys || !Keys->getArray("programs"))
     return failure("not a recipe such as " + Example);
@@ -71,7 +73,8 @@ Expected<Recipe> readRecipe(StringRef Path) {
     return errorCodeToError(Code);
   Recipe Result{Mode == "union"};
   for (const json::Value &Entry : *Keys->getArray("programs"))
-    if (Error E = readMember(Entry, Directory).moveInto(Result.Members.emplace_back()))
+    if (Error E = readMember(Entry, Directory)
+                      .moveInto(Result.Members.emplace_back()))
       return std::move(E);
   return Result;
 }
@@ -93,7 +96,8 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
       return Real(M.Path) == Real(Named);
     });
     if (Found == Plan->Members.end())
-      return createFileError(Path, failure(R"("programs" does not list )" + printable(Named)));
+      return createFileError(
+          Path, failure(R"("programs" does not list )" + printable(Named)));
     Wanted.insert(&*Found);
     return Error(Error::success());
   };
@@ -109,13 +113,16 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
     const Member &M = *Wanted[Parts.size()];
     Arch A = Program.image().arch();
     SetPolicy &Part = Parts.emplace_back();
-    if (Error E = (M.Policy.empty() ? Source.derive(M.Path) : Source.read(M.Policy, A))
+    if (Error E = (M.Policy.empty() ? Source.derive(M.Path)
+                                    : Source.read(M.Policy, A))
                       .moveInto(Part))
       return std::move(E);
     if (Part.Architecture != A)
-      return createFileError(M.Path, failure("not a program for " + archName(A)));
+      return createFileError(M.Path,
+                             failure("not a program for " + archName(A)));
     Part.Program = System.inner(M.Path);
-    for (const std::string &Child : M.Execs.value_or(std::vector<std::string>()))
+    for (const std::string &Child :
+         M.Execs.value_or(std::vector<std::string>()))
       if (Error E = Want(Child))
         return std::move(E);
 

@@ -29,8 +29,8 @@ std::vector<uint8_t> buildStub(Arch A, const BpfProgram &Bpf, bool SpecAllow) {
   Header.Version = InjectedHeader::OurVersion;
   Header.Instructions = Bpf.size();
   // A library's constructor may have started threads.
-  Header.Flags =
-      SECCOMP_FILTER_FLAG_TSYNC | (SpecAllow ? SECCOMP_FILTER_FLAG_SPEC_ALLOW : 0);
+  Header.Flags = SECCOMP_FILTER_FLAG_TSYNC |
+                 (SpecAllow ? SECCOMP_FILTER_FLAG_SPEC_ALLOW : 0);
   append_range(Section, Bytes(reinterpret_cast<const uint8_t *>(Bpf.data()),
                               Bpf.size() * sizeof(sock_filter)));
   return Section;

@@ -43,7 +43,8 @@ struct SetSummary {
 std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
                                    bool HasSites);
 
-std::string describeStep(Input &File, const sysweir::Step &S, llvm::StringRef Syscall);
+std::string describeStep(Input &File, const sysweir::Step &S,
+                         llvm::StringRef Syscall);
 
 /// The warning about an instruction that may make any call.
 std::string describeOpenSite(Input &File, uint64_t Site);

@@ -90,8 +90,8 @@ void Survey::printText(raw_ostream &Out) const {
   };
   Out << Sizes.size() + Failures.size() << " programs, and " << OtherFiles
       << " other files\n"
-      << Sizes.size() << " have a policy; " << Complete << " of those are complete, and "
-      << Execs << " can exec\nCalls allowed:";
+      << Sizes.size() << " have a policy; " << Complete
+      << " of those are complete, and " << Execs << " can exec\nCalls allowed:";
   for (const auto &[Name, Percentile] : Percentiles)
     Out << (Percentile ? ", " : " ") << Name << ' ' << sizeAt(Percentile);
   Out << '\n';
@@ -101,7 +101,8 @@ void Survey::printText(raw_ostream &Out) const {
     Out << "  " << Message << '\n';
   Table("Incomplete, by kind", GapKinds, SIZE_MAX);
   Table("Incomplete, by cause", Gaps, 10);
-  Table("Files that make system calls, and the programs in which they do", Callers, 20);
+  Table("Files that make system calls, and the programs in which they do",
+        Callers, 20);
   Table("Programs that can reach each call", Syscalls, SIZE_MAX);
 }
 

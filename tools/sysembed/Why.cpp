@@ -49,7 +49,8 @@ Expected<Answer> why(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
-  Expected<std::unique_ptr<Input>> File = Input::open(Source->locate(Args.Operands[0]));
+  Expected<std::unique_ptr<Input>> File =
+      Input::open(Source->locate(Args.Operands[0]));
   if (!File)
     return File.takeError();
   Expected<Confinement> Carried = (*File)->confinement();

@@ -18,7 +18,8 @@ enum class Search : uint8_t { Tree, Linear };
 /// A program that allows \p Allowed. Every other number, and every other ABI,
 /// gets the SECCOMP_RET_* value \p Otherwise.
 llvm::Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
-                                      uint32_t Otherwise, Search How = Search::Tree);
+                                      uint32_t Otherwise,
+                                      Search How = Search::Tree);
 
 /// Fails on what seccomp() would refuse.
 llvm::Expected<BpfProgram> decodeBpf(Bytes Instructions);

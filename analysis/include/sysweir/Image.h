@@ -30,9 +30,10 @@ struct InjectedHeader {
 };
 
 /// What Image::parse says of a file that is meant for another machine.
-inline constexpr llvm::StringLiteral
-    Not64Bit = "not a 64-bit little-endian program",
-    NotOurMachine = "not an x86-64 or AArch64 program";
+inline constexpr llvm::StringLiteral Not64Bit =
+                                         "not a 64-bit little-endian program",
+                                     NotOurMachine =
+                                         "not an x86-64 or AArch64 program";
 
 /// By the kernel's rule: a program may have given the name to data of its own.
 bool isFilterSection(llvm::StringRef Name, uint64_t Flags, Bytes Contents);

@@ -32,8 +32,8 @@ void Outline::connect(uint32_t Number,
   const Link *Out = find_if(Own, [](const Link &L) { return L.isTransfer(); });
   auto GoTo = [&](uint64_t To, uint64_t From) {
     auto Inside = Starts.find(To);
-    Blocks[Number].Successors.push_back(Inside == Starts.end() ? Blocks.size()
-                                                               : Inside->second);
+    Blocks[Number].Successors.push_back(
+        Inside == Starts.end() ? Blocks.size() : Inside->second);
     if (Inside == Starts.end())
       Blocks.push_back({Block::TailCall, false, false, {}, From});
   };
@@ -122,7 +122,8 @@ std::optional<uint64_t> Outline::probe(const Block &Jump, MachineState S,
                                        uint64_t Index) {
   auto MayBeIndex = [&](const Value &V) {
     return !V.isOnStack() &&
-           !(V.constant() && File.object().isMapped(*V.constant() - File.base()));
+           !(V.constant() &&
+             File.object().isMapped(*V.constant() - File.base()));
   };
   for (Value &V : S.Registers)
     if (MayBeIndex(V))
@@ -181,7 +182,8 @@ bool Outline::readJumpTables() {
         TableTargets.count(B.Last))
       continue;
     std::set<uint64_t> Targets;
-    for (uint64_t Index = 0, Last = lastIndexAt(Number); Index <= Last; ++Index) {
+    for (uint64_t Index = 0, Last = lastIndexAt(Number); Index <= Last;
+         ++Index) {
       std::optional<uint64_t> To = probe(B, *Before[Number], Index);
       if (!To)
         break;

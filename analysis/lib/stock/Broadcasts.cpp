@@ -37,16 +37,21 @@ static std::optional<RequestLayout> requestAt(const Node &N, uint64_t Site) {
       if (Step.To == NoReg)
         continue;
       Term A = Read(Step.A), B = Read(Step.B);
+      bool Keeps = is_contained({Operation::Copy, Operation::ZeroExtend,
+                                 Operation::SignExtend},
+                                Step.What) ||
+                   (Step.What == Operation::Multiply && Step.B.Immediate == 1);
       // A loaded word that serves as a pointer is a new base.
       if (A.IsLoaded && Step.What == Operation::Add)
         A = Terms[Step.A.Register] = {++Unknowns, 0, false};
-      if (Step.What == Operation::Add && B.Base == Number && !B.IsLoaded)
+      // AArch64 moves a register as zero or'ed with it, shifted by nothing.
+      if (Step.What == Operation::Or && Step.A.Register == NoReg && !A.Offset)
+        A = B;
+      else if (Step.What == Operation::Add && B.Base == Number && !B.IsLoaded)
         A.Offset += B.Offset;
       else if (Step.What == Operation::Load && !A.IsLoaded)
         A.IsLoaded = true;
-      else if (!is_contained({Operation::Copy, Operation::ZeroExtend,
-                              Operation::SignExtend},
-                             Step.What))
+      else if (!Keeps)
         A = {++Unknowns, 0, false};
       Terms[Step.To] = A;
     }
@@ -90,20 +95,25 @@ std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
   std::optional<RequestLayout> Request = requestAt(N, Where.At);
   // glibc's __nptl_setxid and its signal handler. Each of their users has a
   // site of its own for the same call, for a process with one thread.
-  if (Request == RequestLayout{0, 8, 16, 24} && makes(Graph, Where.Node, "futex"))
+  if (Request == RequestLayout{0, 8, 16, 24} &&
+      makes(Graph, Where.Node, "futex"))
     return std::vector<Origin>();
-  if (Request != RequestLayout{12, 0, 4, 8} || !makes(Graph, Where.Node, "kill"))
+  if (Request != RequestLayout{12, 0, 4, 8} ||
+      !makes(Graph, Where.Node, "kill"))
     return std::nullopt;
 
-  // musl's do_setxid. __setxid takes its address, and the number first.
+  // musl's do_setxid. __setxid passes it on, with the request second.
   std::vector<Origin> Numbers;
   for (uint32_t Index : N.Incoming) {
-    NodeId Sender = Graph.edge(Index).From.Node;
-    if (!Graph[Sender].Body)
+    Spot Sender = Graph.edge(Index).From;
+    if (!Graph[Sender.Node].Body)
       return std::nullopt;
-    append_range(Numbers, originsOfArgument(
-                              Graph, Sender,
-                              N.In->File->machine().convention().Arguments[0]));
+    Outline &Shape = Graph.outlineOf(Sender.Node);
+    append_range(Numbers,
+                 originsOf(Graph, Sender,
+                           Shape.fieldAtCallAfter(
+                               Sender.At, Shape.convention().Arguments[1],
+                               Request->front())));
   }
   return Numbers;
 }

@@ -10,8 +10,8 @@
 
 namespace sysweir {
 
-/// For a number that is unknown at \p Where: the further origins that it has, or
-/// none if it is no such repetition.
+/// For a number that is unknown at \p Where: the further origins that it has,
+/// or none if it is no such repetition.
 std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
                                                     Spot Where);
 

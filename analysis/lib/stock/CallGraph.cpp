@@ -105,14 +105,16 @@ void CallGraph::reachData(Spot From, const Loaded &In, Range Extent) {
             Edge::Pointer);
 }
 
-void CallGraph::reach(Spot From, Definition D, int64_t Addend, Edge::Kind What) {
+void CallGraph::reach(Spot From, Definition D, int64_t Addend,
+                      Edge::Kind What) {
   const DynamicSymbol &S = *D.Symbol;
   if (S.Type == ELF::STT_TLS)
     return;
   // The resolver takes the address of each function that it may choose.
   reachCode(From, *D.In, S.Address + Addend,
             S.Type == ELF::STT_GNU_IFUNC ? Edge::Invoked : What);
-  reachData(From, *D.In, {S.Address, S.Address + std::max<uint64_t>(S.Size, 1)});
+  reachData(From, *D.In,
+            {S.Address, S.Address + std::max<uint64_t>(S.Size, 1)});
 }
 
 void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
@@ -120,11 +122,12 @@ void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
   if (P.What == Pointer::Chosen)
     return invoke(From, In, P.Target);
   if (P.What == Pointer::Local || P.What == Pointer::Guessed) {
-    reachCode(From, In, P.Target, What, P.What == Pointer::Guessed && !P.IsSlot);
+    reachCode(From, In, P.Target, What,
+              P.What == Pointer::Guessed && !P.IsSlot);
     // It may be the end of an array.
-    bool IsStart = any_of(
-        In.File->landmarks().variablesIn({P.Target, P.Target + 1}),
-        [&](const NamedRange &V) { return V.Address == P.Target; });
+    bool IsStart =
+        any_of(In.File->landmarks().variablesIn({P.Target, P.Target + 1}),
+               [&](const NamedRange &V) { return V.Address == P.Target; });
     return reachData(From, In, {P.Target - !IsStart, P.Target + 1});
   }
 
@@ -143,7 +146,8 @@ void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
 void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
   const ElfObject &Object = In.object();
   if (In.File->isCode(Address))
-    return reachCode(From, In, Address, Edge::Pointer, Object.isAtFixedAddress());
+    return reachCode(From, In, Address, Edge::Pointer,
+                     Object.isAtFixedAddress());
   if (Object.slotAt(Address))
     return follow(From, In, *Object.slotAt(Address), Edge::Pointer);
 

@@ -145,7 +145,8 @@ void ElfObject::readSymbols(Tags &Dynamic) {
     Count = std::max(Count, size_t(P.Symbol) + 1);
   DenseMap<uint16_t, StringRef> Versions = readVersions(Dynamic);
   auto VersionOf = array<ELF64LE::Half>(Dynamic[DT_VERSYM]);
-  bool IsSymbolic = Dynamic.count(DT_SYMBOLIC) || Dynamic[DT_FLAGS] & DF_SYMBOLIC;
+  bool IsSymbolic =
+      Dynamic.count(DT_SYMBOLIC) || Dynamic[DT_FLAGS] & DF_SYMBOLIC;
 
   for (auto [Index, S] :
        enumerate(array<ELF64LE::Sym>(Dynamic[DT_SYMTAB]).take_front(Count))) {

@@ -41,7 +41,8 @@ void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
   const ElfObject &Object = In.object();
   // Without a symbol, the table may start anywhere before in its section.
   Range Table = {Object.sectionAround(Place).Begin, Place + 8};
-  for (const NamedRange &V : In.File->landmarks().variablesIn({Place, Place + 1}))
+  for (const NamedRange &V :
+       In.File->landmarks().variablesIn({Place, Place + 1}))
     Table = {V.Address, V.Address + V.Size};
   Escapes |= any_of(Object.Symbols, [&](const DynamicSymbol &S) {
     return S.IsDefined && Place - S.Address < S.Size;
@@ -58,8 +59,10 @@ void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
     if (N.In != &In || !N.Body)
       continue;
     for (const Link &L : N.Body->Links) {
-      if (L.What == Link::Address ? Table.contains(L.To)
-                                  : L.What == Link::Access && Place - L.To < L.Size) {
+      bool IsEndOfSection = L.To > Place && In.File->landmarks().isMarker(L.To);
+      if (L.What == Link::Address
+              ? Table.contains(L.To) && !IsEndOfSection
+              : L.What == Link::Access && Place - L.To < L.Size) {
         Entered[Id].Instructions.insert(L.From);
         Work.insert(Id);
       }
@@ -87,8 +90,9 @@ uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
     }
     bool Result = Has(Step.A) || Has(Step.B);
     if (Step.To == NoReg) {
-      bool Stores = Step.What != Operation::Overwrite && Has(Step.B) &&
-                    !(Makes && Step.B.Register == NoReg && isInt<16>(Step.B.Immediate));
+      bool Stores =
+          Step.What != Operation::Overwrite && Has(Step.B) &&
+          !(Makes && Step.B.Register == NoReg && isInt<16>(Step.B.Immediate));
       if (Stores && A.What == Value::Frame)
         Slots.insert(A.Offset);
       Escapes |= Stores && (A.What != Value::Frame || !Shape.hasPrivateFrame());
@@ -154,9 +158,11 @@ void Tracer::trace(NodeId Id) {
     for (auto [Number, B] : enumerate(Blocks)) {
       uint64_t After = leave(Id, B, execute(Id, Number, Before[Number], Slots));
       // An exception or an unread jump may carry it to a label.
-      Anywhere |= B.What == Block::Call || B.What == Block::WildJump ? After : 0;
+      Anywhere |=
+          B.What == Block::Call || B.What == Block::WildJump ? After : 0;
       for (uint32_t Next : B.Successors)
-        Grew |= std::exchange(Before[Next], Before[Next] | After) != Before[Next];
+        Grew |=
+            std::exchange(Before[Next], Before[Next] | After) != Before[Next];
     }
     for (auto [B, Held] : zip_equal(Blocks, Before))
       if (B.IsLabel && (Anywhere & ~Held)) {

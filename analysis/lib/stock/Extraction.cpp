@@ -39,8 +39,8 @@ struct NameTaker {
 constexpr NameTaker Openers[] = {{"dlopen", 0}, {"dlmopen", 1}};
 constexpr NameTaker Finders[] = {{"dlsym", 1}, {"dlvsym", 1}};
 constexpr NameTaker Starters[] = {
-    {"execve", 0},      {"execv", 0},        {"execvp", 0},  {"execvpe", 0},
-    {"execl", 0},       {"execle", 0},       {"execlp", 0},  {"execveat", 1},
+    {"execve", 0},      {"execv", 0},        {"execvp", 0},   {"execvpe", 0},
+    {"execl", 0},       {"execle", 0},       {"execlp", 0},   {"execveat", 1},
     {"posix_spawn", 1}, {"posix_spawnp", 1}, {"fexecve", {}}, {"system", {}},
     {"popen", {}},      {"wordexp", {}}};
 
@@ -74,7 +74,8 @@ private:
   void claimNumber(const Origin &By);
   void claimSyscalls();
   Error claimExecs();
-  std::vector<std::string> explain(const Pruning &Paths, const Origin &By) const;
+  std::vector<std::string> explain(const Pruning &Paths,
+                                   const Origin &By) const;
   Extraction conclude();
 
   Libraries &Known;
@@ -219,8 +220,8 @@ void Process::claimNumber(const Origin &By) {
   Arch A = Files.program().object().image().arch();
   if (!By.Value) {
     Spot Site = By.Through.empty() ? By.Where : By.Through.front();
-    std::string Text = Graph.describe(By.Where);
-    if (!By.Through.empty())
+    std::string Text = Graph.describe(By.furthestUse());
+    if (Site.Node != By.furthestUse().Node)
       Text += ", through " + Graph.describe({Site.Node}) + ",";
     return reportGap(Gap::Number,
                      Text + " makes a system call whose number is known only "
@@ -261,9 +262,11 @@ void Process::claimSyscalls() {
                 {At});
 
     for (uint64_t Site : N.Body->Sites) {
-      for (const Origin &By : originsAt(
-               Graph, {Id, Site}, N.In->File->machine().convention().SyscallNumber)) {
-        auto Repeated = By.Value ? std::nullopt : explainBroadcast(Graph, By.Where);
+      for (const Origin &By :
+           originsAt(Graph, {Id, Site},
+                     N.In->File->machine().convention().SyscallNumber)) {
+        auto Repeated =
+            By.Value ? std::nullopt : explainBroadcast(Graph, By.Where);
         for (const Origin &Each : Repeated.value_or(std::vector{By}))
           claimNumber(Each);
       }
@@ -279,7 +282,7 @@ Error Process::claimExecs() {
     if (Name && !Name->empty())
       claim({Claim::Exec, 0, Name->str()}, By);
     else
-      claim({Claim::OpenExec, 0, Graph.describe({By.Where.Node})}, By);
+      claim({Claim::OpenExec, 0, Graph.describe({By.furthestUse().Node})}, By);
     return Error::success();
   });
 }
@@ -289,12 +292,13 @@ std::vector<std::string> Process::explain(const Pruning &Paths,
   std::vector<std::string> Steps;
   for (const Edge &E : Paths.pathTo(By.Where.Node)) {
     const Node &From = Graph[E.From.Node], &To = Graph[E.To];
-    StringRef How = To.What == Node::File        ? "loads"
-                    : To.What == Node::Variable  ? "refers to"
-                    : E.What == Edge::Call       ? "calls"
-                    : E.What == Edge::Inside     ? "leads into"
-                    : E.What == Edge::Invoked    ? (From.Body ? "looks up" : "runs")
-                    : From.What == Node::File    ? "has data that points to"
+    StringRef How = To.What == Node::File       ? "loads"
+                    : To.What == Node::Variable ? "refers to"
+                    : E.What == Edge::Call      ? "calls"
+                    : E.What == Edge::Inside    ? "leads into"
+                    : E.What == Edge::Invoked
+                        ? (From.Body ? "looks up" : "runs")
+                    : From.What == Node::File     ? "has data that points to"
                     : From.What == Node::Variable ? "which points to"
                                                   : "takes the address of";
     Steps.push_back(How.str() + " " + Graph.describe({E.To}));
@@ -302,8 +306,9 @@ std::vector<std::string> Process::explain(const Pruning &Paths,
   for (Spot Inner : reverse(By.Through))
     Steps.push_back("passes the number to " + Graph.describe({Inner.Node}));
   Steps.push_back("makes the call at " +
-                  hex(By.Through.empty() || !By.Through[0].At ? By.Where.At
-                                                              : By.Through[0].At));
+                  hex(By.Through.empty() || !By.Through[0].At
+                          ? By.Where.At
+                          : By.Through[0].At));
   return Steps;
 }
 
@@ -351,7 +356,8 @@ Extraction Process::conclude() {
   for (StringRef Name : KernelsOwn)
     Result.Syscalls.try_emplace(
         *syscallNumber(Program.arch(), Name),
-        std::vector<std::string>{"the kernel or the vDSO makes it for any program"});
+        std::vector<std::string>{
+            "the kernel or the vDSO makes it for any program"});
 
   for (auto [Id, N] : enumerate(Graph.nodes()))
     if (Options.ListsFunctions && N.Body && Paths.isLive(Id))
@@ -370,7 +376,8 @@ Expected<Extraction> Process::run(Module &Program, StringRef Path) {
     return std::move(E);
 
   Plugins Hidden(Known.system(), Files, Graph);
-  for (size_t Edges = 0; std::exchange(Edges, Graph.edgeCount()) != Graph.edgeCount();) {
+  for (size_t Edges = 0;
+       std::exchange(Edges, Graph.edgeCount()) != Graph.edgeCount();) {
     Graph.settle();
     Claims.clear();
     if (Error E = Hidden.update())
@@ -382,7 +389,8 @@ Expected<Extraction> Process::run(Module &Program, StringRef Path) {
   if (Error E = claimExecs())
     return std::move(E);
   if (Options.Graph == GraphKind::Direct)
-    reportGap(Gap::Graph, "the direct call graph leaves out every call through a pointer");
+    reportGap(Gap::Graph,
+              "the direct call graph leaves out every call through a pointer");
   Extraction Result = conclude();
 
   std::set<std::string> Read = Hidden.consulted();

@@ -115,7 +115,8 @@ std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object) {
 
 static uint64_t wordAt(const ElfObject &Object, uint64_t Address) {
   ArrayRef<Pointer> Relocated = Object.pointersIn({Address, Address + 1});
-  return Relocated.empty() ? Reader(Object, Address).number(8) : Relocated[0].Target;
+  return Relocated.empty() ? Reader(Object, Address).number(8)
+                           : Relocated[0].Target;
 }
 
 static std::vector<NamedRange> readGoTable(const ElfObject &Object,

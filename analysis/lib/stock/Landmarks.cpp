@@ -82,10 +82,10 @@ Landmarks::Landmarks(const ElfObject &Object, const ElfFile &Symbols)
     for (const ELF64LE::Sym &S : expectedToStdOptional(Symbols.symbols(&Table))
                                      .value_or(ELF64LE::SymRange()))
       if (S.isDefined())
-        addSymbol(Object,
-                  {S.st_value, S.st_size,
-                   Names.substr(S.st_name).split('\0').first},
-                  S.getType());
+        addSymbol(
+            Object,
+            {S.st_value, S.st_size, Names.substr(S.st_name).split('\0').first},
+            S.getType());
   }
   append_range(Functions, GoFunctions);
   sortByAddress(Functions);
@@ -108,7 +108,8 @@ Landmarks::Landmarks(const ElfObject &Object, const ElfFile &Symbols)
   for (Range R : All) {
     uint64_t Room = Object.image().code(R.Begin).size();
     R.End = R.Begin + std::min(R.End - R.Begin, Room);
-    if (R.Begin == R.End || (!Extents.empty() && Extents.back().Begin == R.Begin))
+    if (R.Begin == R.End ||
+        (!Extents.empty() && Extents.back().Begin == R.Begin))
       continue;
     if (!Extents.empty() && R.Begin < Extents.back().End) {
       if (R.End < Extents.back().End)
@@ -132,7 +133,8 @@ std::pair<Range, bool> Landmarks::extentAround(uint64_t Address) const {
 const UnwindEntry *Landmarks::unwindEntryAt(uint64_t Entry) const {
   auto Found = partition_point(
       Unwind, [&](const UnwindEntry &E) { return E.Code.Begin < Entry; });
-  return Found != Unwind.end() && Found->Code.Begin == Entry ? &*Found : nullptr;
+  return Found != Unwind.end() && Found->Code.Begin == Entry ? &*Found
+                                                             : nullptr;
 }
 
 ArrayRef<NamedRange> Landmarks::variablesIn(Range Where) const {

@@ -21,7 +21,8 @@ Libraries::Libraries(Root Of) : System(std::move(Of)) {
   size_t Count = std::min<size_t>(read32le(Table.data() + CountOffset),
                                   (Table.size() - HeaderSize) / EntrySize);
   // Flags, name, path, an unused word, and the capabilities that it needs.
-  for (const char *Entry = Table.data() + HeaderSize; Count--; Entry += EntrySize)
+  for (const char *Entry = Table.data() + HeaderSize; Count--;
+       Entry += EntrySize)
     Cache[Text(Entry + 4)].push_back(
         {System.outer(Text(Entry + 8)), read64le(Entry + 16) != 0});
 }

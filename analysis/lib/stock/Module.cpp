@@ -42,8 +42,9 @@ findDebugFile(const Root &System, StringRef Path, const ElfObject &Object) {
   for (const std::string &Candidate : Candidates) {
     auto File = expectedToStdOptional(
         readRegularFile(System.resolve(Candidate).value_or("")));
-    auto Elf = File ? expectedToStdOptional(ElfFile::create((*File)->getBuffer()))
-                    : std::nullopt;
+    auto Elf =
+        File ? expectedToStdOptional(ElfFile::create((*File)->getBuffer()))
+             : std::nullopt;
     if (!Elf || sectionNamed(*Elf, ".symtab").empty())
       continue;
     if (Id.empty() ? crc32(arrayRefFromStringRef((*File)->getBuffer())) ==
@@ -119,7 +120,8 @@ std::string Module::describe(uint64_t Address) const {
   StringRef Name = bestName(Marks->namesAt(Start));
   if (Name.empty())
     return hex(Address);
-  return Start == Address ? Name.str() : Name.str() + "+" + hex(Address - Start);
+  return Start == Address ? Name.str()
+                          : Name.str() + "+" + hex(Address - Start);
 }
 
 /// By the standards that define them.
@@ -165,6 +167,7 @@ bool Module::mayReturn(uint64_t Address) {
 
 void Module::findCallTargets() {
   std::vector<uint64_t> &Found = CallTargets.emplace();
+  std::vector<std::pair<uint64_t, uint64_t>> Jumps;
   uint8_t Step = Machine->convention().InstructionAlignment;
   for (Range Code : Object->CodeSegments) {
     while (Code.Begin < Code.End) {
@@ -175,11 +178,21 @@ void Module::findCallTargets() {
            (I.What == Instruction::Plain && I.Target && Step == 1)) &&
           I.Target != Code.Begin + I.Size)
         Found.push_back(I.Target);
-      Code.Begin = IsDescribed ? Extent.End : Code.Begin + std::max(I.Size, Step);
+      if (I.What == Instruction::Jump)
+        Jumps.emplace_back(Code.Begin, I.Target);
+      Code.Begin =
+          IsDescribed ? Extent.End : Code.Begin + std::max(I.Size, Step);
     }
   }
   for (const NamedRange &F : Marks->functions())
     Found.push_back(F.Address);
+  sort(Found);
+
+  // A jump across the start of a function is a tail call.
+  erase_if(Jumps, [&](auto Jump) {
+    return upper_bound(Found, Jump.first) == upper_bound(Found, Jump.second);
+  });
+  append_range(Found, make_second_range(Jumps));
   sort(Found);
 }
 
@@ -214,8 +227,9 @@ const Routine &Module::routineAt(uint64_t Address) {
   auto [Extent, IsDescribed] = Marks->extentAround(Address);
   if (IsDescribed) {
     const Routine &Whole = Swept(Extent.Begin, {Extent, Bounds::Always});
-    return Whole.hasInstructionAt(Address) ? Whole
-                                           : Swept(Address, {Extent, Bounds::Never});
+    return Whole.hasInstructionAt(Address)
+               ? Whole
+               : Swept(Address, {Extent, Bounds::Never});
   }
 
   // Code with few calls, such as Haskell's, is entered at a million places,

@@ -118,7 +118,8 @@ private:
   /// For what follows.
   std::recursive_mutex Lock;
   llvm::DenseMap<uint64_t, std::unique_ptr<Routine>> Routines, Windows;
-  std::map<std::pair<const Routine *, Entrances>, std::unique_ptr<Outline>> Outlines;
+  std::map<std::pair<const Routine *, Entrances>, std::unique_ptr<Outline>>
+      Outlines;
   llvm::DenseMap<uint64_t, bool> Returning;
   std::optional<std::vector<uint64_t>> CallTargets;
 };

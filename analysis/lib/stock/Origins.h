@@ -15,10 +15,20 @@ struct Origin {
   std::optional<uint64_t> Value;
   /// The calls that pass it on from there, the last one first.
   std::vector<Spot> Through;
+  /// Where is no call: it takes the address of the outermost of those.
+  bool IsBeyondCalls = false;
+
+  /// The furthest place that the value is known to pass.
+  Spot furthestUse() const {
+    return IsBeyondCalls && !Through.empty() ? Through.back() : Where;
+  }
 };
 
 /// Of a register just before a call or a system call.
 std::vector<Origin> originsAt(const CallGraph &Graph, Spot Where, Reg R);
+/// Of a value that a routine has at some point. Null is unknown.
+std::vector<Origin> originsOf(const CallGraph &Graph, Spot Where,
+                              const Choices *Value);
 /// Of a register on entry to a routine.
 std::vector<Origin> originsOfArgument(const CallGraph &Graph, NodeId Callee,
                                       Reg R);

@@ -10,7 +10,8 @@ using namespace llvm;
 namespace sysweir {
 
 bool Findings::reaches(uint64_t At) const {
-  auto After = partition_point(Unreached, [&](Range R) { return R.Begin <= At; });
+  auto After =
+      partition_point(Unreached, [&](Range R) { return R.Begin <= At; });
   return After == Unreached.begin() || !After[-1].contains(At);
 }
 
@@ -76,7 +77,8 @@ bool Outline::frameLeaks() const {
         OnStack &= ~regBit(Step.To) | Bases;
       } else if (Step.To == ABI.FramePointer) {
         Bases |= regBit(Step.To);
-      } else if (Step.To > StackedReturnAddress || Step.To == ABI.StackPointer) {
+      } else if (Step.To > StackedReturnAddress ||
+                 Step.To == ABI.StackPointer) {
         OnStack |= regBit(Step.To);
       } else {
         return true;
@@ -128,7 +130,8 @@ Value Outline::read(ValueDomain &In, const Value &Address,
   Choices Entries;
   for (uint64_t Where : Address.Set->Constants) {
     Where -= File.base();
-    Bytes Data = isGoConstant(Where, Size) ? Object.contents(Where) : Object.readOnly(Where);
+    Bytes Data = isGoConstant(Where, Size) ? Object.contents(Where)
+                                           : Object.readOnly(Where);
     if (Data.size() < Size ||
         any_of(Object.pointersIn({Where - 7, Where + Size}),
                [](const Pointer &P) { return P.What != Pointer::Guessed; }))
@@ -152,8 +155,9 @@ bool Outline::mayGo(const Block &From, uint32_t Next,
     });
   }
   return From.Successors.size() != 2 ||
-         any_of(Decided.Set->Constants,
-                [&](uint64_t IsTaken) { return From.Successors[IsTaken] == Next; });
+         any_of(Decided.Set->Constants, [&](uint64_t IsTaken) {
+           return From.Successors[IsTaken] == Next;
+         });
 }
 
 /// gcc makes use of that: a count that it has found to be zero is also the
@@ -168,7 +172,8 @@ Outline::learnedOnWay(const Block &From, uint32_t Next) const {
   bool IsEqual = false;
   for (const Statement &S : statementsOf(From)) {
     for (const Operation &Step : stepsOf(S)) {
-      Reg Left = Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
+      Reg Left =
+          Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
       if (Step.What == Operation::Compare && Step.Size == 8 &&
           Step.B.Register == NoReg && Left != NoReg && Left != ABI.StackPointer)
         Compared = {Left, Step.B.Immediate};
@@ -176,9 +181,11 @@ Outline::learnedOnWay(const Block &From, uint32_t Next) const {
                (Compared && Step.To == Compared->first))
         Compared.reset();
       else if (Step.What == Operation::Decide)
-        IsEqual = uint16_t(Next == From.Successors[1] ? Step.B.Immediate
-                                                      : ~Step.B.Immediate) == anyOf(Equal);
-      Tested = Step.What == Operation::And && Step.A.Register == Step.B.Register &&
+        IsEqual = uint16_t(Next == From.Successors[1]
+                               ? Step.B.Immediate
+                               : ~Step.B.Immediate) == anyOf(Equal);
+      Tested = Step.What == Operation::And &&
+                       Step.A.Register == Step.B.Register &&
                        Step.A.Register < StackedReturnAddress
                    ? Step.A.Register
                    : NoReg;
@@ -227,10 +234,28 @@ const Findings &Outline::under(const Passed &Arguments) {
   // A jump that is not taken is no way out, though its instruction runs.
   for (auto [B, S] : zip_equal(Graph.Blocks, Before))
     if (!S && B.Code.Begin == B.Code.End &&
-        none_of(Result.Unreached, [&, &B = B](Range R) { return R.contains(B.Last); }))
+        none_of(Result.Unreached,
+                [&, &B = B](Range R) { return R.contains(B.Last); }))
       Result.Unreached.push_back({B.Last, B.Last + 1});
   sort(Result.Unreached, [](Range A, Range B) { return A.Begin < B.Begin; });
   return Result;
+}
+
+const Choices *Outline::fieldAtCallAfter(uint64_t At, Reg Pointer,
+                                         int64_t Offset) {
+  std::lock_guard Guard(Lock);
+  std::vector<std::optional<MachineState>> Before = solve({});
+  for (auto [B, S] : zip_equal(Graph.Blocks, Before)) {
+    if (!S || B.What != Block::Call || !B.Code.contains(At))
+      continue;
+    Interpreter(*this, Domain).execute(Graph, B, *S);
+    const Value &Address = S->Registers[Pointer];
+    const MachineState::Slot *Field = S->slotAt(Address.Offset + Offset);
+    if (Address.What == Value::Frame && Field &&
+        Field->Held.What == Value::Known)
+      return Field->Held.Set;
+  }
+  return nullptr;
 }
 
 void Outline::forEachStep(uint32_t Number, StepVisitor Visit) {

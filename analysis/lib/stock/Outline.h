@@ -37,6 +37,10 @@ public:
 
   const Findings &under(const Passed &Arguments);
 
+  /// Of a structure in the frame, whose address is in \p Pointer at the call
+  /// that next follows \p At. Null if unknown.
+  const Choices *fieldAtCallAfter(uint64_t At, Reg Pointer, int64_t Offset);
+
   /// Shows each step of a block, with the values of its operands.
   using StepVisitor = llvm::function_ref<void(
       uint64_t Instruction, const Operation &, const Value &A)>;

@@ -14,12 +14,15 @@ bool isLibc(const Scope &Files, const Loaded &File) {
 /// The database that a function of the name service switch belongs to.
 static StringRef databaseOf(StringRef Function) {
   constexpr std::pair<StringLiteral, StringLiteral> Stems[] = {
-      {"pw", "passwd"},       {"gr", "group"},         {"sp", "shadow"},
-      {"sg", "gshadow"},      {"hostton", "ethers"},   {"ntohost", "ethers"},
-      {"ether", "ethers"},    {"host", "hosts"},       {"canonname", "hosts"},
-      {"netgr", "netgroup"},  {"net", "networks"},     {"proto", "protocols"},
-      {"serv", "services"},   {"rpc", "rpc"},          {"alias", "aliases"},
-      {"publickey", "publickey"}, {"secretkey", "publickey"}};
+      {"pw", "passwd"},          {"gr", "group"},
+      {"sp", "shadow"},          {"sg", "gshadow"},
+      {"hostton", "ethers"},     {"ntohost", "ethers"},
+      {"ether", "ethers"},       {"host", "hosts"},
+      {"canonname", "hosts"},    {"netgr", "netgroup"},
+      {"net", "networks"},       {"proto", "protocols"},
+      {"serv", "services"},      {"rpc", "rpc"},
+      {"alias", "aliases"},      {"publickey", "publickey"},
+      {"secretkey", "publickey"}};
   if (Function == "initgroups_dyn")
     return "group";
   if (Function == "netname2user")
@@ -63,9 +66,9 @@ Plugins::Plugins(const Root &System, Scope &Files, CallGraph &Graph)
   for (const Loaded &File : Files.files())
     if (isLibc(Files, File))
       for (const DynamicSymbol &S : File.object().Symbols)
-        if (StringRef Name = S.Name;
-            (Name.consume_front("_nss_files_") || Name.consume_front("_nss_dns_")) &&
-            !databaseOf(Name).empty())
+        if (StringRef Name = S.Name; (Name.consume_front("_nss_files_") ||
+                                      Name.consume_front("_nss_dns_")) &&
+                                     !databaseOf(Name).empty())
           Graph.withhold(File, S.Address);
 
   if (!Files.loader())

@@ -79,10 +79,11 @@ bool Pruning::mayRun(SmallVectorImpl<Spot> &Chain, unsigned &Budget) {
   }
 
   const Findings &OfTop = Graph.outlineOf(Chain.back().Node).under({});
-  bool PassesOn = any_of(Top.In->File->machine().convention().Arguments, [&](Reg R) {
-    const Choices *Set = OfTop.valueAt(Chain.back().At, R);
-    return Set && Set->Registers;
-  });
+  bool PassesOn =
+      any_of(Top.In->File->machine().convention().Arguments, [&](Reg R) {
+        const Choices *Set = OfTop.valueAt(Chain.back().At, R);
+        return Set && Set->Registers;
+      });
   if (Chain.size() == LongestChain || (Chain.size() > 1 && !PassesOn))
     return true;
 
@@ -116,14 +117,16 @@ bool Pruning::confirm(Spot S) {
 std::vector<std::optional<size_t>>
 Pruning::findWitnesses(ArrayRef<std::vector<Spot>> Goals, bool Prunes) {
   std::vector<std::optional<size_t>> Witnesses;
-  for (size_t Died = SIZE_MAX; std::exchange(Died, Dead.size()) != Dead.size();) {
+  for (size_t Died = SIZE_MAX;
+       std::exchange(Died, Dead.size()) != Dead.size();) {
     findPaths();
     // What confirmed one may have died since.
     Confirmed.clear();
     Witnesses.assign(Goals.size(), std::nullopt);
     for (auto [Spots, Witness] : zip_equal(Goals, Witnesses)) {
       for (auto [Index, S] : enumerate(Spots))
-        if (isLive(S) && (!Witness || Depth[S.Node] < Depth[Spots[*Witness].Node]))
+        if (isLive(S) &&
+            (!Witness || Depth[S.Node] < Depth[Spots[*Witness].Node]))
           Witness = Index;
       if (Witness && Prunes && confirm(Spots[*Witness]))
         for (const Edge &Step : pathTo(Spots[*Witness].Node))

@@ -21,7 +21,9 @@ public:
   findWitnesses(llvm::ArrayRef<std::vector<Spot>> Goals, bool Prunes);
 
   bool isLive(NodeId Id) const { return Depth[Id] != Unreached; }
-  bool isLive(Spot S) const { return isLive(S.Node) && !Dead.contains(S.key()); }
+  bool isLive(Spot S) const {
+    return isLive(S.Node) && !Dead.contains(S.key());
+  }
   /// From the start.
   std::vector<Edge> pathTo(NodeId Id) const;
 

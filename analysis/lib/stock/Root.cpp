@@ -80,7 +80,8 @@ std::optional<std::string> Root::resolve(StringRef Path) const {
 }
 
 std::string Root::text(StringRef Path) const {
-  auto File = expectedToStdOptional(readRegularFile(resolve(Path).value_or("")));
+  auto File =
+      expectedToStdOptional(readRegularFile(resolve(Path).value_or("")));
   return File ? (*File)->getBuffer().str() : "";
 }
 

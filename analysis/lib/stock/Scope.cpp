@@ -16,7 +16,8 @@ static std::string triplet(const Loaded &Any) {
 }
 
 /// The paths that an entry of a search path, or a library's name, may mean.
-std::vector<std::string> Scope::expand(StringRef Text, const Loaded &For) const {
+std::vector<std::string> Scope::expand(StringRef Text,
+                                       const Loaded &For) const {
   std::vector<std::string> Paths = {Text.str()};
   auto Replace = [&](const std::string &Name, ArrayRef<std::string> Values) {
     for (const std::string &Token : {"${" + Name + "}", "$" + Name}) {
@@ -85,7 +86,8 @@ std::vector<std::string> Scope::systemPath() const {
   return Path;
 }
 
-/// The loader passes over a library for another machine, and stops at a bad one.
+/// The loader passes over a library for another machine, and stops at a bad
+/// one.
 Expected<bool> Scope::tryFile(const std::string &Path, const Loaded &For,
                               bool IsVariant, Found &Out) {
   std::optional<std::string> Real = Known.system().resolve(Path);
@@ -123,7 +125,8 @@ Expected<bool> Scope::tryDirectory(const std::string &Directory, StringRef Name,
       Variants.push_back((Directory + "/" + Legacy).str());
   }
   for (const std::string &Variant : Variants)
-    if (Expected<bool> Has = tryFile((Variant + "/" + Name).str(), For, true, Out);
+    if (Expected<bool> Has =
+            tryFile((Variant + "/" + Name).str(), For, true, Out);
         !Has)
       return Has;
   return tryFile((Directory + "/" + Name).str(), For, false, Out);

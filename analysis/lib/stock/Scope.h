@@ -92,7 +92,8 @@ public:
 private:
   using Found = std::vector<Loaded *>;
 
-  std::vector<std::string> expand(llvm::StringRef Text, const Loaded &For) const;
+  std::vector<std::string> expand(llvm::StringRef Text,
+                                  const Loaded &For) const;
   std::vector<std::string> searchPath(const Loaded &For) const;
   std::vector<std::string> systemPath() const;
   llvm::Expected<bool> tryFile(const std::string &Path, const Loaded &For,

@@ -17,8 +17,9 @@ constexpr uint8_t LongestX86 = 15;
 class Sweeper {
 public:
   Sweeper(Module &File, uint64_t Entry, Bounds Within)
-      : File(File), Object(File.object()), Machine(File.machine()), Within(Within),
-        Out{Entry, Within.Extent, BitVector(Within.Extent.End - Within.Extent.Begin)},
+      : File(File), Object(File.object()), Machine(File.machine()),
+        Within(Within), Out{Entry, Within.Extent,
+                            BitVector(Within.Extent.End - Within.Extent.Begin)},
         IsCovered(Out.StartsInstruction) {}
   Routine run();
 
@@ -153,7 +154,8 @@ uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
     Out.GoesAstray = true;
     // It may be newer than the disassembler, and of any length.
     uint8_t Step = Machine.convention().InstructionAlignment;
-    for (uint8_t Size = Step; Size <= (Step == 1 ? LongestX86 : Step); Size += Step)
+    for (uint8_t Size = Step; Size <= (Step == 1 ? LongestX86 : Step);
+         Size += Step)
       Work.emplace_back(Address + Size, false);
   }
   for (const Decoded &D : Run)
@@ -169,8 +171,8 @@ uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
   if (Run.empty() || !(GoesOn || Calls || Resumes))
     return Address;
   if (Out.Extent.contains(Address)) {
-    if (!GoesOn && (Last != Instruction::Call ||
-                    File.mayReturn(Run.back().What.Target)))
+    if (!GoesOn &&
+        (Last != Instruction::Call || File.mayReturn(Run.back().What.Target)))
       Work.emplace_back(Address, false);
   } else if (Within.IsWindow || (!Calls && (IsCertain || !IsPadding))) {
     // A function ends with a call only if that does not return.
@@ -268,9 +270,11 @@ void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
 Routine Sweeper::run() {
   Work.emplace_back(Out.Entry, true);
   drain();
-  bool TriesAll = Within.TriesAll == Bounds::Always ||
- (Within.TriesAll == Bounds::IfItJumpsIndirectly && Out.JumpsIndirectly);
-  for (int Offset = TriesAll ? IsCovered.find_first_unset() : -1; Offset >= 0;) {
+  bool TriesAll =
+      Within.TriesAll == Bounds::Always ||
+      (Within.TriesAll == Bounds::IfItJumpsIndirectly && Out.JumpsIndirectly);
+  for (int Offset = TriesAll ? IsCovered.find_first_unset() : -1;
+       Offset >= 0;) {
     uint64_t End = follow(Out.Extent.Begin + Offset, false) - Out.Extent.Begin;
     drain();
     Offset = End < IsCovered.size()
@@ -280,9 +284,8 @@ Routine Sweeper::run() {
   pairWithPages();
 
   for (size_t I = 0, Count = Out.Links.size(); I < Count; ++I)
-    if (Link L = Out.Links[I];
-        Out.JumpsIndirectly && L.What == Link::Address && L.To % 4 == 0 &&
-        !File.isCode(L.To))
+    if (Link L = Out.Links[I]; Out.JumpsIndirectly && L.What == Link::Address &&
+                               L.To % 4 == 0 && !File.isCode(L.To))
       readJumpTable(L.From, L.To);
   if (const UnwindEntry *Unwind = File.landmarks().unwindEntryAt(Out.Entry))
     for (uint64_t To : {Unwind->Personality, Unwind->LandingPads})

@@ -15,6 +15,7 @@
 #endif
 
 #define REFUSED_STATUS 126
-#define REFUSED_MESSAGE "sysweir: the kernel refused this program's seccomp filter\n"
+#define REFUSED_MESSAGE                                                        \
+  "sysweir: the kernel refused this program's seccomp filter\n"
 
 #endif

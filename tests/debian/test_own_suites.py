@@ -1,0 +1,69 @@
+"""Upstream's test suites, on Debian's binaries with a filter injected."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import debian
+from support.stock import extract, inject
+from support.tools import TOP, call
+
+pytestmark = pytest.mark.only("x86_64")
+
+REDIS_UNITS = """unit/type/string unit/type/hash unit/auth unit/dump unit/expire unit/keyspace
+    unit/multi unit/other unit/pubsub unit/scripting unit/lazyfree unit/shutdown unit/networking
+    unit/introspection unit/oom-score-adj integration/aof integration/rdb integration/logging
+    integration/replication-2"""
+
+
+def test_redis(arch, tmp_path):
+    root = debian.copy_of(arch, tmp_path / "root")
+    call(TOP / "scripts/unpack.sh", "redis", root / "work")
+    for name in ("server", "cli", "benchmark", "check-aof", "check-rdb"):
+        (root / f"work/src/redis-{name}").symlink_to(f"/usr/bin/redis-{name}")
+    debian.confine(root, {"/usr/bin/redis-server": ()})
+    units = " ".join(f"--single {unit}" for unit in REDIS_UNITS.split())
+    script = f"cd /work && ./runtest --clients 4 --tags -slow --durable {units}"
+    result = call(*debian.in_namespaces(root, "sh", "-c", script), status=None, timeout=1800)
+    print(f"{result.stdout.count('[ok]')} tests pass")
+    assert "All tests passed" in result.stdout, result.stdout[-5000:]
+    shutil.rmtree(root)
+
+
+def verdicts(tree, *names):
+    chosen = [f"TESTS={' '.join(names)}"] if names else []
+    call("make", "-j4", "check-TESTS", *chosen, cwd=tree, status=None, timeout=3600)
+    return {
+        str(path.relative_to(tree).with_suffix("")): re.search(r"result: (\w+)", path.read_text())[
+            1
+        ]
+        for path in tree.glob("tests/**/*.trs")
+    }
+
+
+def test_coreutils(arch, tmp_path):
+    """The programs that exec others stay as they are: the suite gives them all sorts to run."""
+    tree = tmp_path / "coreutils"
+    call(TOP / "scripts/unpack.sh", "coreutils", tree)
+    call("./configure", "FORCE_UNSAFE_CONFIGURE=1", "CFLAGS=-O0", "--disable-nls", cwd=tree)
+    call("make", "-j2", cwd=tree)
+    ours = {Path(path): tree / "src" / Path(path).name for path in debian.coreutils()}
+    ours = {path: built for path, built in ours.items() if built.exists()}
+    injected = 0
+    for path, built in ours.items():
+        if "execve" in extract(path)["syscalls"]:
+            shutil.copy(path, built)
+        else:
+            injected += bool(inject(path, output=built))
+    confined = verdicts(tree)
+
+    failed = [name for name, verdict in confined.items() if verdict not in ("PASS", "SKIP")]
+    for path, built in ours.items():
+        shutil.copy(path, built)
+    scripts = [str(p.relative_to(tree)) for n in failed for p in tree.glob(f"{n}.[spx]*")]
+    plain = verdicts(tree, *scripts) if failed else confined
+    passed = list(confined.values()).count("PASS")
+    print(f"{injected} programs injected; of {len(confined)} tests {passed} pass; failed: {failed}")
+    assert passed > 300 and plain == confined

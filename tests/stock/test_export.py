@@ -1,0 +1,130 @@
+"""Exports, judged by the tools that read them."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from support.stock import PROGRAMS, calls_of, gcc, write_json
+from support.tools import KILLED, SYSEMBED, call
+
+X86 = "x86_64"
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    return gcc(X86, PROGRAMS / "busy.c", tmp_path_factory.mktemp("export") / "busy", "-static")
+
+
+def export(*args, **options):
+    return call(SYSEMBED, "export", *args, **options).stdout
+
+
+def run_container(program, profile, directory, *, no_new_privileges, status=0):
+    """On this machine's own files, read-only, with no network."""
+    call("runc", "spec", "--bundle", directory)
+    config = json.loads((directory / "config.json").read_text())
+    del config["process"]["rlimits"], config["linux"]["resources"]
+    (directory / "rootfs").mkdir()
+    config["mounts"] = [
+        *(mount for mount in config["mounts"] if mount["type"] != "cgroup"),
+        *(
+            {"destination": path, "source": path, "options": ["rbind", "ro"]}
+            for path in ("/usr", "/lib", "/lib64", str(program))
+        ),
+    ]
+    config["process"] |= {
+        "terminal": False,
+        "args": [str(program)],
+        "noNewPrivileges": no_new_privileges,
+        "user": {"uid": 1000, "gid": 1000},
+    }
+    config["linux"]["seccomp"] = profile
+    write_json(directory / "config.json", config)
+    name = re.sub(r"\W", "", directory.name)
+    command = ("runc", "--root", directory / "state", "run", "--bundle", directory, name)
+    return call(*command, status=status, timeout=60).stdout
+
+
+@pytest.mark.parametrize("no_new_privileges", [False, True])
+def test_runc_starts_it(no_new_privileges, tmp_path):
+    """It needs next to nothing itself, so any call of runc's that is missing kills."""
+    text = 'void _start(void) { __asm__("syscall" : : "a"(231), "D"(7)); }'
+    program = gcc(X86, text, tmp_path / "p", "-static", "-nostdlib")
+    options = ["--no-new-privileges"] * no_new_privileges
+    profile = json.loads(export(program, "--format=oci", "--action=kill", *options))
+    assert ("capset" in profile["syscalls"][0]["names"]) != no_new_privileges
+    run_container(program, profile, tmp_path, no_new_privileges=no_new_privileges, status=7)
+
+
+def test_runc_runs_it(busy, tmp_path):
+    profile = json.loads(export(busy, "--format=oci", "--action=kill"))
+    assert run_container(busy, profile, tmp_path, no_new_privileges=False).endswith("done\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "output"),
+    [
+        (["--format=oci"], 0, "Function not implemented"),
+        (["--format=kubernetes"], 0, "Function not implemented"),
+        (["--format=oci", "--action=kill"], KILLED, ""),
+    ],
+)
+def test_runc_enforces_it(options, status, output, tmp_path):
+    program = gcc(X86, 'int main(void) { getsid(0); printf("%m"); }', tmp_path / "p")
+    policy = write_json(tmp_path / "p.json", sorted(calls_of(program) - {"getsid"}))
+    profile = yaml.safe_load(export(policy, *options))
+    # The operator writes a resource's spec to the node as it is.
+    profile = profile.get("spec", profile)
+    assert (
+        run_container(program, profile, tmp_path, no_new_privileges=False, status=status) == output
+    )
+
+
+def test_kubernetes_resource(busy, tmp_path):
+    odd = tmp_path / 'My "app"\nkind: Pod'
+    odd.write_bytes(busy.read_bytes())
+    resource = yaml.safe_load(export(odd, "--format=kubernetes"))
+    assert resource.pop("metadata") == {"name": "my--app--kind--pod"}
+    spec = resource.pop("spec")
+    assert resource == {
+        "apiVersion": "security-profiles-operator.x-k8s.io/v1beta1",
+        "kind": "SeccompProfile",
+    }
+    assert set(spec) == {"defaultAction", "architectures", "syscalls"}
+    assert calls_of(busy) < set(spec["syscalls"][0]["names"])
+
+
+@pytest.mark.parametrize("action", ["kill", "errno", "log"])
+def test_systemd_accepts_it(busy, action, tmp_path):
+    def verify(text, status):
+        unit = tmp_path / "busy.service"
+        unit.write_text(f"{text}ExecStart={busy}\n")
+        return call("systemd-analyze", "verify", "--recursive-errors=no", unit, status=status)
+
+    text = export(busy, "--format=systemd", "--action", action)
+    assert calls_of(busy) < set(re.findall(r"\w+", text))
+    assert verify(text, 0).stderr == ""
+    verify(text.replace("futex", "futon"), 1)
+
+
+def test_minijail_and_sysfilter(busy, tmp_path):
+    lines = export(busy, "--format=minijail").splitlines()
+    assert set(lines) == {f"{name}: 1" for name in calls_of(busy) | {"execve"}}
+    numbers = export(busy, "--format=sysfilter")
+    assert all(isinstance(number, int) for number in json.loads(numbers))
+    assert "the same" in call(SYSEMBED, "diff", "-", busy, input=numbers).stdout
+    call(SYSEMBED, "export", busy, "--format=minijail", "--action=log", status=2)
+
+
+def test_architectures(busy, tmp_path):
+    other = gcc("aarch64", "int main(void) {}", tmp_path / "other")
+    assert json.loads(export(other, "--format=oci"))["architectures"] == ["SCMP_ARCH_AARCH64"]
+    assert (
+        "not for x86_64" in call(SYSEMBED, "export", busy, other, "--format=oci", status=2).stderr
+    )
+    names = write_json(tmp_path / "names.json", ["read"])
+    assert export(names, "--format=sysfilter", "--arch=aarch64") == "[63]\n"
+    unnamed = write_json(tmp_path / "unnamed.json", [1000])
+    assert "has no name" in call(SYSEMBED, "export", unnamed, "--format=oci", status=2).stderr

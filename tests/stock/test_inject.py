@@ -1,0 +1,219 @@
+"""Injected programs, on this machine's own kernel or in the AArch64 guest."""
+
+import errno
+import random
+import shutil
+import signal
+
+import pytest
+
+from support.stock import PROGRAMS, calls_of, extract, gcc, inject, run_all, write_json
+from support.tools import KILLED, LLVM, SYSEMBED, TOP, call, cc, inspect
+
+X86 = "x86_64"
+SHAPES = ("-pie", "-no-pie", "-static", "-static-pie", "-fno-plt", "-Wl,-z,now")
+ONE_CALL = 'int main(void) { printf("%d", getsid(0) < 0); }'
+
+
+def without(program, name, *options):
+    policy = write_json(program.with_name("policy.json"), sorted(calls_of(program) - {name}))
+    return inject(
+        program, "--policy", policy, *options, output=program.with_name("_".join(("no", *options)))
+    )
+
+
+def test_every_shape_does_the_same_work(arch, tmp_path):
+    programs = [
+        gcc(arch, PROGRAMS / "busy.c", tmp_path / f"p{number}", shape, "-s")
+        for number, shape in enumerate(SHAPES)
+    ]
+    programs.append(tmp_path / "musl")
+    cc(arch, "-fsysweir=none", "-O2", "-s", PROGRAMS / "busy.c", "-o", programs[-1])
+    if arch == X86:
+        programs.append(tmp_path / "musl-shared")
+        call("musl-gcc", "-O2", PROGRAMS / "busy.c", "-o", programs[-1])
+    commands = {(p.name, False): [p] for p in programs}
+    commands |= {(p.name, True): [inject(p)] for p in programs}
+    outcomes = run_all(arch, commands, tmp_path)
+    for program in programs:
+        assert outcomes[program.name, True] == outcomes[program.name, False]
+        assert outcomes[program.name, True].output.endswith("done\n")
+
+
+def test_actions(arch, tmp_path):
+    program = gcc(arch, ONE_CALL, tmp_path / "p")
+    commands = {a: [without(program, "getsid", "--action", a)] for a in ("kill", "errno", "log")}
+    commands["linear"] = [without(program, "getsid", "--linear")]
+    results = {k: (o.status, o.output) for k, o in run_all(arch, commands, tmp_path).items()}
+    assert results == {
+        "kill": (KILLED, ""),
+        "linear": (KILLED, ""),
+        "errno": (0, "1"),
+        "log": (0, "0"),
+    }
+
+
+def test_thread_that_a_library_started(arch, tmp_path):
+    text = """#include <pthread.h>
+    pthread_t thread; volatile int go;
+    static void *run(void *none) { while (!go) sched_yield(); getsid(0); return none; }
+    __attribute__((constructor)) static void start(void) { pthread_create(&thread, 0, run, 0); }
+    void finish(void) { go = 1; pthread_join(thread, 0); }"""
+    library = gcc(arch, text, tmp_path / "libt.so", "-shared", "-fPIC")
+    program = gcc(arch, "int main(void) { finish(); }", tmp_path / "p", library)
+    outcomes = run_all(arch, {0: [inject(program)], KILLED: [without(program, "getsid")]}, tmp_path)
+    assert {expected: o.status for expected, o in outcomes.items()} == {0: 0, KILLED: KILLED}
+
+
+def test_agrees_with_its_set_on_every_number(arch, tmp_path):
+    launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
+    sets = {size: random.Random(size).sample(range(1024), size) for size in (0, 1, 255, 256, 257)}
+    commands = {}
+    for size, numbers in {**sets, 1024: range(1024)}.items():
+        # With an exec in the set, inject would add calls of its own.
+        execs = {X86: {59, 322}, "aarch64": {221, 281}}[arch]
+        numbers = sorted(set(numbers) - execs if size < 1024 else numbers)
+        allowed = "-DALLOWED=" + "".join(f"{number}," for number in numbers)
+        flags = ("-static", "-nostdlib", "-DMARK=0x5EED", allowed)
+        checker = gcc(arch, TOP / "tests/programs/every_number.c", tmp_path / f"{size}", *flags)
+        policy = write_json(tmp_path / "policy.json", numbers)
+        for search in ((), ("--linear",)):
+            output = tmp_path / f"{size}{len(search)}.out"
+            inject(checker, "--policy", policy, "--action=errno", *search, output=output)
+            commands[size, search] = [launcher, 0x5EED, errno.EDOM, output]
+    trapped = 128 + (signal.SIGILL if arch == X86 else signal.SIGTRAP)
+    statuses = {key: o.status for key, o in run_all(arch, commands, tmp_path).items()}
+    assert statuses == dict.fromkeys(commands, trapped)
+
+
+@pytest.mark.parametrize("search", [(), ("--linear",)])
+@pytest.mark.parametrize("entry", ['"int $0x80" : : "a"(1)', '"syscall" : : "a"(0x40000001)'])
+def test_other_abis(entry, search, tmp_path):
+    program = gcc(X86, f"int main(void) {{ __asm__ volatile({entry}); }}", tmp_path / "p")
+    output = inject(program, "--allow-incomplete", *search)
+    assert "write" in inspect(output)["syscalls"]
+    call(output, status=-signal.SIGSYS)
+
+
+def test_does_not_start_if_the_kernel_refuses(arch, tmp_path):
+    launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
+    program = inject(gcc(arch, ONE_CALL, tmp_path / "p", "-static"))
+    # PR_SET_NO_NEW_PRIVS and SECCOMP_SET_MODE_FILTER.
+    commands = {first: [launcher, first, errno.EPERM, program] for first in (38, 1)}
+    outcomes = run_all(arch, commands, tmp_path)
+    assert outcomes[38].status == outcomes[1].status == 126
+    assert outcomes[38].output == "sysweir: the kernel refused this program's seccomp filter\n"
+
+
+def test_injecting_again_replaces(tmp_path):
+    program = gcc(X86, ONE_CALL, tmp_path / "p")
+    again = inject(without(program, "getsid"))
+    assert again.read_bytes() == inject(program).read_bytes()
+    assert call(again).stdout == "0"
+    report = inspect(again)
+    assert report["injected"] and set(report["syscalls"]) == calls_of(program)
+
+
+def test_large_bss(tmp_path):
+    text = "char big[1 << 30]; int main(int count) { return big[count]; }"
+    output = inject(gcc(X86, text, tmp_path / "p"))
+    assert output.stat().st_size < 1 << 20
+    call(output)
+
+
+@pytest.mark.parametrize("strip", ["strip", LLVM / "llvm-strip"])
+def test_strip_never_frees_it(strip, tmp_path):
+    program = without(gcc(X86, ONE_CALL, tmp_path / "p"), "getsid")
+    call(strip, program)
+    assert call(program, status=None).returncode < 0
+
+
+def test_does_not_mix_with_the_patched_kernels_layers(tmp_path):
+    program = gcc(X86, ONE_CALL, tmp_path / "p")
+    call(SYSEMBED, "embed", program, "-o", tmp_path / "embedded")
+    cc(X86, "-w", "-Wno-implicit-function-declaration", tmp_path / "p.c", "-o", tmp_path / "linked")
+    for command, file, cause in (
+        ("inject", tmp_path / "embedded", "use embed"),
+        ("inject", tmp_path / "linked", "use embed"),
+        ("embed", inject(program), "has an injected filter"),
+    ):
+        assert cause in call(SYSEMBED, command, file, "-o", tmp_path / "out", status=2).stderr
+
+
+@pytest.fixture
+def family(tmp_path):
+    """Each makes a call of its own and execs the next."""
+    for name, own, child in (("a", "getsid", "b"), ("b", "getpgid", "c"), ("c", "getppid", None)):
+        then = f'execl("{tmp_path}/{child}", "", 0); return 1;' if child else 'puts("end");'
+        gcc(X86, f"int main(void) {{ {own}(0); {then} }}", tmp_path / name)
+    return [tmp_path / name for name in "abc"]
+
+
+def test_children_must_be_given(family, tmp_path):
+    a, b, c = family
+    assert extract(a)["execs"] == [str(b)] and extract(a)["complete"]
+    policies = []
+    for given, missing in ((a, b), (b, c), (c, None)):
+        policies += ["--policy", write_json(given.with_suffix(".json"), extract(given))]
+        result = call(SYSEMBED, "inject", a, *policies, "-o", tmp_path / "out", status=None)
+        assert (
+            (f"it execs {missing}," in result.stderr) == (result.returncode == 2) == bool(missing)
+        )
+    assert call(tmp_path / "out").stdout == "end\n"
+    assert "it execs" in call(SYSEMBED, "export", a, b, "--format=oci", status=2).stderr
+    call(SYSEMBED, "export", *family, "--format=oci")
+    assert "it can exec" in call(SYSEMBED, "embed", a, "-o", tmp_path / "embedded").stderr
+    call(inject(a, "--allow-incomplete"), status=-signal.SIGSYS)
+
+
+@pytest.mark.parametrize("how", ["execv(words[1], words)", 'system("true")', "syscall(59, 0)"])
+def test_child_without_a_name(how, tmp_path):
+    program = gcc(X86, f"int main(int count, char **words) {{ return !{how}; }}", tmp_path / "p")
+    refusal = call(SYSEMBED, "inject", program, "-o", tmp_path / "out", status=2).stderr
+    assert "main" in refusal and "named only at run time" in refusal
+
+
+MARKS = ["getsid", "getpgid", "getppid"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"), [("union", [MARKS] * 3), ("hierarchical", [MARKS, MARKS[1:], MARKS[2:]])]
+)
+def test_recipes(family, mode, expected, tmp_path):
+    write_json(tmp_path / "c.json", extract(family[2]))
+    programs = [
+        {"path": "a", "execs": ["b"]},
+        {"path": "b", "execs": ["c"]},
+        {"path": "c", "policy": "c.json"},
+    ]
+    recipe = write_json(tmp_path / "recipe.json", {"mode": mode, "programs": programs})
+    for program in family:
+        inject(program, "--recipe", recipe, output=program)
+    assert [[m for m in MARKS if m in inspect(p)["syscalls"]] for p in family] == expected
+    assert call(family[0]).stdout == "end\n"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ({"mode": "both", "programs": []}, '"mode" must be'),
+        ({"mode": "union", "programs": [{"path": "b"}]}, "does not list"),
+        ({"mode": "union", "programs": [{"path": "a", "execs": ["z"]}]}, "does not list"),
+        ({"mode": "union", "programs": [{"path": "a", "exec": []}]}, "unknown key 'exec'"),
+        ({"mode": "union", "programs": [{"path": "a"}]}, "it execs"),
+        ({"mode": "hierarchical", "programs": [{"path": "a"}, {"path": "b"}]}, 'no "execs"'),
+    ],
+)
+def test_bad_recipe(family, recipe, cause, tmp_path):
+    args = (family[0], "--recipe", write_json(tmp_path / "r.json", recipe), "-o", tmp_path / "out")
+    assert cause in call(SYSEMBED, "inject", *args, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "words", [["ls", "-lR", "/usr/include/linux"], ["sha256sum", "/usr/bin/ls"], ["id", "54321"]]
+)
+def test_debians_own(words, tmp_path):
+    output = tmp_path / words[0]
+    call(SYSEMBED, "inject", shutil.which(words[0]), "-o", output)
+    plain, injected = call(*words, status=None), call(output, *words[1:], status=None)
+    assert (injected.returncode, injected.stdout) == (plain.returncode, plain.stdout)

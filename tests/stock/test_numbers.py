@@ -1,0 +1,119 @@
+"""System call numbers that reach their site through wrappers and pointers."""
+
+import pytest
+
+from support.stock import calls_of, extract, gcc
+from support.tools import SYSEMBED, call
+
+HEADERS = """#define _GNU_SOURCE
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+"""
+TABLE = """
+static long direct(long number) { return syscall(number, 0); }
+struct table { long flags; long (*call)(long); };
+static struct table table = {1, direct};
+__attribute__((noipa)) static long use(struct table *t) { return t->call(SYS_vhangup); }
+__attribute__((noipa)) static void change(struct table *t) { t->flags = 0; }
+"""
+
+
+def gaps_of(arch, text, directory, *flags):
+    policy = extract(gcc(arch, HEADERS + text, directory / "p", *flags))
+    assert policy["complete"] == (not policy["gaps"])
+    return "\n".join(policy["gaps"])
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-plt", "-O2 -static"])
+def test_wrappers_in_another_file(arch, flags, tmp_path):
+    text = HEADERS + "long inner(long n) { getpid(); return syscall(n, 0); }"
+    shape = "-c" if "-static" in flags else "-shared"
+    library = gcc(arch, text, tmp_path / "libinner.so", "-fPIC", shape, *flags.split())
+    text = f"""{HEADERS} long inner(long);
+    __attribute__((noipa)) long outer(long a, long n) {{ return inner(n) + a; }}
+    int main(int c) {{ return outer(SYS_acct, c > 1 ? SYS_vhangup : SYS_syncfs); }}"""
+    calls = calls_of(gcc(arch, text, tmp_path / "p", library, "-s", *flags.split()))
+    assert calls & {"vhangup", "syncfs", "acct"} == {"vhangup", "syncfs"}
+
+
+def test_number_at_run_time(arch, tmp_path):
+    gaps = gaps_of(arch, "int main(int c, char **v) { return !syscall(atoi(v[1])); }", tmp_path)
+    assert "main+" in gaps and "through syscall in libc.so.6" in gaps
+    refusal = call(SYSEMBED, "inject", tmp_path / "p", "-o", tmp_path / "out", status=2).stderr
+    assert "known only at run time" in refusal and not (tmp_path / "out").exists()
+
+
+def test_number_that_a_callee_may_change(arch, tmp_path):
+    text = """__attribute__((noipa)) void set(long *n) { *n = SYS_acct; }
+    int main(void) { long n = SYS_vhangup; set(&n); return !syscall(n); }"""
+    assert "run time" in gaps_of(arch, text, tmp_path, "-O0")
+
+
+def test_libcap(tmp_path):
+    text = "#include <sys/capability.h>\nint main(void) { return cap_set_proc(cap_get_proc()); }"
+    calls = calls_of(gcc("x86_64", text, tmp_path / "p", "-lcap"))
+    assert "capset" in calls and "mount" not in calls
+
+
+def test_table_of_wrappers(arch, tmp_path):
+    text = HEADERS + TABLE + "int main(void) { change(&table); return !use(&table); }"
+    assert "vhangup" in calls_of(gcc(arch, text, tmp_path / "p"))
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "static struct table *volatile kept; kept = &table; kept->call(count);",
+        "static long (*volatile kept)(long); kept = table.call; kept(count);",
+        "table.call(count);",
+        "get()->call(count);",
+    ],
+)
+def test_pointer_that_escapes(arch, leak, tmp_path):
+    text = f"""{TABLE} __attribute__((noipa)) static struct table *get(void) {{ return &table; }}
+    int main(int count) {{ change(&table); {leak} return !use(&table); }}"""
+    assert "run time" in gaps_of(arch, text, tmp_path)
+
+
+def test_only_libcs_own_request_is_excused(tmp_path):
+    text = """struct request { int number; long a, b, c; };
+    __attribute__((noipa)) long serve(struct request *r) {
+      long result = r->number;
+      __asm__ volatile("syscall" : "+a"(result) : "D"(r->a), "S"(r->b), "d"(r->c) : "rcx", "r11");
+      return result;
+    }
+    int main(int count) { return serve(&(struct request){count}); }"""
+    assert "serve+" in gaps_of("x86_64", text, tmp_path)
+
+
+def test_32_bit_abi(tmp_path):
+    text = 'int main(void) { __asm__ volatile("int $0x80" : : "a"(20)); }'
+    assert "32-bit ABI" in gaps_of("x86_64", text, tmp_path)
+
+
+def test_io_uring(tmp_path):
+    text = HEADERS + "int main(void) { return syscall(SYS_io_uring_setup, 1, 0); }"
+    policy = extract(gcc("x86_64", text, tmp_path / "p"))
+    assert policy["complete"] and "io_uring" in policy["warnings"][0]
+
+
+def test_go_program_with_c_in_it():
+    """Its own code is resolved. libseccomp does keep a number in a variable."""
+    policy = extract("/usr/sbin/runc")
+    assert {"pivot_root", "mount", "keyctl", "fcntl"} <= set(policy["syscalls"])
+    assert not [gap for gap in policy["gaps"] if " in runc" in gap]
+
+
+def test_why_crosses_libraries(tmp_path):
+    text = HEADERS + "long inner(long n) { return !syscall(n); }"
+    library = gcc("x86_64", text, tmp_path / "libinner.so", "-shared", "-fPIC")
+    text = HEADERS + "long inner(long); int main(void) { return !inner(SYS_acct); }"
+    program = gcc("x86_64", text, tmp_path / "p", library)
+    steps = call(SYSEMBED, "why", program, "acct").stdout.splitlines()
+    assert [step.strip() for step in steps[-4:-1]] == [
+        "takes the address of main in p",
+        "passes the number to inner in libinner.so",
+        "passes the number to syscall in libc.so.6",
+    ]
+    assert "not allowed" in call(SYSEMBED, "why", program, "mount", status=1).stdout
