@@ -35,6 +35,7 @@ add_library(sysweir-stock STATIC
   lib/stock/Escape.cpp
   lib/stock/Extraction.cpp
   lib/stock/FunctionTables.cpp
+  lib/stock/JumpTables.cpp
   lib/stock/Landmarks.cpp
   lib/stock/Libraries.cpp
   lib/stock/Module.cpp

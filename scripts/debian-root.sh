@@ -8,7 +8,7 @@ root=$build/debian/$1
 case $1 in
 x86_64)
 	packages=ffmpeg,libc6-dbg,libnginx-mod-http-xslt-filter,m4,mariadb-server,memcached,netcat-openbsd
-	options=(--variant=minbase "--include=$packages,nginx,procps,redis-server,sqlite3,tcl,vim,wget")
+	options=(--variant=minbase "--include=$packages,nginx,openssl,procps,redis-server,sqlite3,tcl,vim,wget")
 	;;
 *) options=(--variant=extract --arch=arm64 "--include=base-files,coreutils,dash") ;;
 esac

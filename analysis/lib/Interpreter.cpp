@@ -101,8 +101,10 @@ void Interpreter::store(const Function &F, const Operation &Step,
   if (Address.What != Value::Frame) {
     // A probing loop hides the stack pointer, through which the compiler goes
     // on reaching its slots.
-    if (Address.What == Value::Stack && Step.What != Operation::Push &&
-        S.Registers[ABI.StackPointer].What != Value::Frame) {
+    bool IsHidden = Address.What == Value::Stack &&
+                    Step.What != Operation::Push &&
+                    S.Registers[ABI.StackPointer].What != Value::Frame;
+    if (IsHidden || (Address.isOnStack() && !World.knowsArrays())) {
       noteStore(INT64_MIN, INT64_MAX, Value());
       erase_if(S.Slots,
                [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });

@@ -41,6 +41,8 @@ public:
   /// The bytes, around a place in the frame, whose address is never taken.
   virtual std::optional<FunctionFacts::Slot>
   privateSlotAt(const Function &F, int64_t Offset) const = 0;
+  /// Those bytes are known to be no part of an array.
+  virtual bool knowsArrays() const = 0;
   virtual bool returnsTwice(const Block &) const { return false; }
   /// Whether control may go on to \p Next, given the state as \p From ends.
   virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,
@@ -68,6 +70,7 @@ public:
              unsigned Size) const override;
   std::optional<FunctionFacts::Slot>
   privateSlotAt(const Function &F, int64_t Offset) const override;
+  bool knowsArrays() const override { return true; }
   bool returnsTwice(const Block &B) const override;
 
 private:

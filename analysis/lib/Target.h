@@ -149,7 +149,7 @@ struct CallingConvention {
   std::array<Reg, 6> Arguments;
   /// All that may hold one, also in a call with more than six.
   uint64_t ArgumentRegisters;
-  Reg Result;
+  uint64_t ResultRegisters;
   Reg FramePointer;
   /// Where StackedArgument is, from the stack pointer before the call.
   int64_t StackedArgumentOffset = 0;

@@ -99,7 +99,7 @@ public:
         /*InstructionAlignment=*/4,
         /*Arguments=*/{0, 1, 2, 3, 4, 5},
         /*ArgumentRegisters=*/regBit(X8) - 1,
-        /*Result=*/X0,
+        /*ResultRegisters=*/regBit(X2) - 1,
         /*FramePointer=*/FP};
     return Aapcs;
   }

@@ -84,7 +84,7 @@ public:
         /*Arguments=*/{RDI, RSI, RDX, RCX, R8, R9},
         /*ArgumentRegisters=*/regBit(RDI) | regBit(RSI) | regBit(RDX) |
             regBit(RCX) | regBit(R8) | regBit(R9),
-        /*Result=*/RAX,
+        /*ResultRegisters=*/regBit(RAX) | regBit(RDX),
         /*FramePointer=*/RBP};
     return SysV;
   }

@@ -7,7 +7,7 @@ import pytest
 
 from support import debian
 from support.batch import run_batch, shell_words
-from support.stock import calls_of, inject, read_trace
+from support.stock import calls_of, extract, inject, read_trace, write_json
 from support.tools import call
 
 HERE = Path(__file__).parent
@@ -131,9 +131,24 @@ def test_other_languages(arch, language, tmp_path):
     program = tmp_path / "p"
     call(*BUILDS[language], cwd=tmp_path)
     plain = call("strace", "-f", "-o", "trace", program, cwd=tmp_path)
-    assert read_trace(tmp_path / "trace")[str(program)] <= calls_of(program)
+    # Rust looks for newer functions of libc by names that it keeps in memory.
+    options = ["--dl-file", write_json(tmp_path / "dl.json", [])] * ("rust" in language)
+    assert read_trace(tmp_path / "trace")[str(program)] <= calls_of(program, *options)
     assert "served" in plain.stdout
     assert call(inject(program, "--allow-incomplete"), cwd=tmp_path).stdout == plain.stdout
+
+
+@pytest.mark.only(X86)
+def test_go_parameter_that_a_callee_may_change(arch, tmp_path):
+    (tmp_path / "p.go").write_text("""package main
+import "syscall"
+//go:noinline
+func pick(number *uintptr) { *number = syscall.SYS_GETPPID }
+//go:noinline
+func do(number uintptr) { pick(&number); syscall.RawSyscall(number, 0, 0, 0) }
+func main() { do(syscall.SYS_GETPID) }""")
+    call("/usr/bin/go", "build", "p.go", cwd=tmp_path)
+    assert "main.do" in extract(tmp_path / "p")["gaps"][0]
 
 
 @pytest.mark.only("aarch64")

@@ -37,6 +37,15 @@ def test_fails_when_no_longer_complete(tmp_path):
     diff(new, new, 0)
 
 
+def test_fails_when_it_execs_more(tmp_path):
+    known, other, unknown = (
+        gcc(X86, f"int main(int n, char **v) {{ execv({name}, v); }}", tmp_path / str(number))
+        for number, name in enumerate(('"/bin/true"', '"/bin/sh"', "v[1]"))
+    )
+    assert diff(known, other, 1) == "! it now execs /bin/sh\n"
+    assert "not known by name" in diff(known, unknown, 1)
+
+
 def test_fails_when_a_layer_is_lost(tmp_path):
     old = gcc(X86, OLD, tmp_path / "old")
     logged = inject(old, "--action=log", output=tmp_path / "logged")

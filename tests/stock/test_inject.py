@@ -23,8 +23,17 @@ def without(program, name, *options):
 
 
 def test_every_shape_does_the_same_work(arch, tmp_path):
+    # The cross libc would not find the unwinder that it opens.
+    unwinder = ["-Wl,--no-as-needed", "-lgcc_s"] * (arch != X86)
     programs = [
-        gcc(arch, PROGRAMS / "busy.c", tmp_path / f"p{number}", shape, "-s")
+        gcc(
+            arch,
+            PROGRAMS / "busy.c",
+            tmp_path / f"p{number}",
+            shape,
+            "-s",
+            *unwinder * ("static" not in shape),
+        )
         for number, shape in enumerate(SHAPES)
     ]
     programs.append(tmp_path / "musl")
@@ -170,7 +179,8 @@ def test_children_must_be_given(family, tmp_path):
 def test_child_without_a_name(how, tmp_path):
     program = gcc(X86, f"int main(int count, char **words) {{ return !{how}; }}", tmp_path / "p")
     refusal = call(SYSEMBED, "inject", program, "-o", tmp_path / "out", status=2).stderr
-    assert "main" in refusal and "named only at run time" in refusal
+    assert "main" in refusal and "not known by name" in refusal
+    call(SYSEMBED, "export", program, program, "--format=oci", status=2)
 
 
 MARKS = ["getsid", "getpgid", "getppid"]

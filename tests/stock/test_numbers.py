@@ -76,6 +76,43 @@ def test_pointer_that_escapes(arch, leak, tmp_path):
     assert "run time" in gaps_of(arch, text, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_followed"),
+    [
+        (
+            """struct table { long (*call)(long, ...), (*run)(long, const struct table *); };
+            static long run(long a, const struct table *t) { return t->call(SYS_vhangup) < a; }
+            static const struct table table = {syscall, run};
+            __attribute__((noipa)) long go(const struct table *t) { return t->run(0, t); }
+            int main(void) { return go(&table); }""",
+            True,
+        ),
+        (
+            """struct pair { long a, (*call)(long, ...); };
+            __attribute__((noipa)) struct pair get(void) { return (struct pair){1, syscall}; }
+            int main(void) { get().call(SYS_vhangup); return 0; }""",
+            True,
+        ),
+        (
+            """static const struct { long (*call)(long, ...), rest[3]; } table = {syscall};
+            long (**copy)(long, ...); volatile size_t size = sizeof(table);
+            int main(void) { memcpy(copy = malloc(size), &table, size); (*copy)(SYS_vhangup); }""",
+            False,
+        ),
+        (
+            """__attribute__((noipa)) long go(int a, int b, int c, int d, int e, int f,
+                long (*call)(long, ...)) { return call(SYS_vhangup) < 0; }
+            int main(void) { return !go(1, 2, 3, 4, 5, 6, syscall); }""",
+            False,
+        ),
+    ],
+    ids=["through its own table", "in a second result", "copied", "on the stack"],
+)
+def test_pointer_is_followed_or_reported(text, is_followed, tmp_path):
+    policy = extract(gcc("x86_64", HEADERS + text, tmp_path / "p"))
+    assert policy["complete"] == ("vhangup" in policy["syscalls"]) == is_followed
+
+
 def test_only_libcs_own_request_is_excused(tmp_path):
     text = """struct request { int number; long a, b, c; };
     __attribute__((noipa)) long serve(struct request *r) {

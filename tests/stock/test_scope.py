@@ -64,6 +64,16 @@ def test_search_order(tmp_path):
     assert marks(program) == {"acct", "syncfs"}
 
 
+def test_search_that_depends_on_the_caller(tmp_path):
+    first = library(tmp_path / "a/libw.so", work="acct")
+    library(tmp_path / "b/libw.so", work="vhangup")
+    program = gcc(X86, MAIN, tmp_path / "p", first, f"-Wl,-rpath,b:{first.parent}")
+    assert "relative to the working directory" in extract(program)["gaps"][0]
+    assert marks(program, "--library-path", tmp_path / "b") == {"vhangup"}
+    policy = extract(program, env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path / "b")})
+    assert set(policy["syscalls"]) & MARKS == {"acct", "vhangup"}
+
+
 def test_interposition_and_versions(tmp_path):
     (tmp_path / "map").write_text("OLD { global: work; hook; local: *; }; NEW { work; } OLD;")
     text = """int hook(void); __asm__(".symver before, work@OLD; .symver after, work@@NEW");
@@ -157,6 +167,14 @@ def test_names_at_run_time(tmp_path):
     )
     assert "was not found" in error_of(program, *given({"path": "libabsent.so"}))
     assert "unknown key 'symbol'" in error_of(program, *given({"path": "a", "symbol": []}))
+
+
+def test_dlopen_in_a_stripped_static_program(tmp_path):
+    plugin = library(tmp_path / "libw.so", work="acct")
+    named = gcc(X86, OPENER % (f'"{plugin}"', '"work"'), tmp_path / "named", "-static", "-s")
+    assert marks(named) == {"acct"}
+    unnamed = gcc(X86, OPENER % ("words[1]", '"work"'), tmp_path / "unnamed", "-static", "-s")
+    assert "calls dlopen" in extract(unnamed)["gaps"][0]
 
 
 def test_preloaded_library(tmp_path):

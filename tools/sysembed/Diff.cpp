@@ -99,6 +99,19 @@ Expected<Answer> diff(const Arguments &Args) {
     outs() << "! the policy is no longer complete\n    "
            << join(New.Set.Gaps, "\n    ") << '\n';
   }
+  // A bare list of calls does not say what it execs.
+  if (!Old.Set.Execs.empty() || !Old.Set.OpenExecs.empty()) {
+    std::vector<std::string> Children;
+    for (const std::string &Child : New.Set.Execs)
+      if (!Old.Set.Execs.count(Child))
+        Children.push_back("it now execs " + printable(Child));
+    for (const std::string &Where : New.Set.OpenExecs)
+      if (Old.Set.OpenExecs.empty())
+        Children.push_back(describeOpenExec(Where));
+    IsWider |= !Children.empty();
+    for (const std::string &Text : Children)
+      outs() << "! " << Text << '\n';
+  }
   for (const std::string &Layer :
        New.Layers ? Old.Layers.value_or(Names()) : Names()) {
     if (!New.Layers->count(Layer)) {

@@ -90,11 +90,8 @@ static Error keep(const SetPolicy &Set, StringRef Directory) {
   return writeText(Path, encodePolicyFile(Set));
 }
 
-static Expected<Answer> extractMany(Policies &Source, const Arguments &Args) {
-  unsigned Jobs = 0;
-  if (Args.has("--jobs") &&
-      (Args.value("--jobs").getAsInteger(10, Jobs) || !Jobs))
-    return failure("--jobs must be a number, 1 or more");
+static Expected<Answer> extractMany(Policies &Source, unsigned Jobs,
+                                    const Arguments &Args) {
   StringRef Directory = Args.value("-o");
   if (std::error_code Code = Directory.empty()
                                  ? std::error_code()
@@ -143,12 +140,16 @@ static Expected<Answer> extractMany(Policies &Source, const Arguments &Args) {
 }
 
 Expected<Answer> extract(const Arguments &Args) {
+  unsigned Jobs = 0;
+  if (Args.has("--jobs") &&
+      (Args.value("--jobs").getAsInteger(10, Jobs) || !Jobs))
+    return failure("--jobs must be a number, 1 or more");
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
   std::string Path = Source->locate(Args.Operands[0]);
   if (Args.Operands.size() > 1 || sys::fs::is_directory(Path))
-    return extractMany(*Source, Args);
+    return extractMany(*Source, Jobs, Args);
   if (sys::fs::equivalent(Path, Args.value("-o")))
     return failure(
         "-o names the program itself, which the policy would replace");

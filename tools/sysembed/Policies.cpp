@@ -70,6 +70,12 @@ Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
   for (StringRef List : Args.Options.lookup("--library-path"))
     for (StringRef Directory : split(List, ':'))
       Options.LibraryPath.push_back(Result->system().locate(Directory));
+  if (const char *List = getenv("LD_LIBRARY_PATH");
+      List && Result->system().isThisMachine())
+    for (StringRef Directory : split(List, ':'))
+      if (!Directory.empty())
+        Options.PossibleLibraryPath.push_back(
+            Result->system().locate(Directory));
   if (Args.has("--dl-file"))
     Options.Libraries.emplace();
   for (StringRef Path : Args.Options.lookup("--dl-file"))
@@ -204,6 +210,10 @@ static bool namesProgram(const Root &System, StringRef Name,
                 });
 }
 
+std::string describeOpenExec(StringRef Where) {
+  return Where.str() + " may exec a program that is not known by name";
+}
+
 SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
   SetPolicy Union = unite(Parts);
   // A set that does not say whose it is may be anybody's.
@@ -220,10 +230,19 @@ SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
         Missing.insert(printable(Child));
   for (const std::string &Child : Missing)
     Union.Gaps.push_back("it execs " + Child + ", which will inherit the set");
-  if (Parts.size() == 1)
-    for (const std::string &Where : Parts[0].OpenExecs)
-      Union.Gaps.push_back(Where + " execs a program that is named only at run "
-                                   "time, which will inherit the set");
+  bool HasChildren = any_of(Parts,
+                            [&](const SetPolicy &P) {
+                              return P.Program != Parts[0].Program;
+                            }) ||
+                     HasUnnamed;
+  for (const SetPolicy &Part : Parts)
+    for (const std::string &Where : Part.OpenExecs)
+      if (HasChildren)
+        Union.Notes.push_back(describeOpenExec(Where) +
+                              ": it must be among those given");
+      else if (&Part == Parts.data())
+        Union.Gaps.push_back(describeOpenExec(Where) +
+                             ", which will inherit the set");
   return Union;
 }
 
@@ -236,6 +255,8 @@ Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
         Gap.contains("inherit the set")
             ? "Give the policies of the programs that it runs beside its own, "
               "or for inject a --recipe."
+        : Gap.contains("working directory")
+            ? "Extract with a --library-path that says where it is started."
         : Gap.contains("with a name") || Gap.contains("LD_PRELOAD")
             ? "Extract with a --dl-file that lists the libraries that it "
               "loads, or [] for none."

@@ -56,6 +56,7 @@ SetPolicy unite(llvm::ArrayRef<SetPolicy> Parts);
 /// policy.
 SetPolicy uniteWithChildren(const sysweir::Root &System,
                             llvm::ArrayRef<SetPolicy> Parts);
+std::string describeOpenExec(llvm::StringRef Where);
 /// Unless --allow-incomplete is given.
 llvm::Error requireComplete(const SetPolicy &Set, const Arguments &Args);
 /// Empty if all that the policy was made from is as it was.

@@ -32,7 +32,9 @@ struct NamedLibrary {
 
 struct ExtractionOptions {
   GraphKind Graph = GraphKind::Vacuumed;
-  std::vector<std::string> LibraryPath;
+  /// Searched as LD_LIBRARY_PATH is. What is found in the second may or may not
+  /// take the place of the usual library.
+  std::vector<std::string> LibraryPath, PossibleLibraryPath;
   /// If given, they answer every name that is known only at run time.
   std::optional<std::vector<NamedLibrary>> Libraries;
   bool ListsFunctions = false;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// Cuts a routine into blocks. A jump table is read by running its jump with
-// each index in turn, which suits every compiler's format. A block that nothing
-// is then seen to reach becomes a label: it may be entered in any state.
+// Cuts a routine into blocks. One that nothing is seen to reach becomes a
+// label: it may be entered in any state.
 
 #include "Outline.h"
 
@@ -115,87 +114,6 @@ void Outline::cut(const std::set<uint64_t> &Labels) {
   }
   for (const auto &[Address, Number] : Starts)
     connect(Number, Starts);
-}
-
-/// Whatever is not an address stands for the index.
-std::optional<uint64_t> Outline::probe(const Block &Jump, MachineState S,
-                                       uint64_t Index) {
-  auto MayBeIndex = [&](const Value &V) {
-    return !V.isOnStack() &&
-           !(V.constant() &&
-             File.object().isMapped(*V.constant() - File.base()));
-  };
-  for (Value &V : S.Registers)
-    if (MayBeIndex(V))
-      V = Domain.constant(Index);
-  Interpreter Machine(*this, Domain);
-  for (const Statement &Each : statementsOf(Jump)) {
-    for (const Operation &Step : stepsOf(Each)) {
-      bool LoadsVariable =
-          Step.What == Operation::Load && Step.A.Register != NoReg &&
-          !read(Domain, S.Registers[Step.A.Register], Step.Size).Set;
-      Machine.execute(Graph, Step, nullptr, S);
-      if (LoadsVariable && MayBeIndex(S.Registers[Step.To]))
-        S.Registers[Step.To] = Domain.constant(Index);
-    }
-  }
-  std::optional<uint64_t> To = S.Registers[Outcome].constant();
-  if (!To || !File.isCode(*To - File.base()) ||
-      (Body.Extent.contains(*To - File.base()) &&
-       !Body.hasInstructionAt(*To - File.base())))
-    return std::nullopt;
-  return *To - File.base();
-}
-
-/// By the unsigned comparison that guards the jump, if there is one.
-uint64_t Outline::lastIndexAt(uint32_t Jump) const {
-  constexpr uint64_t Longest = 1023;
-  uint64_t Last = 0;
-  for (const Block &Guard : Graph.Blocks) {
-    if (!is_contained(Guard.Successors, Jump))
-      continue;
-    uint64_t Limit = Longest;
-    bool IsUnsigned = false;
-    for (const Statement &S : statementsOf(Guard)) {
-      for (const Operation &Step : stepsOf(S)) {
-        if (Step.To == Flags)
-          Limit = Step.What == Operation::Compare && Step.B.Register == NoReg
-                      ? Step.B.Immediate
-                      : Longest;
-        if (Step.What == Operation::Decide)
-          IsUnsigned = is_contained<uint16_t>(
-              {anyOf(Below | Equal), uint16_t(~anyOf(Below | Equal))},
-              uint16_t(Step.B.Immediate));
-      }
-    }
-    Last = std::max(Last, IsUnsigned ? std::min(Limit, Longest) : Longest);
-  }
-  return Last ? Last : Longest;
-}
-
-/// Whether it found more.
-bool Outline::readJumpTables() {
-  bool Grew = false;
-  std::vector<std::optional<MachineState>> Before = solve({});
-  for (auto [Number, B] : enumerate(Graph.Blocks)) {
-    if (B.What != Block::WildJump || !Before[Number] ||
-        TableTargets.count(B.Last))
-      continue;
-    std::set<uint64_t> Targets;
-    for (uint64_t Index = 0, Last = lastIndexAt(Number); Index <= Last;
-         ++Index) {
-      std::optional<uint64_t> To = probe(B, *Before[Number], Index);
-      if (!To)
-        break;
-      if (Body.hasInstructionAt(*To))
-        Targets.insert(*To);
-    }
-    if (Targets.size() > 1) {
-      TableTargets[B.Last] = std::move(Targets);
-      Grew = true;
-    }
-  }
-  return Grew;
 }
 
 /// A tail call or a computed goto takes its target as it is; a switch adds.

@@ -62,13 +62,8 @@ void CallGraph::reachCode(Spot From, const Loaded &In, uint64_t Address,
   if (!File.isCode(Address) ||
       (What == Edge::Pointer && Withheld.contains({&In, Address})))
     return;
-  if (uint64_t Slot = File.slotOfStub(Address)) {
-    // Only a damaged file has a slot that leads to a stub of its own.
-    if (const Pointer &P = *In.object().slotAt(Slot);
-        P.What == Pointer::Symbolic || P.What == Pointer::Chosen)
-      follow(From, In, P, What);
-    return;
-  }
+  if (uint64_t Slot = File.slotOfStub(Address))
+    return follow(From, In, *In.object().slotAt(Slot), What);
   auto [Extent, IsDescribed] = File.landmarks().extentAround(Address);
   if (IsGuess && (Address % File.machine().convention().InstructionAlignment ||
                   (IsDescribed &&
@@ -86,7 +81,9 @@ void CallGraph::reachCode(Spot From, const Loaded &In, uint64_t Address,
     std::unique_ptr<Entrances> &Ways = Nodes[To].Ways;
     if (!Ways)
       Ways = std::make_unique<Entrances>();
-    (What == Edge::Pointer ? Ways->Pointed : Ways->Jumped).insert(Address);
+    bool MayBeOwnCase =
+        What == Edge::Pointer && (From.Node == To || !Nodes[From.Node].Body);
+    (MayBeOwnCase ? Ways->Pointed : Ways->Jumped).insert(Address);
   }
   connect(From, To, Address == Body.Entry ? What : Edge::Inside);
 }
@@ -121,6 +118,11 @@ void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
                        Edge::Kind What) {
   if (P.What == Pointer::Chosen)
     return invoke(From, In, P.Target);
+  // Only a packed structure holds one there, and most such words are chance.
+  if (P.What == Pointer::Guessed && P.Place % 8 &&
+      (In.File->landmarks().isGo(P.Target) ||
+       In.File->landmarks().extentAround(P.Target).first.Begin != P.Target))
+    return;
   if (P.What == Pointer::Local || P.What == Pointer::Guessed) {
     reachCode(From, In, P.Target, What,
               P.What == Pointer::Guessed && !P.IsSlot);
@@ -157,6 +159,15 @@ void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
   uint64_t Before = HasAnchors ? 256 : !In.File->landmarks().isMarker(Address),
            After = HasAnchors ? 4096 : 32;
   reachData(From, In, {Address - Before, Address + After + 1});
+
+  // clang turns a switch that picks an address into a table of offsets.
+  Bytes Table = Address % 4 ? Bytes() : Object.readOnly(Address);
+  for (; Table.size() >= 4; Table = Table.drop_front(4)) {
+    uint64_t To = Address + int32_t(support::endian::read32le(Table.data()));
+    if (To == Address || !Object.isMapped(To) || In.File->isCode(To))
+      break;
+    reachData(From, In, {To, To + 1});
+  }
 }
 
 void CallGraph::expandLinks(Spot From, const Loaded &In, const Link &L) {
@@ -172,6 +183,8 @@ void CallGraph::expandLinks(Spot From, const Loaded &In, const Link &L) {
   case Link::CallThroughSlot:
   case Link::JumpThroughSlot:
     return follow(From, In, *In.object().slotAt(L.To), Edge::Call);
+  case Link::Resume:
+    return invoke(From, In, L.To);
   case Link::Beside: {
     const Routine &Window = In.File->windowAt(L.To);
     return connect(From, nodeFor(In, &Window, {Node::Code, &In, &Window}),
@@ -193,9 +206,15 @@ void CallGraph::takeEveryAddress(NodeId Id) {
   const Loaded &In = *Nodes[Id].In;
   for (Range Extent : In.File->landmarks().extents())
     for (const Link &L : In.File->routineAt(Extent.Begin).Links)
-      if (!L.isTransfer() && !Extent.contains(L.To) &&
-          !In.File->slotOfStub(L.From))
+      if ((L.What == Link::Address || L.What == Link::Access) &&
+          !Extent.contains(L.To) && !In.File->slotOfStub(L.From))
         expandLinks({Id, L.From}, In, L);
+}
+
+/// As "path/package.Type.Method". A type's arguments may hold paths too.
+static bool mayBeGoMethod(StringRef Name) {
+  Name.consume_back(".abi0");
+  return Name.contains('[') || Name.substr(Name.rfind('/') + 1).count('.') > 1;
 }
 
 void CallGraph::expandFile(NodeId Id) {
@@ -223,10 +242,8 @@ void CallGraph::expandFile(NodeId Id) {
   }
   // Go's methods are found through offsets. Its linker has dropped dead code.
   for (const NamedRange &F : Marks.goFunctions())
-    if (F.Name.rsplit('/').second.count('.') > 1 ||
-        (!F.Name.contains('/') && F.Name.count('.') > 1))
-      if (!F.Name.ends_with(".abi0"))
-        invoke({Id}, In, F.Address);
+    if (mayBeGoMethod(F.Name))
+      invoke({Id}, In, F.Address);
   if (Kind == GraphKind::AddressTaken)
     takeEveryAddress(Id);
 }

@@ -259,12 +259,17 @@ void ElfObject::guessPointers() {
   const Range Skipped[] = {section(".gopclntab"), section(".dynsym"),
                            section(".eh_frame")};
   for (const ELF64LE::Phdr &S : Segments) {
-    uint64_t Place = alignTo(S.p_vaddr, 8);
-    for (uint64_t Word : array<support::ulittle64_t>(Place)) {
-      if (isMapped(Word) && !Relocated.contains(Place >> 3) &&
+    Bytes Data = contents(S.p_vaddr);
+    for (uint64_t Place = S.p_vaddr; Data.size() >= 8;
+         ++Place, Data = Data.drop_front()) {
+      uint64_t Word = support::endian::read64le(Data.data());
+      if (Word >= Segments[0].p_vaddr && !(Word >> 47) &&
+          (Place % 8
+               ? !Program.code(Word).empty() && Program.code(Place).empty()
+               : isMapped(Word)) &&
+          !Relocated.contains(Place >> 3) &&
           none_of(Skipped, [&](Range R) { return R.contains(Place); }))
         Pointers.push_back({Place, Word, 0, Pointer::Guessed, false});
-      Place += 8;
     }
   }
 }
@@ -308,7 +313,7 @@ ElfObject::parse(std::unique_ptr<MemoryBuffer> File) {
 
   Range Slots = O->section(".got");
   for (Pointer &P : O->Pointers)
-    P.IsSlot |= Slots.contains(P.Place);
+    P.IsSlot |= Slots.contains(P.Place) && P.Place % 8 == 0;
   sort(O->Pointers, [](const Pointer &A, const Pointer &B) {
     return std::tie(A.Place, A.What) < std::tie(B.Place, B.What);
   });

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 //
 // Follows a pointer to a function forward, and with it the address of the table
-// that holds it: through registers, stack slots and arguments. Whatever is
-// computed or loaded from either counts as the same. If that is stored
-// elsewhere, returned, or handed to an unknown function, the pointer escapes.
+// that holds it: through registers, stack slots, arguments and results.
+// Whatever is computed or loaded from either counts as the same. If that is
+// stored elsewhere, or gets to an unknown function, the pointer escapes.
 
 #include "Origins.h"
 
@@ -21,23 +21,38 @@ private:
   /// How it gets into a routine.
   struct Seeds {
     uint64_t Registers = 0;
-    std::set<uint64_t> Instructions;
+    /// Those that make it, and calls that may return it.
+    std::set<uint64_t> Instructions, Results;
   };
 
-  void seedFromData(const Loaded &In, uint64_t Place);
+  /// The slots that may hold it, and whether the routine reads each back.
+  using Frame = std::map<int64_t, bool>;
+
+  void enter(NodeId Id, uint64_t Registers);
+  void seedFromData(const Node &Holder, uint64_t Place);
+  void returnFrom(NodeId Id);
   void trace(NodeId Id);
-  uint64_t execute(NodeId Id, uint32_t Block, uint64_t Held,
-                   std::set<int64_t> &Slots);
+  uint64_t execute(NodeId Id, uint32_t Block, uint64_t Held, Frame &Slots);
   uint64_t leave(NodeId Id, const Block &B, uint64_t Held);
 
   const CallGraph &Graph;
   std::map<NodeId, Seeds> Entered;
   SetVector<NodeId> Work;
+  /// The functions of the table, any of which a call through it may be to.
+  std::set<NodeId> Members;
   std::set<std::pair<NodeId, uint64_t>> Calls;
   bool Escapes = false;
 };
 
-void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
+void Tracer::enter(NodeId Id, uint64_t Registers) {
+  if (Registers & ~Entered[Id].Registers) {
+    Entered[Id].Registers |= Registers;
+    Work.insert(Id);
+  }
+}
+
+void Tracer::seedFromData(const Node &Holder, uint64_t Place) {
+  const Loaded &In = *Holder.In;
   const ElfObject &Object = In.object();
   // Without a symbol, the table may start anywhere before in its section.
   Range Table = {Object.sectionAround(Place).Begin, Place + 8};
@@ -50,6 +65,14 @@ void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
   Escapes |= any_of(Object.Pointers, [&](const Pointer &P) {
     return !P.Symbol && Table.contains(P.Target) && P.Target != P.Place;
   });
+  // Without a symbol, it ends with the last of the pointers that follow.
+  Range Whole = Table;
+  while (!Holder.Data && !Object.pointersIn({Whole.End, Whole.End + 8}).empty())
+    Whole.End += 8;
+  for (uint32_t Index : Holder.Outgoing)
+    if (const Edge &E = Graph.edge(Index);
+        Whole.contains(E.From.At) && Graph[E.To].Body)
+      Members.insert(E.To);
   // As in CallGraph::takeAddress.
   if (Object.image().arch() == Arch::AArch64)
     Table = {std::max(Object.sectionAround(Place).Begin, Table.Begin - 4096),
@@ -72,7 +95,7 @@ void Tracer::seedFromData(const Loaded &In, uint64_t Place) {
 
 /// \p Held has a bit for each register that may hold it.
 uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
-                         std::set<int64_t> &Slots) {
+                         Frame &Slots) {
   Outline &Shape = Graph.outlineOf(Id);
   const Target &Machine = Graph[Id].In->File->machine();
   const std::set<uint64_t> &Makers = Entered[Id].Instructions;
@@ -94,12 +117,12 @@ uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
           Step.What != Operation::Overwrite && Has(Step.B) &&
           !(Makes && Step.B.Register == NoReg && isInt<16>(Step.B.Immediate));
       if (Stores && A.What == Value::Frame)
-        Slots.insert(A.Offset);
+        Slots.try_emplace(A.Offset);
       Escapes |= Stores && (A.What != Value::Frame || !Shape.hasPrivateFrame());
       return;
     }
     if (Step.What == Operation::Load && A.What == Value::Frame)
-      Result = Slots.count(A.Offset);
+      Result = Slots.count(A.Offset) && (Slots[A.Offset] = true);
     else if (Step.What == Operation::Load && A.isOnStack())
       Result = !Slots.empty();
     else if (Step.What == Operation::Load)
@@ -112,10 +135,22 @@ uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
   return Held & (regBit(StackedReturnAddress) - 1 | regBit(Outcome));
 }
 
+void Tracer::returnFrom(NodeId Id) {
+  for (uint32_t Index : Graph[Id].Incoming) {
+    const Edge &E = Graph.edge(Index);
+    if (E.What != Edge::Call)
+      Escapes = true;
+    else if (Entered[E.From.Node].Results.insert(E.From.At).second)
+      Work.insert(E.From.Node);
+  }
+}
+
 uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
   const CallingConvention &ABI = Graph.outlineOf(Id).convention();
-  if (B.What == Block::Return)
-    Escapes |= bool(Held & regBit(ABI.Result));
+  bool Receives = B.isCall() && Entered[Id].Results.count(B.Last);
+  if (B.What == Block::Return ? Held & ABI.ResultRegisters
+                              : Receives && B.What == Block::TailCall)
+    returnFrom(Id);
   if (B.What == Block::Syscall)
     return Held & ~ABI.SyscallClobbers;
   if (!B.isCall() && (B.What != Block::WildJump || !B.Successors.empty()))
@@ -130,18 +165,19 @@ uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
     // A jump may lead to a cold part, which goes on with all the registers.
     uint64_t Given = Held & (B.What == Block::Call ? ABI.ArgumentRegisters
                                                    : ~regBit(Outcome));
-    Escapes |= Given && E.What == Edge::Inside;
-    // A resolver chooses among functions of libc that keep no argument.
-    if (E.What == Edge::Call && (Given & ~Entered[E.To].Registers)) {
-      Entered[E.To].Registers |= Given;
-      Work.insert(E.To);
-    }
+    if (E.What == Edge::Call)
+      enter(E.To, Given);
+    else
+      Escapes |= bool(Given);
   }
-  if (Held & regBit(Outcome))
+  if (Held & regBit(Outcome)) {
     Calls.emplace(Id, B.Last);
-  else if (!IsDirect)
+    for (NodeId Member : Members)
+      enter(Member, Held & ABI.ArgumentRegisters);
+  } else if (!IsDirect) {
     Escapes |= bool(Held & ABI.ArgumentRegisters);
-  return Held & ABI.CalleeSaved;
+  }
+  return (Held & ABI.CalleeSaved) | (Receives ? ABI.ResultRegisters : 0);
 }
 
 void Tracer::trace(NodeId Id) {
@@ -150,7 +186,7 @@ void Tracer::trace(NodeId Id) {
   for (uint64_t At : Entered[Id].Instructions)
     Escapes |= Machine.movesUnseen(At);
   std::vector<uint64_t> Before(Blocks.size());
-  std::set<int64_t> Slots;
+  Frame Slots;
   Before[0] = Entered[Id].Registers;
   for (bool Grew = true; std::exchange(Grew, false) && !Escapes;) {
     size_t SlotCount = Slots.size();
@@ -171,6 +207,8 @@ void Tracer::trace(NodeId Id) {
       }
     Grew |= Slots.size() != SlotCount;
   }
+  // What is not a spill is an argument.
+  Escapes |= is_contained(make_second_range(Slots), false);
 }
 
 std::optional<std::vector<Spot>> Tracer::run(const Edge &Taken) {
@@ -181,7 +219,7 @@ std::optional<std::vector<Spot>> Tracer::run(const Edge &Taken) {
     Work.insert(Taken.From.Node);
   } else {
     Escapes = From.In->File->isCode(Taken.From.At);
-    seedFromData(*From.In, Taken.From.At);
+    seedFromData(From, Taken.From.At);
   }
   while (!Work.empty() && !Escapes && Entered.size() <= MostRoutines)
     trace(Work.pop_back_val());

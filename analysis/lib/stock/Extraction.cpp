@@ -49,6 +49,14 @@ constexpr StringLiteral KernelsOwn[] = {"restart_syscall", "rt_sigreturn",
                                         "clock_gettime", "clock_getres",
                                         "gettimeofday"};
 
+bool searchesWorkingDirectory(const ElfObject &Object) {
+  StringRef List = Object.Runpath.value_or(Object.Rpath.value_or(""));
+  return !List.empty() && any_of(split(List, ':'), [](StringRef Entry) {
+    return !Entry.starts_with("/") && !Entry.starts_with("$ORIGIN") &&
+           !Entry.starts_with("${ORIGIN}");
+  });
+}
+
 /// The call to the function whose argument this is the origin of.
 Spot lastCall(const Origin &By) {
   return By.Through.size() > 1 ? By.Through[1] : By.Where;
@@ -57,7 +65,7 @@ Spot lastCall(const Origin &By) {
 class Process {
 public:
   Process(Libraries &Known, const ExtractionOptions &Options)
-      : Known(Known), Options(Options), Files(Known, Options.LibraryPath),
+      : Known(Known), Options(Options), Files(Known, Options),
         Graph(Files, Options.Graph) {}
   Expected<Extraction> run(Module &Program, StringRef Path);
 
@@ -107,6 +115,11 @@ Error Process::forEachName(ArrayRef<NameTaker> Takers, NameUser Use) {
           if (F.Name == Taker.Function)
             Entries.insert(F.Address);
 
+      bool IsNameless = Entries.empty() && !I && !Files.loader() &&
+                        Taker.Function == "dlopen";
+      if (IsNameless)
+        Entries = findStaticDlopen(Graph);
+
       for (uint64_t Entry : Entries) {
         std::optional<NodeId> Id = Graph.find(In, Entry);
         if (!Id)
@@ -117,6 +130,10 @@ Error Process::forEachName(ArrayRef<NameTaker> Takers, NameUser Use) {
           const Loaded *Caller = Graph[By.Where.Node].In;
           // One of these functions, working for another.
           if (Caller && Graph[By.Where.Node].Body && isLibc(Files, *Caller))
+            continue;
+          // libc also keeps it in a table, for the libraries that it has
+          // opened.
+          if (IsNameless && By.IsBeyondCalls && By.Through.size() == 1)
             continue;
           std::optional<StringRef> Name;
           if (By.Value && Taker.Argument)
@@ -199,6 +216,9 @@ Error Process::followLoading() {
       if (Asked.emplace(By.Where.Node, By.Where.At, File, "/").second)
         Graph.load(By.Where, *File);
       Opened.insert(File);
+      // dlsym cannot be told from any other function there.
+      if (!Files.loader() && !Files.program().File->landmarks().hasSymbols())
+        invokeExports(By.Where, *File, "");
     }
     return Error::success();
   };
@@ -247,6 +267,12 @@ void Process::claimNumber(const Origin &By) {
 void Process::claimSyscalls() {
   for (auto [Index, N] : enumerate(Graph.nodes())) {
     auto Id = NodeId(Index);
+    if (N.What == Node::File && Options.LibraryPath.empty() &&
+        searchesWorkingDirectory(N.In->object()))
+      reportGap(Gap::Library,
+                Graph.describe({Id}) +
+                    " looks for libraries relative to the working directory",
+                {{Id}});
     if (N.What == Node::File)
       for (StringRef Name : N.In->object().Unusual)
         reportGap(Gap::Library,

@@ -101,16 +101,35 @@ std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object) {
 
     const Common &C = Shared->second;
     uint64_t Begin = In.pointer(C.CodeEncoding),
-             Size = In.pointer(C.CodeEncoding & 0xf), LandingPads = 0;
-    if (uint64_t Handlers = C.HasAugmentation && In.leb128()
-                                ? In.pointer(C.HandlerEncoding)
-                                : 0) {
-      Reader Table(Object, Handlers);
-      LandingPads = Table.pointer(Table.number(1));
-    }
-    Entries.push_back({{Begin, Begin + Size}, C.Personality, LandingPads});
+             Size = In.pointer(C.CodeEncoding & 0xf);
+    uint64_t Handlers =
+        C.HasAugmentation && In.leb128() ? In.pointer(C.HandlerEncoding) : 0;
+    Entries.push_back({{Begin, Begin + Size}, C.Personality, Handlers});
   }
   return Entries;
+}
+
+std::set<uint64_t> readLandingPads(const ElfObject &Object,
+                                   const UnwindEntry &Entry) {
+  std::set<uint64_t> Pads;
+  if (!Entry.Handlers)
+    return Pads;
+  Reader In(Object, Entry.Handlers);
+  uint64_t Base = In.pointer(In.number(1));
+  if (In.number(1) != DW_EH_PE_omit)
+    In.leb128(); // Where the types are.
+  uint8_t Encoding = In.number(1);
+  uint64_t Size = In.leb128(), End = In.Offset + Size;
+  // For each call: its start, its length, its pad and its action.
+  for (uint64_t Before = 0;
+       In.Offset < End && std::exchange(Before, In.Offset) != In.Offset;) {
+    In.pointer(Encoding);
+    In.pointer(Encoding);
+    if (uint64_t Pad = In.pointer(Encoding))
+      Pads.insert((Base ? Base : Entry.Code.Begin) + Pad);
+    In.leb128();
+  }
+  return Pads;
 }
 
 static uint64_t wordAt(const ElfObject &Object, uint64_t Address) {

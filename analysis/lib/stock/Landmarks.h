@@ -17,11 +17,15 @@ struct NamedRange {
 
 struct UnwindEntry {
   Range Code;
-  /// What the unwinder calls or reads for it, outside that code; else zero.
-  uint64_t Personality, LandingPads;
+  /// The function that the unwinder asks about it, and that one's table; else
+  /// zero.
+  uint64_t Personality, Handlers;
 };
 
 std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object);
+/// Where an exception may resume the function.
+std::set<uint64_t> readLandingPads(const ElfObject &Object,
+                                   const UnwindEntry &Entry);
 /// Empty for a file that Go did not link.
 std::vector<NamedRange> readGoFunctions(const ElfObject &Object);
 

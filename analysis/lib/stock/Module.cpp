@@ -88,9 +88,13 @@ uint64_t Module::base() const {
 }
 
 uint64_t Module::slotOfStub(uint64_t Address) const {
-  uint64_t Slot = Machine->slotOfStub(Address);
-  return Slot && Object->slotAt(Slot) && Marks->namesAt(Address).empty() ? Slot
-                                                                         : 0;
+  // What leads to a function of this very file is a tail call.
+  const Pointer *Slot = Object->slotAt(Machine->slotOfStub(Address));
+  bool IsBound =
+      Slot &&
+      (Slot->What == Pointer::Symbolic ||
+       (Slot->What == Pointer::Chosen && !Machine->slotOfStub(Slot->Target)));
+  return IsBound && Marks->namesAt(Address).empty() ? Slot->Place : 0;
 }
 
 /// By the alias that its users are likeliest to know.

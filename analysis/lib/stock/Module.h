@@ -27,6 +27,8 @@ struct Link {
     Address,
     /// Reads or writes Size bytes, among them a pointer.
     Access,
+    /// To where the unwinder may go for this routine.
+    Resume,
     /// To a window onto code that an indirect jump may lead to.
     Beside,
   };

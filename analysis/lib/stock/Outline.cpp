@@ -47,6 +47,46 @@ Outline::Outline(Module &File, const Routine &Body, const Entrances &Ways)
   Steps.shrink_to_fit();
   HasPrivateFrame = !frameLeaks();
   findBlocks(Ways);
+  HasPrivateArguments = IsGo && !argumentsLeak();
+}
+
+/// The instruction that points it at the frame, or zero if none does. None if
+/// it also serves for something else.
+std::optional<uint64_t> Outline::findFramePointer() const {
+  uint64_t SetAt = 0;
+  bool IsReused = false;
+  for (const Statement &S : Statements) {
+    ArrayRef<Operation> Own = stepsOf(S);
+    if (none_of(Own, [&](const Operation &Step) {
+          return Step.To == ABI.FramePointer;
+        }))
+      continue;
+    bool Loads = any_of(Own, [](const Operation &Step) {
+      return Step.What == Operation::Load;
+    });
+    bool UsesStack = any_of(Own, [&](const Operation &Step) {
+      return Step.A.Register == ABI.StackPointer ||
+             Step.B.Register == ABI.StackPointer;
+    });
+    // Go's epilogue on AArch64 sets it from the stack pointer again.
+    IsReused |= !UsesStack || (!Loads && SetAt && !IsGo);
+    if (UsesStack && !Loads && !SetAt)
+      SetAt = S.Address;
+  }
+  return SetAt && IsReused ? std::nullopt : std::optional(SetAt);
+}
+
+/// Go keeps a parameter in its caller's frame even if its address is taken.
+bool Outline::argumentsLeak() {
+  bool Leaks = false;
+  for (uint32_t Number = 0; Number < Graph.Blocks.size(); ++Number)
+    forEachStep(Number, [&](uint64_t, const Operation &Step, const Value &A) {
+      Leaks |= Step.What == Operation::Copy && Step.To < StackedReturnAddress &&
+               Step.To != ABI.StackPointer && Step.To != ABI.FramePointer &&
+               A.What == Value::Frame && A.Offset >= ABI.StackedArgumentOffset;
+    });
+  ForAnyCaller.clear();
+  return Leaks;
 }
 
 bool Outline::frameLeaks() const {
@@ -59,7 +99,11 @@ bool Outline::frameLeaks() const {
       }))
     return true;
 
-  uint64_t Bases = regBit(ABI.StackPointer);
+  std::optional<uint64_t> SetAt = findFramePointer();
+  if (!SetAt)
+    return true;
+  uint64_t Bases =
+      regBit(ABI.StackPointer) | (*SetAt ? regBit(ABI.FramePointer) : 0);
   for (const Statement &S : Statements) {
     // Only x86-64 says where an instruction without a model writes.
     if (ABI.ReturnAddress != StackedReturnAddress &&
@@ -71,14 +115,13 @@ bool Outline::frameLeaks() const {
     };
     for (const Operation &Step : stepsOf(S)) {
       if (Step.To == NoReg) {
-        if (Is(Step.B) && Step.B.Register != ABI.FramePointer)
+        bool SavesCallers = Step.B.Register == ABI.FramePointer && Is(Step.A) &&
+                            S.Address < *SetAt;
+        if (Is(Step.B) && !SavesCallers)
           return true;
       } else if (Step.What == Operation::Load || !(Is(Step.A) || Is(Step.B))) {
         OnStack &= ~regBit(Step.To) | Bases;
-      } else if (Step.To == ABI.FramePointer) {
-        Bases |= regBit(Step.To);
-      } else if (Step.To > StackedReturnAddress ||
-                 Step.To == ABI.StackPointer) {
+      } else if (Step.To > StackedReturnAddress || (Bases & regBit(Step.To))) {
         OnStack |= regBit(Step.To);
       } else {
         return true;
@@ -94,7 +137,7 @@ Outline::privateSlotAt(const Function &, int64_t Offset) const {
   constexpr int64_t Reach = 64;
   // Above is another frame; for a cold part, that of the rest of its function.
   // But Go's callers leave room there, for the callee to keep its arguments in.
-  if (Offset < ABI.EntryStackOffset ? !HasPrivateFrame : !IsGo)
+  if (Offset < ABI.EntryStackOffset ? !HasPrivateFrame : !HasPrivateArguments)
     return std::nullopt;
   return FunctionFacts::Slot{Offset - (Reach - 1), Reach + 7};
 }

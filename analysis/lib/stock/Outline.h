@@ -64,6 +64,7 @@ private:
              unsigned Size) const override;
   std::optional<FunctionFacts::Slot>
   privateSlotAt(const Function &F, int64_t Offset) const override;
+  bool knowsArrays() const override { return false; }
   bool mayGo(const Block &From, uint32_t Next,
              const MachineState &S) const override;
   std::optional<std::pair<Reg, uint64_t>>
@@ -74,7 +75,9 @@ private:
   llvm::ArrayRef<Operation> stepsOf(const Statement &S) const {
     return llvm::ArrayRef(Steps).slice(S.First, S.Count);
   }
+  std::optional<uint64_t> findFramePointer() const;
   bool frameLeaks() const;
+  bool argumentsLeak();
   std::vector<std::optional<MachineState>> solve(const Passed &Arguments);
 
   // In Blocks.cpp.
@@ -82,16 +85,24 @@ private:
   void cut(const std::set<uint64_t> &Labels);
   bool growsGoStack(uint64_t Before) const;
   void connect(uint32_t Number, const std::map<uint64_t, uint32_t> &Starts);
-  bool readJumpTables();
-  std::optional<uint64_t> probe(const Block &Jump, MachineState S,
-                                uint64_t Index);
-  uint64_t lastIndexAt(uint32_t Jump) const;
   bool computesTarget(const Block &Jump) const;
   std::optional<uint64_t> firstOrphan(llvm::BitVector &Seen) const;
 
+  // In JumpTables.cpp.
+  struct Probe {
+    /// Where the jump's target was read, and the target. Zero for none.
+    uint64_t Entry, To;
+  };
+  Probe probe(const Block &Jump, MachineState S, uint64_t Index,
+              Reg Only = NoReg);
+  std::optional<std::pair<Reg, uint64_t>> boundOnWay(const Block &From,
+                                                     uint32_t Next) const;
+  std::optional<uint64_t> lastIndexAt(uint32_t Jump, const MachineState &S);
+  bool readJumpTables();
+
   Module &File;
   const Routine &Body;
-  bool IsGo, HasPrivateFrame = false;
+  bool IsGo, HasPrivateFrame = false, HasPrivateArguments = false;
   CallingConvention ABI;
   std::vector<Statement> Statements;
   std::vector<Operation> Steps;

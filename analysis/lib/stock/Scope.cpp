@@ -53,14 +53,14 @@ std::vector<std::string> Scope::searchPath(const Loaded &For) const {
       append_range(Path, expand(Entry, Of));
   };
   if (IsMusl)
-    append_range(Path, Directories);
+    append_range(Path, Options.LibraryPath);
   if (IsMusl || !For.object().Runpath)
     for (const Loaded *Up = &For; Up; Up = Up->NeededBy)
       if (IsMusl || !Up->object().Runpath)
         Add(Up->object().Runpath ? Up->object().Runpath : Up->object().Rpath,
             *Up);
   if (!IsMusl) {
-    append_range(Path, Directories);
+    append_range(Path, Options.LibraryPath);
     Add(For.object().Runpath, For);
   }
   return Path;
@@ -153,6 +153,9 @@ Expected<Scope::Found> Scope::search(StringRef Name, const Loaded &For) {
     });
   };
 
+  for (const std::string &Directory : Options.PossibleLibraryPath)
+    if (!Name.contains('/'))
+      IsDone(tryFile((Directory + "/" + Name).str(), For, true, Out));
   if (Name.contains('/'))
     (void)any_of(expand(Name, For), [&](const std::string &Path) {
       return IsDone(tryFile(Path, For, false, Out));

@@ -6,6 +6,7 @@
 #define SYSWEIR_LIB_STOCK_SCOPE_H
 
 #include "Module.h"
+#include "sysweir/Extraction.h"
 #include "llvm/ADT/StringMap.h"
 #include <deque>
 
@@ -65,9 +66,8 @@ struct Definition {
 
 class Scope {
 public:
-  /// \p Directories are searched as those of LD_LIBRARY_PATH would be.
-  Scope(Libraries &Known, llvm::ArrayRef<std::string> Directories)
-      : Known(Known), Directories(Directories) {}
+  Scope(Libraries &Known, const ExtractionOptions &Options)
+      : Known(Known), Options(Options) {}
 
   /// Loads the program, its loader, /etc/ld.so.preload and all that they need.
   llvm::Error start(Module &Program, llvm::StringRef Path);
@@ -106,7 +106,7 @@ private:
   llvm::Error loadNeeds(size_t First);
 
   Libraries &Known;
-  llvm::ArrayRef<std::string> Directories;
+  const ExtractionOptions &Options;
   std::deque<Loaded> Files;
   /// In the order in which symbols are looked up.
   std::vector<const Loaded *> Order;

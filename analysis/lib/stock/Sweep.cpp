@@ -248,7 +248,7 @@ bool Sweeper::startsAnotherTable(uint64_t Address) {
 /// A case may lie in a cold part to which nothing else leads. The table has no
 /// relocations, and nothing marks its end.
 void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
-  for (uint64_t At = Table;; At += 4) {
+  for (uint64_t At = Table; Object.readOnly(At).size() >= 4; At += 4) {
     uint64_t To = tableEntry(Object, Table, At);
     if (Out.Extent.contains(To))
       continue;
@@ -257,7 +257,8 @@ void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
     auto [Extent, IsDescribed] = File.landmarks().extentAround(To);
     // Nor is the PLT a cold part. Its first entry is no stub.
     constexpr uint64_t StubSize = 16;
-    if (IsDescribed && File.slotOfStub(Extent.Begin + StubSize))
+    if (IsDescribed && File.slotOfStub(Extent.Begin + StubSize) &&
+        File.slotOfStub(Extent.Begin + 2 * StubSize))
       return;
     while (IsDescribed && Extent.Begin < To)
       Extent.Begin += std::max<uint8_t>(Machine.decode(Extent.Begin).Size, 1);
@@ -287,10 +288,12 @@ Routine Sweeper::run() {
     if (Link L = Out.Links[I]; Out.JumpsIndirectly && L.What == Link::Address &&
                                L.To % 4 == 0 && !File.isCode(L.To))
       readJumpTable(L.From, L.To);
-  if (const UnwindEntry *Unwind = File.landmarks().unwindEntryAt(Out.Entry))
-    for (uint64_t To : {Unwind->Personality, Unwind->LandingPads})
-      if (File.isCode(To))
-        Out.Links.push_back({Out.Entry, To, Link::Address});
+  if (const UnwindEntry *Unwind = File.landmarks().unwindEntryAt(Out.Entry)) {
+    for (uint64_t Pad : readLandingPads(Object, *Unwind))
+      Out.Links.push_back({Link::Nowhere, Pad, Link::Resume});
+    if (File.isCode(Unwind->Personality))
+      Out.Links.push_back({Link::Nowhere, Unwind->Personality, Link::Resume});
+  }
 
   sort(Out.Links, [](const Link &A, const Link &B) {
     return std::tie(A.From, A.To, A.What) < std::tie(B.From, B.To, B.What);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,7 +31,9 @@ int main(void) {
   raise(SIGUSR1);
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
   free(realloc(malloc(1 << 24), 1 << 26));
-  printf("user %d\n", getpwuid(54321) != NULL);
+  // Where glibc is linked statically, systemd's name service crashes.
+  if (getauxval(AT_BASE))
+    printf("user %d\n", getpwuid(54321) != NULL);
   printf("host %d\n", getaddrinfo("localhost", "80", NULL, &addresses) == 0);
   printf("converter %d\n", iconv_open("EUC-JP", "UTF-8") != (iconv_t)-1);
   pthread_cancel(thread);
