@@ -31,6 +31,7 @@ add_library(sysweir-stock STATIC
   lib/stock/Blocks.cpp
   lib/stock/Broadcasts.cpp
   lib/stock/CallGraph.cpp
+  lib/stock/Claims.cpp
   lib/stock/ElfObject.cpp
   lib/stock/Escape.cpp
   lib/stock/Extraction.cpp
@@ -38,7 +39,9 @@ add_library(sysweir-stock STATIC
   lib/stock/JumpTables.cpp
   lib/stock/Landmarks.cpp
   lib/stock/Libraries.cpp
+  lib/stock/Loading.cpp
   lib/stock/Module.cpp
+  lib/stock/Names.cpp
   lib/stock/Origins.cpp
   lib/stock/Outline.cpp
   lib/stock/Plugins.cpp

@@ -11,23 +11,6 @@ bool isLibc(const Scope &Files, const Loaded &File) {
   return &File == Files.loader() || File.object().Soname == "libc.so.6";
 }
 
-/// It takes the address of a helper, which has this message.
-std::set<uint64_t> findStaticDlopen(const CallGraph &Graph) {
-  std::set<uint64_t> Entries;
-  for (const Node &N : Graph.nodes()) {
-    if (!N.Body || N.In != &Graph.scope().program() ||
-        none_of(N.Body->Links, [&](const Link &L) {
-          return L.What == Link::Address &&
-                 N.In->object().stringAt(L.To) == "invalid mode parameter";
-        }))
-      continue;
-    for (uint32_t Index : N.Incoming)
-      if (const Routine *Taker = Graph[Graph.edge(Index).From.Node].Body)
-        Entries.insert(Taker->Entry);
-  }
-  return Entries;
-}
-
 /// The database that a function of the name service switch belongs to.
 static StringRef databaseOf(StringRef Function) {
   constexpr std::pair<StringLiteral, StringLiteral> Stems[] = {

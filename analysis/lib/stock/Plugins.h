@@ -39,9 +39,6 @@ private:
   size_t NodesSeen = 0;
 };
 
-/// In a static glibc without symbols: the entries of what may be dlopen.
-std::set<uint64_t> findStaticDlopen(const CallGraph &Graph);
-
 /// The shared C library, with its loader.
 bool isLibc(const Scope &Files, const Loaded &File);
 

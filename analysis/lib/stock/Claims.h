@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+//
+// What some instruction adds to a policy, if it turns out that it can run.
+
+#ifndef SYSWEIR_LIB_STOCK_CLAIMS_H
+#define SYSWEIR_LIB_STOCK_CLAIMS_H
+
+#include "Origins.h"
+
+namespace sysweir {
+
+using Gap = Extraction::Gap;
+
+struct Claim {
+  enum Kind : uint8_t { Syscall, Incomplete, Note, Exec, OpenExec };
+  Kind What;
+  /// The call, or the kind of gap.
+  uint32_t Number;
+  std::string Text;
+
+  bool operator<(const Claim &Other) const {
+    return std::tie(What, Number, Text) <
+           std::tie(Other.What, Other.Number, Other.Text);
+  }
+};
+
+struct Claims {
+  std::map<Claim, std::vector<Origin>> All;
+
+  void add(const Claim &What, Origin By) { All[What].push_back(std::move(By)); }
+  void addGap(Gap::Kind What, const llvm::Twine &Text, Origin By = {}) {
+    add({Claim::Incomplete, What, Text.str()}, std::move(By));
+  }
+};
+
+void claimSyscalls(const CallGraph &Graph, Claims &Found);
+void claimExecs(const CallGraph &Graph, Claims &Found);
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+
+#include "Names.h"
+#include "Plugins.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+/// In a static glibc without symbols. It takes the address of a helper, which
+/// has this message.
+static std::set<uint64_t> findStaticDlopen(const CallGraph &Graph) {
+  std::set<uint64_t> Entries;
+  for (const Node &N : Graph.nodes()) {
+    if (!N.Body || N.In != &Graph.scope().program() ||
+        none_of(N.Body->Links, [&](const Link &L) {
+          return L.What == Link::Address &&
+                 N.In->object().stringAt(L.To) == "invalid mode parameter";
+        }))
+      continue;
+    for (uint32_t Index : N.Incoming)
+      if (const Routine *Taker = Graph[Graph.edge(Index).From.Node].Body)
+        Entries.insert(Taker->Entry);
+  }
+  return Entries;
+}
+
+static std::set<uint64_t> entriesOf(const Loaded &In, StringRef Function,
+                                    bool IsStatic) {
+  std::set<uint64_t> Entries;
+  for (uint32_t Index : In.object().definitions(Function))
+    Entries.insert(In.object().Symbols[Index].Address);
+  if (IsStatic)
+    for (const NamedRange &F : In.File->landmarks().functions())
+      if (F.Name == Function)
+        Entries.insert(F.Address);
+  return Entries;
+}
+
+static void addUses(const CallGraph &Graph, const Loaded &In,
+                    const NameTaker &Taker, std::vector<NameUse> &Uses) {
+  const Scope &Files = Graph.scope();
+  bool IsStatic = !Files.loader() && &In == &Files.program();
+  std::set<uint64_t> Entries = entriesOf(In, Taker.Function, IsStatic);
+  bool IsNameless = IsStatic && Entries.empty() && Taker.Function == "dlopen";
+  Reg Argument =
+      In.File->machine().convention().Arguments[Taker.Argument.value_or(0)];
+  for (uint64_t Entry : IsNameless ? findStaticDlopen(Graph) : Entries) {
+    std::optional<NodeId> Id = Graph.find(In, Entry);
+    if (!Id)
+      continue;
+    for (const Origin &By : originsOfArgument(Graph, *Id, Argument)) {
+      const Node &Caller = Graph[By.Where.Node];
+      // One of these functions works for another; and a static libc keeps them
+      // in a table, for the libraries that it opens.
+      if ((Caller.Body && isLibc(Files, *Caller.In)) ||
+          (IsNameless && By.IsBeyondCalls && By.Through.size() == 1))
+        continue;
+      NameUse &Use = Uses.emplace_back(NameUse{Taker.Function, By});
+      if (By.Value && Taker.Argument)
+        Use.Name = !*By.Value ? ""
+                              : Caller.In->object().stringAt(
+                                    *By.Value - Caller.In->File->base());
+    }
+  }
+}
+
+std::vector<NameUse> findNames(const CallGraph &Graph,
+                               ArrayRef<NameTaker> Takers) {
+  std::vector<NameUse> Uses;
+  for (const Loaded &In : Graph.scope().files())
+    for (const NameTaker &Taker : Takers)
+      addUses(Graph, In, Taker, Uses);
+  return Uses;
+}
+
+} // namespace sysweir
