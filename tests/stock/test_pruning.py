@@ -5,7 +5,10 @@ import pytest
 from support.stock import calls_of, gcc, inject
 from support.tools import LLVM, call
 
-HEADERS = "#include <err.h>\n#include <stdlib.h>\n#include <unistd.h>\n#define APART __attribute__((weak))\n"
+HEADERS = """#include <err.h>
+#include <unistd.h>
+#define APART __attribute__((weak))
+"""
 PROGRAMS = {
     "array in the frame": """int main(int count, char **words) {
       int seen[3]; seen[0] = seen[1] = seen[2] = 0;
