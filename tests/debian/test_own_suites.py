@@ -8,7 +8,7 @@ import pytest
 
 from support import debian
 from support.stock import extract, inject
-from support.tools import TOP, call
+from support.tools import TOP, call, inspect
 
 pytestmark = pytest.mark.only("x86_64")
 
@@ -58,6 +58,7 @@ def test_coreutils(arch, tmp_path):
         else:
             injected += bool(inject(path, output=built))
     confined = verdicts(tree)
+    assert inspect(tree / "src/ls")["injected"], "make has built it again"
 
     failed = [name for name, verdict in confined.items() if verdict not in ("PASS", "SKIP")]
     for path, built in ours.items():

@@ -42,7 +42,6 @@ def prepare(arch, name, directory):
     root = debian.copy_of(arch, directory / "root")
     shutil.copy(HERE / f"workloads/{name}.sh", root / "workload.sh")
     (root / "programs").write_text("".join(f"{path}\n" for path in debian.coreutils()))
-    (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
     for each in ("plain", "injected"):
         (root / each).mkdir()
         (root / each).chmod(0o777)

@@ -21,6 +21,7 @@ def pristine(arch):
 
 def copy_of(arch, target):
     call("cp", "-a", "--reflink=auto", pristine(arch), target)
+    (target / "etc/hosts").write_text("127.0.0.1 localhost\n")
     return target
 
 
