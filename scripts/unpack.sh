@@ -47,7 +47,12 @@ download() {
 	die "Debian's $package has no file with the SHA-256 $checksum; put a copy at $tarball"
 }
 
-is_good "$tarball" || download
+# Two builds may share the cache, and its apt state.
+mkdir -p "$cache"
+{
+	flock 9
+	is_good "$tarball" || download
+} 9>"$cache/download.lock"
 rm -rf "$tree"
 mkdir -p "$tree"
 tar -xf "$tarball" -C "$tree" --strip-components=1 --no-same-owner --wildcards --no-wildcards-match-slash "${@/#/*/}"
