@@ -108,7 +108,7 @@ def test_union_and_standard_input(tmp_path):
 def test_incomplete_policy(tmp_path):
     contents = json.dumps({"syscalls": NAMES, "complete": False, "warnings": ["dlopen in load"]})
     assert re.search(
-        "dlopen in load\n.*--allow-incomplete", embed_text(tmp_path, contents, status=2)
+        "(?s)dlopen in load\n.*--allow-incomplete", embed_text(tmp_path, contents, status=2)
     )
     assert not (tmp_path / "out").exists()
     embed_text(tmp_path, contents, "--allow-incomplete")
@@ -134,7 +134,8 @@ def test_linked_program_needs_no_policy_file(arch, tmp_path):
     assert after.pop("filters")[0]["syscalls"] == before["syscalls"]
     assert after == before | {"layers": ["set", "origin", "flow"]}
     assert "makes getpid" in call(SYSEMBED, "why", program, "getpid").stdout
-    assert "--policy" in call(SYSEMBED, "embed", STOCK, "-o", tmp_path / "b", status=2).stderr
+    call(SYSEMBED, "embed", STOCK, "-o", tmp_path / "b")
+    assert "mprotect" in inspect(tmp_path / "b")["syscalls"]
 
 
 def test_embedding_again_replaces_the_section(tmp_path):
