@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.stock import calls_of, extract, gcc, inject, write_json
+from support.stock import CROSS, calls_of, extract, gcc, inject, write_json
 from support.tools import SYSEMBED, call, inspect
 
 X86 = "x86_64"
@@ -169,11 +169,12 @@ def test_names_at_run_time(tmp_path):
     assert "unknown key 'symbol'" in error_of(program, *given({"path": "a", "symbol": []}))
 
 
-def test_dlopen_in_a_stripped_static_program(tmp_path):
-    plugin = library(tmp_path / "libw.so", work="acct")
-    named = gcc(X86, OPENER % (f'"{plugin}"', '"work"'), tmp_path / "named", "-static", "-s")
-    assert marks(named) == {"acct"}
-    unnamed = gcc(X86, OPENER % ("words[1]", '"work"'), tmp_path / "unnamed", "-static", "-s")
+@pytest.mark.parametrize("shape", ["-static", "-static-pie"])
+def test_dlopen_in_a_stripped_static_program(arch, shape, tmp_path):
+    plugin = library(tmp_path / "libw.so", arch=arch, work="acct")
+    named = gcc(arch, OPENER % (f'"{plugin}"', '"work"'), tmp_path / "named", shape, "-s")
+    assert marks(named, "--library-path", CROSS) == {"acct"}
+    unnamed = gcc(arch, OPENER % ("words[1]", '"work"'), tmp_path / "unnamed", shape, "-s")
     assert "calls dlopen" in extract(unnamed)["gaps"][0]
 
 

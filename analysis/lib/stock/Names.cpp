@@ -7,20 +7,35 @@ using namespace llvm;
 
 namespace sysweir {
 
-/// In a static glibc without symbols. It takes the address of a helper, which
-/// has this message.
+/// On AArch64 a link to an address may be chance; this is not.
+static bool passesAddress(const CallGraph &Graph, NodeId Id, uint64_t Address) {
+  const Node &N = Graph[Id];
+  const Findings &Known = Graph.outlineOf(Id).under({});
+  for (const Link &L : N.Body->Links)
+    for (Reg R : N.In->File->machine().convention().Arguments)
+      if (const Choices *Set = Known.valueAt(L.From, R);
+          Set && is_contained(Set->Constants, N.In->File->base() + Address))
+        return true;
+  return false;
+}
+
+/// In a static glibc without symbols. It passes on the address of a helper,
+/// which has this message.
 static std::set<uint64_t> findStaticDlopen(const CallGraph &Graph) {
   std::set<uint64_t> Entries;
-  for (const Node &N : Graph.nodes()) {
-    if (!N.Body || N.In != &Graph.scope().program() ||
-        none_of(N.Body->Links, [&](const Link &L) {
-          return L.What == Link::Address &&
-                 N.In->object().stringAt(L.To) == "invalid mode parameter";
-        }))
+  for (auto [Id, N] : enumerate(Graph.nodes())) {
+    if (!N.Body || N.In != &Graph.scope().program())
       continue;
-    for (uint32_t Index : N.Incoming)
-      if (const Routine *Taker = Graph[Graph.edge(Index).From.Node].Body)
-        Entries.insert(Taker->Entry);
+    for (const Link &L : N.Body->Links) {
+      if (L.What != Link::Address ||
+          N.In->object().stringAt(L.To) != "invalid mode parameter" ||
+          !passesAddress(Graph, Id, L.To))
+        continue;
+      for (uint32_t Index : N.Incoming)
+        if (NodeId Taker = Graph.edge(Index).From.Node;
+            Graph[Taker].Body && passesAddress(Graph, Taker, N.Body->Entry))
+          Entries.insert(Graph[Taker].Body->Entry);
+    }
   }
   return Entries;
 }
