@@ -226,6 +226,7 @@ std::optional<std::vector<Spot>> Tracer::run(const Edge &Taken) {
   if (Escapes || !Work.empty())
     return std::nullopt;
   std::vector<Spot> Result;
+  Result.reserve(Calls.size());
   for (auto [Id, At] : Calls)
     Result.push_back({Id, At});
   return Result;

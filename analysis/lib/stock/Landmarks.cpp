@@ -97,6 +97,7 @@ Landmarks::Landmarks(const ElfObject &Object, const ElfFile &Symbols)
     return A.Code.Begin < B.Code.Begin;
   });
   std::vector<Range> All;
+  All.reserve(Unwind.size() + Functions.size());
   for (const UnwindEntry &Entry : Unwind)
     All.push_back(Entry.Code);
   for (const NamedRange &F : Functions)
