@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "CodeMap.h"
+#include "Sorted.h"
 #include "sysweir/Errors.h"
 #include <set>
 
@@ -19,16 +20,6 @@ static Range extentOf(const Symbol &S) {
 /// gcc calls the part that it moves away "name.cold" or "name.cold.1".
 static bool isColdPart(const Symbol &S) {
   return StringRef(S.Name).rtrim(".0123456789").ends_with(ColdSuffix);
-}
-
-/// The items, sorted by \p Key, whose key lies in \p Where.
-template <typename T, typename Fn>
-static ArrayRef<T> within(ArrayRef<T> Items, Range Where, Fn Key) {
-  const T *Begin =
-      partition_point(Items, [&](const T &I) { return Key(I) < Where.Begin; });
-  const T *End = std::partition_point(
-      Begin, Items.end(), [&](const T &I) { return Key(I) < Where.End; });
-  return {Begin, End};
 }
 
 bool CompiledCode::covers(uint64_t Address) const {
@@ -124,8 +115,7 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
 }
 
 ArrayRef<Symbol> CodeMap::symbolsIn(Range Where) const {
-  return within<Symbol>(Symbols, Where,
-                        [](const Symbol &S) { return S.Address; });
+  return itemsIn(Symbols, Where, &Symbol::Address);
 }
 
 bool CodeMap::hasSymbol(uint64_t Address, ArrayRef<StringRef> Names) const {
@@ -212,8 +202,7 @@ ArrayRef<Range> CodeMap::chunksIn(Range Where) const {
 }
 
 ArrayRef<Layout::Reference> CodeMap::referencesIn(Range Where) const {
-  return within(references(), Where,
-                [](const Layout::Reference &R) { return R.Place; });
+  return itemsIn(Linked.References, Where, &Layout::Reference::Place);
 }
 
 } // namespace sysweir

@@ -101,12 +101,18 @@ static void warnAboutSet(const Input &File, const Confinement &Wanted) {
     warn("the set lacks rt_sigreturn, which a signal handler needs to return");
 }
 
-static Expected<std::unique_ptr<Input>> openProgram(StringRef Path) {
-  Expected<std::unique_ptr<Input>> File = Input::open(Path);
-  if (File && (*File)->image().isLibrary())
-    return createFileError(Path, failure("a shared library: only the filter of "
-                                         "the program that loads it counts"));
-  return File;
+static Error openProgram(const Arguments &Args,
+                         std::unique_ptr<Policies> &Source,
+                         std::unique_ptr<Input> &File) {
+  if (Error E = Policies::create(Args).moveInto(Source))
+    return E;
+  if (Error E = Input::open(Source->locate(Args.Operands[0])).moveInto(File))
+    return E;
+  if (File->image().isLibrary())
+    return createFileError(File->path(),
+                           failure("a shared library: only the filter of "
+                                   "the program that loads it counts"));
+  return Error::success();
 }
 
 static Expected<Answer> write(const Input &File, const Confinement &Wanted,
@@ -128,9 +134,7 @@ static Expected<Answer> write(const Input &File, const Confinement &Wanted,
 Expected<Answer> embed(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   std::unique_ptr<Input> File;
-  if (Error E = Policies::create(Args).moveInto(Source))
-    return std::move(E);
-  if (Error E = openProgram(Source->locate(Args.Operands[0])).moveInto(File))
+  if (Error E = openProgram(Args, Source, File))
     return std::move(E);
   if (!File->image().injected().empty())
     return createFileError(
@@ -167,9 +171,7 @@ static Expected<SetPolicy> chooseInherited(Policies &Source, const Input &File,
 Expected<Answer> inject(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   std::unique_ptr<Input> File;
-  if (Error E = Policies::create(Args).moveInto(Source))
-    return std::move(E);
-  if (Error E = openProgram(Source->locate(Args.Operands[0])).moveInto(File))
+  if (Error E = openProgram(Args, Source, File))
     return std::move(E);
   const Image &Program = File->image();
   if (Program.policy() || !Program.filters().empty())

@@ -274,10 +274,11 @@ std::string describeStaleness(const Root &System, const SetPolicy &Set) {
                                      : System.locate(Path)) != Digest)
       Changed.insert(printable(Path));
   // The program itself may since have been given a filter.
-  if (auto File = expectedToStdOptional(
-          Input::open(locateProgram(System, Set.Program)));
-      File && !Set.BuildId.empty() && (*File)->image().buildId() != Set.BuildId)
-    Changed.insert(printable(Set.Program));
+  if (!Set.BuildId.empty())
+    if (auto File = expectedToStdOptional(
+            Input::open(locateProgram(System, Set.Program)));
+        File && (*File)->image().buildId() != Set.BuildId)
+      Changed.insert(printable(Set.Program));
   if (Changed.empty())
     return "";
   return "the policy is stale, or is for another --root; extract it again. "

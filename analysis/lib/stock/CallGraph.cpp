@@ -96,6 +96,11 @@ void CallGraph::invoke(Spot From, Definition Symbol) {
   reach(From, Symbol, 0, Edge::Invoked);
 }
 
+void CallGraph::lookUp(Spot From, const Loaded &In, StringRef Name) {
+  for (uint32_t Index : In.object().definitions(Name))
+    invoke(From, {&In, &In.object().Symbols[Index]});
+}
+
 void CallGraph::reachData(Spot From, const Loaded &In, Range Extent) {
   for (const NamedRange &V : In.File->landmarks().variablesIn(Extent))
     connect(From, nodeFor(In, &V, {Node::Variable, &In, nullptr, &V}),
@@ -153,11 +158,11 @@ void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
   if (Object.slotAt(Address))
     return follow(From, In, *Object.slotAt(Address), Edge::Pointer);
 
-  // A loop may start from just before an array, or from its end. On AArch64 one
-  // address serves for the variables of a whole source file.
+  // A loop may start from just before an array, or from its end.
   bool HasAnchors = Object.image().arch() == Arch::AArch64;
-  uint64_t Before = HasAnchors ? 256 : !In.File->landmarks().isMarker(Address),
-           After = HasAnchors ? 4096 : 32;
+  uint64_t Before = HasAnchors ? BelowAnchor
+                               : !In.File->landmarks().isMarker(Address),
+           After = HasAnchors ? AboveAnchor : 32;
   reachData(From, In, {Address - Before, Address + After + 1});
 
   // clang turns a switch that picks an address into a table of offsets.

@@ -51,6 +51,10 @@ struct Node {
   std::unique_ptr<Entrances> Ways;
 };
 
+/// On AArch64 one address serves for the variables of a whole source file, this
+/// far to either side.
+inline constexpr uint64_t BelowAnchor = 256, AboveAnchor = 4096;
+
 class CallGraph {
 public:
   CallGraph(const Scope &Files, GraphKind Kind);
@@ -69,6 +73,8 @@ public:
   void load(Spot From, const Loaded &File);
   void invoke(Spot From, const Loaded &In, uint64_t Address);
   void invoke(Spot From, Definition Symbol);
+  /// Invokes each version of a symbol that \p In exports.
+  void lookUp(Spot From, const Loaded &In, llvm::StringRef Name);
   /// Taking this function's address does not make it live.
   void withhold(const Loaded &In, uint64_t Entry) {
     Withheld.insert({&In, Entry});

@@ -6,7 +6,7 @@
 #ifndef SYSWEIR_LIB_STOCK_ELFOBJECT_H
 #define SYSWEIR_LIB_STOCK_ELFOBJECT_H
 
-#include "sysweir/Facts.h"
+#include "../Sorted.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -15,19 +15,6 @@
 namespace sysweir {
 
 using ElfFile = llvm::object::ELFFile<llvm::object::ELF64LE>;
-
-/// The items, sorted by \p Key, whose key lies in \p Where.
-template <typename T>
-llvm::ArrayRef<T> itemsIn(const std::vector<T> &Items, Range Where,
-                          uint64_t T::*Key) {
-  auto Before = [&](uint64_t Limit) {
-    return Items.data() +
-           (llvm::partition_point(Items,
-                                  [&](const T &I) { return I.*Key < Limit; }) -
-            Items.begin());
-  };
-  return {Before(Where.Begin), Before(std::max(Where.Begin, Where.End))};
-}
 
 struct DynamicSymbol {
   llvm::StringRef Name, Version;
@@ -66,6 +53,7 @@ public:
 
   const Image &image() const { return Program; }
   const ElfFile &elf() const { return Elf; }
+  llvm::StringRef wholeFile() const { return File->getBuffer(); }
   bool isAtFixedAddress() const {
     return Elf.getHeader().e_type == llvm::ELF::ET_EXEC;
   }

@@ -73,10 +73,10 @@ void Tracer::seedFromData(const Node &Holder, uint64_t Place) {
     if (const Edge &E = Graph.edge(Index);
         Whole.contains(E.From.At) && Graph[E.To].Body)
       Members.insert(E.To);
-  // As in CallGraph::takeAddress.
   if (Object.image().arch() == Arch::AArch64)
-    Table = {std::max(Object.sectionAround(Place).Begin, Table.Begin - 4096),
-             Table.End + 256};
+    Table = {
+        std::max(Object.sectionAround(Place).Begin, Table.Begin - AboveAnchor),
+        Table.End + BelowAnchor};
 
   for (auto [Id, N] : enumerate(Graph.nodes())) {
     if (N.In != &In || !N.Body)

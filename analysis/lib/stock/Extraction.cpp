@@ -150,11 +150,8 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
 /// Its real code appears only when it runs.
 bool isPacked(const ElfObject &Object) {
   constexpr size_t Headers = 1024;
-  const ElfFile &Elf = Object.elf();
-  return !Elf.getHeader().e_shnum &&
-         StringRef(reinterpret_cast<const char *>(Elf.base()), Elf.getBufSize())
-             .take_front(Headers)
-             .contains("UPX!");
+  return !Object.elf().getHeader().e_shnum &&
+         Object.wholeFile().take_front(Headers).contains("UPX!");
 }
 
 } // namespace

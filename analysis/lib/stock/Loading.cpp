@@ -13,8 +13,7 @@ void Loading::invokeExports(Spot From, const Loaded &In, StringRef Name) {
   if ((!Name.empty() && Object.definitions(Name).empty()) ||
       !Asked.emplace(From.Node, From.At, &In, Name).second)
     return;
-  for (uint32_t Index : Object.definitions(Name))
-    Graph.invoke(From, {&In, &Object.Symbols[Index]});
+  Graph.lookUp(From, In, Name);
   for (const DynamicSymbol &S : Object.Symbols)
     if (Name.empty() && S.IsDefined)
       Graph.invoke(From, {&In, &S});

@@ -90,36 +90,32 @@ Expected<std::vector<const Loaded *>> Plugins::open(StringRef Name, Spot From) {
   return Found;
 }
 
-void Plugins::lookUp(const Loaded &In, StringRef Name, Spot From) {
-  for (uint32_t Index : In.object().definitions(Name))
-    Graph.invoke(From, {&In, &In.object().Symbols[Index]});
-}
-
 Error Plugins::useNameService(StringRef Function, Spot From) {
   Consulted.insert(System.outer("/etc/nsswitch.conf"));
   std::set<std::string> Listed = Services.lookup(databaseOf(Function));
   Listed.insert("files");
   for (const std::string &Service : Listed) {
     std::string Name = "_nss_" + Service + "_" + Function.str();
-    const Loaded *Libc = nullptr;
-    for (const Loaded &File : Files.files())
-      if (isLibc(Files, File) && !File.object().definitions(Name).empty())
-        lookUp(*(Libc = &File), Name, From);
-    if (Libc)
+    bool IsBuiltIn = false;
+    for (const Loaded &File : Files.files()) {
+      if (isLibc(Files, File) && !File.object().definitions(Name).empty()) {
+        Graph.lookUp(From, File, Name);
+        IsBuiltIn = true;
+      }
+    }
+    if (IsBuiltIn)
       continue;
     auto Found = open("libnss_" + Service + ".so.2", From);
     if (!Found)
       return Found.takeError();
     for (const Loaded *File : *Found)
-      lookUp(*File, Name, From);
+      Graph.lookUp(From, *File, Name);
   }
   return Error::success();
 }
 
 Error Plugins::useConverters(Spot From) {
-  const ElfObject &Libc = Graph[From.Node].In->object();
-  StringRef All(reinterpret_cast<const char *>(Libc.elf().base()),
-                Libc.elf().getBufSize());
+  StringRef All = Graph[From.Node].In->object().wholeFile();
   size_t End = All.find(StringRef("/gconv\0", 7));
   if (End == StringRef::npos)
     return Error::success();
@@ -134,7 +130,7 @@ Error Plugins::useConverters(Spot From) {
       return Found.takeError();
     for (const Loaded *File : *Found)
       for (StringRef Name : {"gconv", "gconv_init", "gconv_end"})
-        lookUp(*File, Name, From);
+        Graph.lookUp(From, *File, Name);
   }
   return Error::success();
 }
@@ -156,20 +152,18 @@ Error Plugins::notice(StringRef Text, Spot From) {
   for (const Loaded *File : *Found)
     for (const Link &L : User.Body->Links)
       if (std::optional<StringRef> Name = User.In->object().stringAt(L.To))
-        lookUp(*File, *Name, From);
+        Graph.lookUp(From, *File, *Name);
   return Error::success();
 }
 
-/// A static program has glibc in it if it has glibc's name for these libraries.
+/// A static program shows it by the name of one of glibc's variables.
 static bool holdsGlibc(const Scope &Files, const Loaded &File) {
   if (Files.isMusl())
     return false;
   if (Files.loader() || &File != &Files.program())
     return File.object().Soname == "libc.so.6" ||
            File.name().starts_with("libnss_compat");
-  const ElfFile &Elf = File.object().elf();
-  return StringRef(reinterpret_cast<const char *>(Elf.base()), Elf.getBufSize())
-      .contains("GLIBC_TUNABLES");
+  return File.object().wholeFile().contains("GLIBC_TUNABLES");
 }
 
 Error Plugins::update() {

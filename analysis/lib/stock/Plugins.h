@@ -25,7 +25,6 @@ private:
   void readNameServices();
   llvm::Expected<std::vector<const Loaded *>> open(llvm::StringRef Name,
                                                    Spot From);
-  void lookUp(const Loaded &In, llvm::StringRef Name, Spot From);
   llvm::Error useNameService(llvm::StringRef Function, Spot From);
   llvm::Error useConverters(Spot From);
   llvm::Error notice(llvm::StringRef Text, Spot From);
