@@ -24,6 +24,8 @@ int main(int count, char **words) {
   case 4:
     CALL(SYS_getegid);
     break;
+  default:
+    break;
   }
   return syscall(SYS_getppid);
 }
