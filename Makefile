@@ -3,6 +3,7 @@
 
 ARCH ?= x86_64 aarch64
 LINUX ?= /usr/src/linux-source-6.12.tar.xz
+PREFIX ?= /usr/local
 
 ifneq ($(filter-out x86_64 aarch64,$(ARCH)),)
 $(error unknown ARCH '$(ARCH)': use x86_64, aarch64 or both)
@@ -18,19 +19,24 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDARY:
 .SECONDEXPANSION:
 .SUFFIXES:
-.PHONY: all help sysembed demo kselftest test test-apps test-debian test-random test-seccomp lint clean FORCE
+.PHONY: all help sysembed demo image install install-sysembed deb kernel-patches kselftest
+.PHONY: test test-apps test-debian test-random test-seccomp lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
-compiler = $S/plugin $S/linker $S/sysroot-$1
+compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
 guest = $S/python $S/sysembed $S/kernel-$1 $S/init-$1 $(if $(filter aarch64,$1),$S/tools-$1)
 
-all: $(foreach a,$(ARCH),$(call compiler,$a) $(call guest,$a))
+all: $(foreach a,$(ARCH),$(call compiler,$a) $(call guest,$a)) $S/data-files
 	@echo "The commands are in build/bin."
 
 help:
 	@echo 'make              the commands, in build/bin'
 	@echo 'make sysembed     that command alone'
 	@echo 'make demo         BusyBox confined, and a hijack stopped, on x86-64'
+	@echo 'make image        build examples/appliance.toml, boot it and try it'
+	@echo 'make install      into PREFIX=/usr/local; install-sysembed for that command alone'
+	@echo 'make deb          Debian packages, in build/deb'
+	@echo 'make kernel-patches   a series for git am, in build/kernel-patches'
 	@echo 'make kselftest    boot the kernel and run its selftests'
 	@echo 'make test         all but the four below'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
@@ -46,15 +52,37 @@ sysembed: $S/sysembed
 demo: $(call compiler,x86_64) $(call guest,x86_64) $S/app-busybox-x86_64-flow
 	@examples/demo.sh
 
+image: all | packages-image
+	@set -e; for arch in $(ARCH); do \
+		build/bin/sysweir-image build examples/appliance.toml --arch $$arch -o build/image/$$arch; \
+		build/bin/sysweir-run --image build/image/$$arch sh <examples/try-appliance.sh; \
+	done
+
+install: all install-sysembed
+	@scripts/install.sh '$(DESTDIR)$(PREFIX)' sysweir
+
+install-sysembed: $S/sysembed | packages-install
+	@scripts/install.sh '$(DESTDIR)$(PREFIX)' sysembed
+
+deb: all | packages-install
+	@scripts/deb.sh sysembed build/deb && scripts/deb.sh sysweir build/deb
+
+kernel-patches: | packages-install
+	@scripts/kernel-patches.sh '$(CURDIR)/build/kernel-patches'
+
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
 test: all $S/unit-tests $(ARCH:%=$S/kselftests-%) \
-		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) | packages-test
+		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) \
+		| packages-test packages-image packages-install
 	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/debian --ignore=tests/seccomp $(PYTEST_ARGS)
 
-APP ?= $(basename $(notdir $(filter-out %/libevent.toml,$(wildcard recipes/*.toml))))
-test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach p,$(APP),$S/app-$p-$a-none $S/app-$p-$a-flow)) | packages-test
+# The tests of "images" build what they need themselves.
+APP ?= $(filter-out libevent openssl,$(basename $(notdir $(wildcard recipes/*.toml)))) images
+levels = none flow $(if $(filter aarch64,$1),cfi)
+test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call levels,$a),$(patsubst %,$S/app-%-$a-$l,$(filter-out images,$(APP))))) \
+		| packages-test packages-image packages-install packages-debian
 	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
 
 test-debian: $(foreach a,$(ARCH),$S/debian-$a) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
@@ -100,7 +128,7 @@ $S/baseline-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) |
 # The toolchain
 
 cmake_files := VERSION CMakeLists.txt scripts/cmake.sh
-facts_files := $(call files,analysis/include) analysis/lib/Facts.cpp
+facts_files := $(addprefix analysis/include/sysweir/,Errors.h Facts.h Image.h Syscalls.h) analysis/lib/Facts.cpp
 
 $S/sysembed: $(cmake_files) $(call files,analysis tools/sysembed) | packages-host
 	$(step) scripts/cmake.sh sysembed
@@ -115,13 +143,16 @@ $S/linker: $S/llvm-source $(cmake_files) $(filter-out analysis/lib/stock/%,$(cal
 		| packages-host
 	$(step) scripts/cmake.sh -DSYSWEIR_LLD_SOURCE=$(CURDIR)/build/src/llvm/lld ld.lld
 
-$S/python: VERSION scripts/python-tools.sh tools/launcher.py.in $(call files,tools/cc tools/run/sysweir_run) \
-		| packages-guest
+$S/python: VERSION scripts/python-tools.sh tools/launcher.py.in \
+		$(call files,tools/cc tools/run/sysweir_run tools/image/sysweir_image) | packages-guest
 	$(step) scripts/python-tools.sh
 
+$S/data-files: $(call files,kernel recipes scripts tools/cc tools/image/guest tools/run/guest) | packages-guest
+	$(step) scripts/data-files.sh
+
 $S/sysroot-%: $S/plugin $(call files,musl-instrumented kernel/src/include/uapi) \
-		| $S/python $S/linker $S/linux-overlay packages-%
-	$(step) musl-instrumented/sysroot.sh $*
+		| $S/python $S/linker $S/linux-overlay packages-$$(call part,1)
+	$(step) musl-instrumented/sysroot.sh $(subst -, ,$*)
 
 # What is built with it
 
@@ -131,7 +162,8 @@ $S/init-%: $S/sysroot-% scripts/guest-init.sh $(call files,tools/run/guest)
 $S/tools-%: $S/app-busybox-%-none scripts/guest-tools.sh
 	$(step) scripts/guest-tools.sh $*
 
-$S/app-%: recipes/$$(call part,1).toml scripts/recipe.py $S/sysroot-$$(call part,2) \
+$S/app-%: recipes/$$(call part,1).toml scripts/recipe.py tools/image/sysweir_image/recipe.py \
+		$S/sysroot-$$(call part,2)$$(findstring -cfi,$$*) \
 		$$(if $$(filter none,$$(call part,3)),,$S/linker) | $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
 	$(step) scripts/recipe.py --cc=$(CURDIR)/scripts/cached-cc.sh $(subst -, ,$*)
 

@@ -23,7 +23,11 @@ add_library(sysweir-analysis STATIC
   lib/Target.cpp
   lib/TargetAArch64.cpp
   lib/TargetX86.cpp
-  lib/Value.cpp)
+  lib/Value.cpp
+  lib/cfi/FirstLinks.cpp
+  lib/cfi/Plan.cpp
+  lib/cfi/Section.cpp
+  lib/cfi/States.cpp)
 target_link_libraries(sysweir-analysis PUBLIC sysweir-facts)
 
 # Apart, because the linker has no use for it.

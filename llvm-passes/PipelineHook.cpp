@@ -10,6 +10,7 @@
 // instruction that it expects.
 
 #include "PipelineHook.h"
+#include "Cfi.h"
 #include "RecordFacts.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/Passes.h"
@@ -25,9 +26,10 @@ class BackendPass final : public MachineFunctionPass {
 public:
   static Pass *create() { return new BackendPass(); }
 
-  StringRef getPassName() const override { return "Sysweir facts"; }
+  StringRef getPassName() const override { return "Sysweir"; }
   bool runOnMachineFunction(MachineFunction &MF) override {
-    return sysweir::recordFacts(MF);
+    bool Changed = sysweir::instrumentCfi(MF);
+    return sysweir::recordFacts(MF) || Changed;
   }
 
 private:

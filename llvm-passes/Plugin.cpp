@@ -2,12 +2,38 @@
 //
 // What clang's -fpass-plugin looks for.
 
+#include "Cfi.h"
 #include "PipelineHook.h"
 #include "sysweir/Version.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
 
-extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo
+using namespace llvm;
+
+static cl::opt<bool> WantsCfi("sysweir-cfi",
+                              cl::desc("Instrument for Sysweir's cfi layer"));
+
+namespace {
+struct PrepareForCfi : PassInfoMixin<PrepareForCfi> {
+  static bool isRequired() { return true; }
+  static PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    sysweir::prepareForCfi(M);
+    return PreservedAnalyses::none();
+  }
+};
+} // namespace
+
+static void registerPasses(PassBuilder &Builder) {
+  sysweir::installBackendPass();
+  if (WantsCfi)
+    Builder.registerOptimizerLastEPCallback(
+        [](ModulePassManager &Passes, OptimizationLevel) {
+          Passes.addPass(PrepareForCfi());
+        });
+}
+
+extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo
 llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "Sysweir", SYSWEIR_VERSION,
-          [](llvm::PassBuilder &) { sysweir::installBackendPass(); }};
+  return {LLVM_PLUGIN_API_VERSION, "Sysweir", SYSWEIR_VERSION, registerPasses};
 }

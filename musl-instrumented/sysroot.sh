@@ -1,34 +1,44 @@
 #!/usr/bin/env bash
-# sysroot.sh ARCH: the kernel's headers, musl and compiler-rt, all with facts.
+# sysroot.sh ARCH [cfi]: the kernel's headers, musl and compiler-rt, all with facts.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
 
-arch=$1
+arch=$1 level=${2:-flow} suffix=${2:+-$2}
 triple=$arch-unknown-linux-musl
-sysroot=$build/lib/sysweir/$arch/sysroot
-work=$build/obj/sysroot-$arch
+sysroot=$build/lib/sysweir/$arch/sysroot$suffix
+work=$build/obj/sysroot-$arch$suffix
 cc=$top/scripts/cached-cc.sh
 # The same bytes wherever the checkout is.
-anonymous=-ffile-prefix-map=$build/=
+cflags="-fsysweir=$level -ffile-prefix-map=$build/="
+# Under cfi upstream's assembly, unchanged, goes through our macros.
+macros=$sysroot/usr/include/sysweir-cfi.inc
+make_options=()
+if [ "$level" = cfi ]; then
+	cflags+=" -include $macros"
+	# shellcheck disable=SC2016
+	make_options+=('AS_CMD=$(CC) $(CFLAGS_ALL) -x assembler-with-cpp -c -o $@ $<')
+fi
 
 rm -rf "$sysroot" "$work"
 mkdir -p "$sysroot/clang/lib/$triple" "$work/linux" "$work/musl"
 ln -s "$("$llvm/bin/clang" -print-resource-dir)/include" "$sysroot/clang/include"
 
 kernel_make "$arch" O="$work/linux" INSTALL_HDR_PATH="$sysroot/usr" headers_install
+cp "$top/llvm-passes/sysweir-cfi.inc" "$macros"
 
 "$top/scripts/unpack.sh" musl "$work/musl"
 apply_patches "$work/musl" "$top/musl-instrumented/patches"
+cp -r "$top/musl-instrumented/src" "$work/musl/"
 cd "$work/musl"
 ./configure --target="$triple" --prefix=/usr --disable-shared --disable-wrapper --enable-debug \
-	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE $anonymous" \
+	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE $cflags" \
 	AR="$llvm/bin/llvm-ar" RANLIB="$llvm/bin/llvm-ranlib"
-make -j"$jobs" install DESTDIR="$sysroot"
+make -j"$jobs" install DESTDIR="$sysroot" "${make_options[@]}"
 
 cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja -Wno-dev \
 	-DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$arch" \
-	-DCMAKE_C_COMPILER="$cc" -DCMAKE_C_COMPILER_TARGET="$triple" -DCMAKE_C_FLAGS="$anonymous" \
-	-DCMAKE_ASM_COMPILER="$cc" -DCMAKE_ASM_FLAGS="--target=$triple" \
+	-DCMAKE_C_COMPILER="$cc" -DCMAKE_C_COMPILER_TARGET="$triple" -DCMAKE_C_FLAGS="$cflags" \
+	-DCMAKE_ASM_COMPILER="$cc" -DCMAKE_ASM_FLAGS="--target=$triple $cflags" \
 	-DCMAKE_AR="$llvm/bin/llvm-ar" -DCMAKE_RANLIB="$llvm/bin/llvm-ranlib" \
 	-DLLVM_RUNTIMES_BUILD=ON -DLLVM_ENABLE_PER_TARGET_RUNTIME_DIR=ON \
 	-DCOMPILER_RT_DEFAULT_TARGET_ONLY=ON -DCOMPILER_RT_BUILD_CRT=ON \

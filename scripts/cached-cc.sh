@@ -3,7 +3,8 @@
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-export CCACHE_EXTRAFILES=$build/lib/sysweir/sysweir-plugin.so:$top/tools/cc/sysweir_cc.py
+lib=${SYSWEIR_LIB:-$build/lib/sysweir}
+export CCACHE_EXTRAFILES=$lib/sysweir-plugin.so:$lib/python/sysweir_cc.py
 clang_version=$(stat -Lc %s.%Y "$llvm/bin/clang")
 export CCACHE_COMPILERTYPE=clang CCACHE_COMPILERCHECK=string:$clang_version
-exec ccache "$build/bin/sysweir-cc" "$@"
+exec ccache "${lib%/lib/sysweir}/bin/sysweir-cc" "$@"

@@ -3,14 +3,17 @@
 set -euo pipefail
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=$top/build
+# An installed Sysweir runs some of these scripts too, and builds elsewhere.
+build=${SYSWEIR_BUILD:-$top/build}
 cache=${SYSWEIR_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sysweir}
 jobs=${JOBS:-$(nproc)}
 llvm=/usr/lib/llvm-19
-export top build cache jobs llvm SYSWEIR_CACHE=$cache
+# For packages and patches, whose formats want one.
+author=${SYSWEIR_AUTHOR:-Sysweir <sysweir@localhost>}
+export top build cache jobs llvm author SYSWEIR_CACHE=$cache
 
 # Paths are hashed relative to the checkout, so another clone hits the cache.
-export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1
+export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=${SYSWEIR_BUILD:-$top} CCACHE_NOHASHDIR=1
 # The inner builds choose their own jobs and variables.
 unset MAKEFLAGS MFLAGS MAKELEVEL ARCH CC CFLAGS CPPFLAGS LDFLAGS
 
@@ -37,6 +40,6 @@ kernel_make() {
 	aarch64) flags=(ARCH=arm64 LLVM=-19 CC="ccache clang-19" HOSTCC=gcc HOSTLD=ld) ;;
 	*) die "unknown architecture '$arch': use x86_64 or aarch64" ;;
 	esac
-	KBUILD_BUILD_TIMESTAMP=1970-01-01 KBUILD_BUILD_USER=sysweir KBUILD_BUILD_HOST=sysweir \
+	KBUILD_BUILD_TIMESTAMP=1970-01-01 KBUILD_BUILD_VERSION=1 KBUILD_BUILD_USER=sysweir KBUILD_BUILD_HOST=sysweir \
 		make -C "$build/src/linux" -j"$jobs" "${flags[@]}" "$@"
 }

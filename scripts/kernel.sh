@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
 # kernel.sh ARCH [baseline]: configure and build the guest's kernel, or the same without Sysweir.
+# SYSWEIR_KCONFIG names one more fragment, which has the last word.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
 arch=$1 suffix=${2:+-baseline}
 out=$build/obj/linux-$arch$suffix
-fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config")
+fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config" ${SYSWEIR_KCONFIG:+"$SYSWEIR_KCONFIG"})
 mkdir -p "$out" "$build/lib/sysweir/$arch"
 
 cat "$build/src/linux/kernel/configs/tiny.config" "${fragments[@]}" >"$out/wanted.config"
 kernel_make "$arch" O="$out" KCONFIG_ALLCONFIG="$out/wanted.config" allnoconfig
-if missing=$(grep -h '^CONFIG_' "${fragments[@]}" | grep -vxFf "$out/.config"); then
+if missing=$(grep -hE '^(# )?CONFIG_' "${fragments[@]}" | tac | awk -F'[= ]' '!seen[/^#/ ? $2 : $1]++ && !/^#/' |
+	grep -vxFf "$out/.config"); then
 	die "these options did not take: $missing"
 fi
 if [ "$suffix" ]; then

@@ -29,7 +29,7 @@ clang_tidy() {
 	local sysroot=$build/lib/sysweir/x86_64/sysroot
 	ours '*.cpp' | xargs -0 -n 1 -P "$jobs" clang-tidy-19 --quiet -p "$build/obj/host" &&
 		ours '*.c' ':!kernel' | xargs -0 -P "$jobs" -I{} clang-tidy-19 --quiet {} -- \
-			--target=x86_64-linux-musl --sysroot="$sysroot" -w
+			--target=x86_64-linux-musl --sysroot="$sysroot" -idirafter /usr/include -idirafter "/usr/include/$(gcc -dumpmachine)" -w
 }
 
 shell_check() { ours '*.sh' .ci/run | xargs -0 shellcheck --external-sources; }

@@ -16,4 +16,5 @@ add_command() {
 }
 add_command sysweir-cc cc/sysweir_cc.py sysweir_cc
 add_command sysweir-run run/sysweir_run sysweir_run.cli
+add_command sysweir-image image/sysweir_image sysweir_image.cli
 /usr/bin/python3 -m compileall -q "$modules"

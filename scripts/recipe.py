@@ -6,55 +6,13 @@ import argparse
 import os
 import subprocess
 import sys
-import tomllib
-from dataclasses import dataclass, field
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
-LLVM = Path("/usr/lib/llvm-19/bin")
-CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME", "SYSWEIR_CACHE")
+sys.path.insert(0, str(TOP / "tools/image"))
 
-
-@dataclass(frozen=True)
-class Recipe:
-    """docs/recipes.md describes the keys."""
-
-    name: str
-    version: str
-    license: str
-    build: list[str]
-    configure: list[str] = field(default_factory=list)
-    install: list[str] = field(default_factory=list)
-    depends: list[str] = field(default_factory=list)
-
-    @classmethod
-    def load(cls, name: str) -> "Recipe":
-        path = TOP / "recipes" / f"{name}.toml"
-        try:
-            return cls(name, **tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        except (OSError, TypeError, ValueError) as error:
-            sys.exit(f"error: {path}: {error}")
-
-
-def environment(compiler: str, arch: str, level: str, prefix: Path) -> dict[str, str]:
-    return {
-        "PATH": f"{TOP}/build/bin:/usr/bin:/bin",
-        **{name: os.environ[name] for name in CACHE_VARIABLES if name in os.environ},
-        "LC_ALL": "C",
-        "SOURCE_DATE_EPOCH": "0",
-        "MAKEFLAGS": f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}",
-        "CC": f"{compiler} --target={arch}-linux-musl -fsysweir={level}",
-        "AR": str(LLVM / "llvm-ar"),
-        "NM": str(LLVM / "llvm-nm"),
-        "RANLIB": str(LLVM / "llvm-ranlib"),
-        "STRIP": str(LLVM / "llvm-strip"),
-        "HOST": f"{arch}-linux-musl",
-        # The same as HOST where the programs run here, so that configure may run its probes.
-        "BUILD": f"{os.uname().machine}-linux-musl",
-        "PREFIX": str(prefix),
-        "PKG_CONFIG_LIBDIR": f"{prefix}/lib/pkgconfig",
-        "CMAKE_PREFIX_PATH": str(prefix),
-    }
+from sysweir_image.host import ImageError  # noqa: E402
+from sysweir_image.recipe import Recipe, environment  # noqa: E402
 
 
 def processor_seconds() -> float:
@@ -62,21 +20,18 @@ def processor_seconds() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def build(recipe: Recipe, compiler: str, arch: str, level: str) -> None:
+def build(name: str, compiler: str, arch: str, level: str) -> None:
+    recipe = Recipe.load(TOP / "recipes" / f"{name}.toml")
     for dependency in recipe.depends:
-        build(Recipe.load(dependency), compiler, arch, level)
+        build(dependency, compiler, arch, level)
 
     root = TOP / "build/apps" / f"{arch}-{level}"
-    tree = root / recipe.name
-    (root / "prefix/bin").mkdir(parents=True, exist_ok=True)
-    subprocess.run([TOP / "scripts/unpack.sh", recipe.name, tree], check=True)
-
-    variables = environment(compiler, arch, level, root / "prefix")
+    if subprocess.call([TOP / "scripts/unpack.sh", name, root / name]):
+        raise ImageError(f"there is no source for {name}")
+    command = f"{compiler} --target={arch}-linux-musl -fsysweir={level}"
     started = processor_seconds()
-    for command in (*recipe.configure, *recipe.build, *recipe.install):
-        print(f"$ {command}", flush=True)
-        subprocess.run(["sh", "-ec", command], cwd=tree, env=variables, check=True)
-    (root / f"{recipe.name}.cpu-seconds").write_text(f"{processor_seconds() - started:.1f}\n")
+    recipe.run(root / name, environment(command, f"{TOP}/build/bin", arch, level, f"{root}/prefix"))
+    (root / f"{name}.cpu-seconds").write_text(f"{processor_seconds() - started:.1f}\n")
 
 
 def main() -> None:
@@ -87,9 +42,9 @@ def main() -> None:
     parser.add_argument("--cc", default="sysweir-cc", help="a wrapper around sysweir-cc")
     options = parser.parse_args()
     try:
-        build(Recipe.load(options.name), options.cc, options.arch, options.level)
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"error: {error.cmd[-1]}: exit status {error.returncode}")
+        build(options.name, options.cc, options.arch, options.level)
+    except ImageError as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,13 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    """A test that takes `arch` runs for each; `@pytest.mark.only(arch)` narrows that."""
+    """A test that takes `arch` runs for each; `@pytest.mark.only(arch)` narrows that.
+
+    One that takes `layer` runs with flow, and on AArch64 with cfi too.
+    """
+    if "layer" in metafunc.fixturenames:
+        cfi = pytest.param("cfi", marks=pytest.mark.only("aarch64"))
+        metafunc.parametrize("layer", ["flow", cfi], scope="module")
     if "arch" not in metafunc.fixturenames:
         return
     chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
@@ -31,9 +37,9 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     def applies(item):
-        only, app = item.get_closest_marker("only"), item.get_closest_marker("app")
-        if only and item.callspec.params["arch"] != only.args[0]:
+        if any(item.callspec.params["arch"] != only.args[0] for only in item.iter_markers("only")):
             return False
+        app = item.get_closest_marker("app")
         return not app or app.args[0] in (config.getoption("app") or app.args)
 
     items[:] = filter(applies, items)

@@ -5,6 +5,7 @@
 #include "sysweir/Analysis.h"
 #include "Paths.h"
 #include "StackCheck.h"
+#include "cfi/Plan.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;
@@ -20,9 +21,9 @@ struct Analysis::Steps {
     Returns Rule = FlowObstacle.empty() ? Returns::ByTheRules : Returns::Always;
     if (Rule == Returns::Always)
       Lifted = lift(Map, *Machine, Rule);
-    CallTargets Targets(Map, Lifted);
-    Numbers Found(Map, *Machine, Lifted, Targets);
-    Graph = buildFlowGraph(Map, Lifted, Targets, Found, Rule);
+    Targets.emplace(Map, Lifted);
+    Found.emplace(Map, *Machine, Lifted, *Targets);
+    Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Rule);
 
     for (const Policy::State &S : Graph.States)
       if (!S.Number)
@@ -43,6 +44,8 @@ struct Analysis::Steps {
   CodeMap Map;
   LiftedProgram Lifted;
   std::string FlowObstacle;
+  std::optional<CallTargets> Targets;
+  std::optional<Numbers> Found;
   FlowGraph Graph;
   std::vector<std::string> Warnings;
 };
@@ -64,12 +67,19 @@ Expected<Analysis> Analysis::run(const Image &Program, const Facts &Known) {
 Policy Analysis::policy(uint32_t Layers, uint32_t LogLayers) const {
   Policy P;
   P.Architecture = Done->Map.image().arch();
-  P.Layers = Done->FlowObstacle.empty() ? Layers : Layers & ~SYSWEIR_LAYER_FLOW;
+  P.Layers = Layers & (SYSWEIR_LAYER_ORIGIN |
+                       (Done->FlowObstacle.empty() ? SYSWEIR_LAYER_FLOW : 0));
   P.LogLayers = LogLayers & P.Layers;
   P.States = Done->Graph.States;
   if (P.hasFlow())
     Order(Done->Graph).fillRows(P);
   return P;
+}
+
+Expected<CfiPlan>
+Analysis::planCfi(function_ref<std::string(uint64_t)> ObjectAt) {
+  return cfi::plan({Done->Map, *Done->Machine, *Done->Targets, Done->Graph},
+                   Done->Lifted, *Done->Found, Done->FlowObstacle, ObjectAt);
 }
 
 const std::string &Analysis::flowObstacle() const { return Done->FlowObstacle; }

@@ -60,7 +60,6 @@ private:
   Numbers &Found;
   FlowGraph G;
   RoutineId Pool = 0;
-  std::vector<const Function *> Restorers;
   DenseSet<uint64_t> PoolEntries;
   std::map<std::pair<uint32_t, Context>, RoutineId> Known;
   std::vector<unsigned> ContextCounts;
@@ -114,9 +113,16 @@ SmallVector<uint32_t, 2>
 Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
   const Choices *Set = Found.atSite(F, Passed, Number);
   InstallsHandlers |= mayBe(Set, "rt_sigaction");
-  if (!MakesCode && (mayBe(Set, "mmap") || mayBe(Set, "mprotect") ||
-                     mayBe(Set, "pkey_mprotect")))
-    MakesCode = Found.thirdArgumentMayHave(F, Number, PROT_EXEC);
+  if (mayBe(Set, "mmap") || mayBe(Set, "mprotect") ||
+      mayBe(Set, "pkey_mprotect")) {
+    Numbers::Constants Rights = Found.thirdArgument(F, Number);
+    bool Executes =
+        any_of(Rights.Known, [](uint64_t Some) { return Some & PROT_EXEC; });
+    MakesCode |= Rights.IsOpen || Executes;
+    // A site that many calls share has the third arguments of them all.
+    if (Executes && Found.numberRegisters(F) == 0 && Set)
+      G.AsksForCode = F.Entry;
+  }
 
   SmallVector<uint32_t, 2> Entered;
   auto Enter = [&](bool IsAny, uint32_t Call) {
@@ -184,7 +190,7 @@ void Builder::addPool() {
   for (const Function *F : Targets.pool()) {
     PoolEntries.insert(F->Entry);
     if (isRestorer(*F))
-      Restorers.push_back(F);
+      G.Restorers.push_back(F);
     else
       Members.push_back(routineFor(*F));
   }
@@ -199,7 +205,7 @@ void Builder::addHandler() {
   RoutineId Id = addRoutine(nullptr, 2);
   NodeId Entry = G.Routines[Id].Entry;
   SmallVector<uint32_t, 2> Returns;
-  for (const Function *F : Restorers)
+  for (const Function *F : G.Restorers)
     Returns.push_back(routineFor(*F));
   G.Nodes[Entry] = {Node::Call, true, Id, 0, {Entry + 1}, {Pool}};
   G.Nodes[Entry + 1] = {Node::Call, false, Id, 0, {}, std::move(Returns)};

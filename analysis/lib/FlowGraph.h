@@ -45,6 +45,10 @@ struct FlowGraph {
   /// None if the program cannot install a signal handler.
   std::optional<RoutineId> Handler;
   std::vector<RoutineId> Setjmps;
+  /// What handlers return to.
+  std::vector<const Function *> Restorers;
+  /// A function that some caller is known to ask for executable memory.
+  std::optional<uint64_t> AsksForCode;
   /// Where a handler may send a thread, and the nodes that stand for it.
   std::map<uint64_t, std::vector<NodeId>> Landings;
 };

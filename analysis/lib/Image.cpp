@@ -91,14 +91,17 @@ Expected<Image> Image::parse(Bytes File) {
     Expected<Bytes> Contents = Elf->getSegmentContents(Header);
     if (!Contents)
       return failure("truncated: " + toString(Contents.takeError()));
+    std::optional<Bytes> &Ours =
+        Header.p_type == PT_SYSWEIR_CFI ? Result.CfiPolicy : Result.Policy;
     if (!IsOurs)
       Result.Segments.push_back({Header.p_vaddr, *Contents, Header.p_flags});
-    else if (Header.p_type != PT_SYSWEIR_FLOW)
+    else if (Header.p_type != PT_SYSWEIR_FLOW &&
+             Header.p_type != PT_SYSWEIR_CFI)
       return failure("carries an unknown kind of policy: use a newer Sysweir");
-    else if (Result.Policy)
+    else if (Ours)
       return failure("carries more than one policy");
     else
-      Result.Policy = *Contents;
+      Ours = *Contents;
   }
 
   // The kernel runs a file whose section headers are nonsense.

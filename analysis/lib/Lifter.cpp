@@ -11,6 +11,7 @@
 #include "Lifter.h"
 #include "Draft.h"
 #include "Musl.h"
+#include "cfi/Instrumentation.h"
 
 using namespace llvm;
 
@@ -163,7 +164,9 @@ void Lifter::follow(Function &F, uint64_t Address) {
     if (I.What == Instruction::Branch || !Map.isCode(Next) ||
         (!F.Compiled && isTailCall(Map, F, Next)))
       return goTo(F, Address, Next);
-    Previous = std::exchange(Address, Next);
+    if (!cfi::isInstrumentation(cfi::wordAt(Map.image(), Address)))
+      Previous = Address;
+    Address = Next;
   }
   D.Leaders.insert(Address);
   // A jump straight to a system call may bring another number.

@@ -89,22 +89,24 @@ const Choices *Numbers::substitute(const Choices *Set, const Function &F,
   return Domain.known(std::move(Result)).Set;
 }
 
-const Choices *Numbers::fromAnyCaller(const Choices *Set, const Function &F) {
-  Choices Result;
+Numbers::Constants Numbers::fromAnyCaller(const Choices *Set,
+                                          const Function &F) {
+  Constants Result;
   SmallVector<std::pair<const Choices *, const Function *>> Work = {{Set, &F}};
   DenseSet<std::pair<const Function *, unsigned>> Seen;
   while (!Work.empty()) {
     auto [Some, In] = Work.pop_back_val();
-    if (!Some || (Some->Registers && IsInPool.test(In->Index)))
-      return nullptr;
-    append_range(Result.Constants, Some->Constants);
+    Result.IsOpen |= !Some || (Some->Registers && IsInPool.test(In->Index));
+    if (!Some)
+      continue;
+    append_range(Result.Known, Some->Constants);
     for (Reg R : registersIn(Some->Registers))
       if (Seen.insert({In, R}).second)
         for (CallSite Site : Callers[In->Index])
           Work.emplace_back(registerAt(*Site.Caller, Site.Block, R),
                             Site.Caller);
   }
-  return Domain.known(std::move(Result)).Set;
+  return Result;
 }
 
 Context Numbers::unknownContext(const Function &F) const {
@@ -125,19 +127,20 @@ const Choices *Numbers::atSite(const Function &F, const Context &Outer,
   if (const Choices *Set = registerAt(F, Block, ABI.SyscallNumber))
     return substitute(Set, F, Outer);
 
-  for (const Function &Sender : Program.Functions)
-    if (is_contained(Sender.Mentions, &F) &&
-        musl::passesNumberTo(Map, Sender.Entry, F.Entry))
-      return fromAnyCaller(Domain.entryRegister(ABI.Arguments[0]).Set, Sender);
+  for (const Function &Sender : Program.Functions) {
+    if (!is_contained(Sender.Mentions, &F) ||
+        !musl::passesNumberTo(Map, Sender.Entry, F.Entry))
+      continue;
+    Constants Sent =
+        fromAnyCaller(Domain.entryRegister(ABI.Arguments[0]).Set, Sender);
+    return Sent.IsOpen ? nullptr : Domain.known({std::move(Sent.Known)}).Set;
+  }
   return nullptr;
 }
 
-bool Numbers::thirdArgumentMayHave(const Function &F, uint32_t Block,
-                                   uint64_t Bits) {
-  const Choices *Set = fromAnyCaller(
+Numbers::Constants Numbers::thirdArgument(const Function &F, uint32_t Block) {
+  return fromAnyCaller(
       registerAt(F, Block, Machine.convention().ThirdSyscallArgument), F);
-  return !Set || any_of(Set->Constants,
-                        [&](uint64_t Argument) { return Argument & Bits; });
 }
 
 } // namespace sysweir

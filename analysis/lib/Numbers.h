@@ -28,8 +28,20 @@ public:
   const Choices *atSite(const Function &F, const Context &Outer,
                         uint32_t Block);
 
-  /// Whether the site's third argument, as from any caller, may have \p Bits.
-  bool thirdArgumentMayHave(const Function &F, uint32_t Block, uint64_t Bits);
+  /// What a register holds at the end of a block; null for anything.
+  const Choices *registerAt(const Function &F, uint32_t Block, Reg R);
+  /// Those of its registers that may become a number.
+  uint64_t numberRegisters(const Function &F) const {
+    return NumberRegisters[F.Index];
+  }
+
+  struct Constants {
+    std::vector<uint64_t> Known;
+    /// It may also be anything else.
+    bool IsOpen = false;
+  };
+  /// The site's third argument, as from any caller.
+  Constants thirdArgument(const Function &F, uint32_t Block);
 
 private:
   using RegisterSets = std::array<const Choices *, StackedReturnAddress>;
@@ -38,11 +50,10 @@ private:
     uint32_t Block;
   };
 
-  const Choices *registerAt(const Function &F, uint32_t Block, Reg R);
   void findWrappers();
   const Choices *substitute(const Choices *Set, const Function &F,
                             const Context &Outer);
-  const Choices *fromAnyCaller(const Choices *Set, const Function &F);
+  Constants fromAnyCaller(const Choices *Set, const Function &F);
 
   const CodeMap &Map;
   const Target &Machine;

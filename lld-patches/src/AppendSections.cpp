@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
-// Adds the policy and the facts to a file that lld has just written, and that
+// Adds the policies and the facts to a file that lld has just written, and that
 // therefore ends with its section headers.
 
 #include "AppendSections.h"
@@ -25,36 +25,47 @@ static uint64_t append(std::vector<uint8_t> &file, const void *data,
   return offset;
 }
 
-static void fillPhdrs(MutableArrayRef<ELF64LE::Phdr> phdrs,
-                      ELF64LE::Shdr &policy, uint64_t pageSize) {
+static uint64_t firstFreePage(ArrayRef<ELF64LE::Phdr> phdrs,
+                              uint64_t pageSize) {
   uint64_t end = 0;
   for (const ELF64LE::Phdr &phdr : phdrs)
     if (phdr.p_type == PT_LOAD)
       end = std::max<uint64_t>(end, phdr.p_vaddr + phdr.p_memsz);
-  policy.sh_flags = SHF_ALLOC;
-  policy.sh_addr = alignTo(end, pageSize) + policy.sh_offset % pageSize;
-
-  for (auto [phdr, type] :
-       zip_equal(phdrs.take_back(sparePhdrs),
-                 std::array<uint32_t, 2>{PT_LOAD, PT_SYSWEIR_FLOW})) {
-    phdr.p_type = type;
-    phdr.p_flags = PF_R;
-    phdr.p_offset = policy.sh_offset;
-    phdr.p_vaddr = phdr.p_paddr = policy.sh_addr;
-    phdr.p_filesz = phdr.p_memsz = policy.sh_size;
-    phdr.p_align = type == PT_LOAD ? pageSize : alignment;
-  }
+  return alignTo(end, pageSize);
 }
 
-Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
-                                              ArrayRef<uint8_t> policy,
-                                              ArrayRef<uint8_t> facts,
-                                              uint64_t pageSize) {
+static ELF64LE::Phdr phdrOver(uint32_t type, const ELF64LE::Shdr &first,
+                              const ELF64LE::Shdr &last, uint64_t align) {
+  ELF64LE::Phdr phdr = {};
+  phdr.p_type = type;
+  phdr.p_flags = PF_R;
+  phdr.p_offset = first.sh_offset;
+  phdr.p_vaddr = phdr.p_paddr = first.sh_addr;
+  phdr.p_memsz = last.sh_addr + last.sh_size - first.sh_addr;
+  phdr.p_filesz = phdr.p_memsz;
+  phdr.p_align = align;
+  return phdr;
+}
+
+static void applyEdits(std::vector<uint8_t> &file,
+                       ArrayRef<ELF64LE::Phdr> phdrs,
+                       const sysweir::CfiPlan &plan) {
+  for (const ELF64LE::Phdr &phdr : phdrs)
+    if (phdr.p_type == PT_LOAD)
+      for (auto [address, word] :
+           make_range(plan.Edits.lower_bound(phdr.p_vaddr),
+                      plan.Edits.lower_bound(phdr.p_vaddr + phdr.p_filesz)))
+        support::endian::write32le(
+            &file[address - phdr.p_vaddr + phdr.p_offset], word);
+}
+
+Expected<std::vector<uint8_t>>
+appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize) {
   auto obj = cantFail(object::ELFFile<ELF64LE>::create(toStringRef(linked)));
   ELF64LE::Ehdr header = obj.getHeader();
   std::vector<ELF64LE::Shdr> sections = cantFail(obj.sections()).vec();
   std::vector<ELF64LE::Phdr> phdrs = cantFail(obj.program_headers()).vec();
-  if (sections.size() + 2 >= SHN_LORESERVE)
+  if (sections.size() + 4 >= SHN_LORESERVE)
     return sysweir::failure("too many output sections");
 
   std::vector<uint8_t> file = linked.take_front(header.e_shoff).vec();
@@ -70,9 +81,35 @@ Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
     section.sh_addralign = alignment;
     return section;
   };
-  fillPhdrs(phdrs, addSection(".sysflow", policy), pageSize);
-  if (!facts.empty())
-    addSection(sysweir::ProgramFactsSection, facts);
+  uint64_t bias = firstFreePage(phdrs, pageSize) -
+                  alignDown(alignTo(file.size(), alignment), pageSize);
+  auto addLoaded = [&](StringRef name, ArrayRef<uint8_t> contents) {
+    ELF64LE::Shdr &section = addSection(name, contents);
+    section.sh_flags = SHF_ALLOC;
+    section.sh_addr = section.sh_offset + bias;
+    return section;
+  };
+
+  MutableArrayRef<ELF64LE::Phdr> spare =
+      MutableArrayRef(phdrs).take_back(sparePhdrs(added.cfi.has_value()));
+  ELF64LE::Shdr sysflow = addLoaded(".sysflow", added.sysflow);
+  spare[1] = phdrOver(PT_SYSWEIR_FLOW, sysflow, sysflow, alignment);
+  if (added.cfi && added.cfi->Obstacle.empty()) {
+    Expected<std::vector<uint8_t>> encoded =
+        sysweir::encodeCfi(added.cfi->Policy);
+    if (!encoded)
+      return encoded.takeError();
+    ELF64LE::Shdr sfp = addLoaded(".sfp", *encoded);
+    spare[2] = phdrOver(PT_SYSWEIR_CFI, sfp, sfp, alignment);
+    std::vector<uint8_t> zeroes(added.cfi->Policy.tableSize());
+    added.cfi->placeTable(addLoaded(".sfp.patches", zeroes).sh_addr);
+  }
+  spare[0] = phdrOver(PT_LOAD, sysflow, sections.back(), pageSize);
+  if (added.cfi)
+    applyEdits(file, phdrs, *added.cfi);
+  if (!added.facts.empty())
+    addSection(sysweir::ProgramFactsSection,
+               arrayRefFromStringRef(added.facts));
 
   sections[header.e_shstrndx].sh_offset =
       append(file, names.data(), names.size());

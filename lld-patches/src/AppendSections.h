@@ -4,6 +4,7 @@
 #define LLD_ELF_APPENDSECTIONS_H
 
 #include "lld/Common/LLVM.h"
+#include "sysweir/Cfi.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 #include <vector>
@@ -11,13 +12,18 @@
 namespace lld::elf {
 
 // The last program headers of the linked file, which appendSections fills: a
-// PT_LOAD, without which strip would drop the policy, and the kernel's own.
-constexpr unsigned sparePhdrs = 2;
+// PT_LOAD, without which strip would drop the policies, and one for each.
+constexpr unsigned sparePhdrs(bool withCfi) { return 2 + withCfi; }
 
-Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
-                                              ArrayRef<uint8_t> policy,
-                                              ArrayRef<uint8_t> facts,
-                                              uint64_t pageSize);
+struct Additions {
+  std::vector<uint8_t> sysflow;
+  // If cfi was asked for, even if it cannot be had.
+  std::optional<sysweir::CfiPlan> cfi;
+  std::string facts;
+};
+
+Expected<std::vector<uint8_t>>
+appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize);
 
 } // namespace lld::elf
 

@@ -2,18 +2,20 @@
 //
 // Puts a policy into the program.
 //
-// lld lays the program out and renders it as it always does, but for two spare
+// lld lays the program out and renders it as it always does, but for some spare
 // program headers. The analysis reads that image, with the facts of the object
 // files and the linker's own symbols and references. Only then is the policy's
 // size known, so it goes after everything else, where it moves no address: the
-// code that was analysed is byte for byte the code that runs.
+// code that was analysed is the code that runs, but for what cfi fills in.
 
 #include "Sysweir.h"
 #include "AppendSections.h"
+#include "Cfi.h"
 #include "CollectFacts.h"
 #include "Config.h"
 #include "Driver.h"
 #include "InputFiles.h"
+#include "OutputSections.h"
 #include "PipelineHook.h"
 #include "Writer.h"
 #include "lld/Common/ErrorHandler.h"
@@ -55,6 +57,8 @@ static StringRef unsupportedOutput() {
     return "a program that is not x86-64 or little-endian AArch64";
   if (config->shared)
     return "a shared library";
+  if ((layers & SYSWEIR_LAYER_CFI) && config->emachine != EM_AARCH64)
+    return "an x86-64 program with cfi";
   if (!ctx.sharedFiles.empty() || !config->dynamicLinker.empty())
     return "a dynamically linked program";
   if (config->oFormatBinary)
@@ -63,8 +67,24 @@ static StringRef unsupportedOutput() {
 }
 
 void reserveSysweirPhdrs(SmallVector<PhdrEntry *, 0> &phdrs) {
-  for (unsigned i = 0; layers && i < sparePhdrs; ++i)
+  for (unsigned i = 0; layers && i < sparePhdrs(layers & SYSWEIR_LAYER_CFI);
+       ++i)
     phdrs.push_back(make<PhdrEntry>(PT_NULL, 0));
+}
+
+static std::string objectAt(uint64_t address) {
+  SmallVector<InputSection *, 0> storage;
+  for (OutputSection *osec : outputSections)
+    if (osec->flags & SHF_EXECINSTR)
+      for (InputSection *sec : getInputSections(*osec, storage))
+        if (address - sec->getVA() < sec->getSize())
+          return lld::toString(sec->file);
+  return "<internal>";
+}
+
+static void warnOfFallback(StringRef kept, StringRef lost, StringRef why) {
+  warn("sysweir: enforcing " + kept + " without " + lost + ", because " + why +
+       "; -fsysweir=" + kept + " asks for that and silences this warning");
 }
 
 static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
@@ -86,28 +106,56 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   if (!analysis)
     return analysis.takeError();
 
+  Additions added;
+  if (layers & SYSWEIR_LAYER_CFI) {
+    if (Error e = analysis->planCfi(objectAt).moveInto(added.cfi))
+      return std::move(e);
+    added.cfi->Policy.OnlyLogs = logLayers & SYSWEIR_LAYER_CFI;
+  }
   for (const std::string &warning : analysis->warnings())
     warn("sysweir: " + warning);
   sysweir::Policy policy = analysis->policy(layers, logLayers);
-  if (policy.Layers != layers)
-    warn("sysweir: enforcing origin without flow, because " +
-         analysis->flowObstacle() +
-         "; -fsysweir=origin asks for that and silences this warning");
+  if ((layers & SYSWEIR_LAYER_FLOW) && !policy.hasFlow())
+    warnOfFallback("origin", added.cfi ? "flow and cfi" : "flow",
+                   analysis->flowObstacle());
+  else if (added.cfi && !added.cfi->Obstacle.empty())
+    warnOfFallback("flow", "cfi", added.cfi->Obstacle);
 
-  Expected<std::vector<uint8_t>> section = sysweir::encodePolicy(policy);
-  if (!section)
-    return section.takeError();
-  if (config->strip != StripPolicy::None)
-    encodedFacts->clear();
-  return appendSections(linked, *section, arrayRefFromStringRef(*encodedFacts),
-                        config->maxPageSize);
+  if (Error e = sysweir::encodePolicy(policy).moveInto(added.sysflow))
+    return std::move(e);
+  if (config->strip == StripPolicy::None)
+    added.facts = std::move(*encodedFacts);
+  return appendSections(linked, std::move(added), config->maxPageSize);
+}
+
+static const ELFFileBase *findInstrumented() {
+  if (config->ekind != ELF64LEKind || config->emachine != EM_AARCH64)
+    return nullptr;
+  for (const ELFFileBase *file : ctx.objectFiles) {
+    auto obj = file->getObj<object::ELF64LE>();
+    auto headers = file->getELFShdrs<object::ELF64LE>();
+    StringRef names = CHECK(obj.getSectionStringTable(headers), file);
+    for (const auto &header : headers)
+      if (CHECK(obj.getSectionName(header, names), file) ==
+          sysweir::CfiMarkerSection)
+        return file;
+  }
+  return nullptr;
 }
 
 std::vector<uint8_t> addSysweirPolicy(ArrayRef<uint8_t> linked) {
   std::vector<uint8_t> file;
-  if (layers && !config->relocatable)
-    if (Error e = protect(linked).moveInto(file))
-      error("sysweir: " + llvm::toString(std::move(e)));
+  if (config->relocatable)
+    return file;
+  // Instrumented code would overwrite registers that the other code keeps.
+  if (const ELFFileBase *stray =
+          layers & SYSWEIR_LAYER_CFI ? nullptr : findInstrumented())
+    error("sysweir: " + lld::toString(stray) +
+          " was compiled with -fsysweir=cfi, so the link needs that too");
+  else if (layers)
+    handleAllErrors(protect(linked).moveInto(file), [](const ErrorInfoBase &e) {
+      error("sysweir: " + e.message());
+    });
   return file;
 }
 

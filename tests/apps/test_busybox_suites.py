@@ -20,7 +20,7 @@ def members(arch, part):
 
 
 @pytest.mark.parametrize(("part", "least"), [("bc", 50), ("others", 600), ("ash", 300)])
-def test_suites(arch, part, least, tmp_path):
+def test_suites(arch, layer, part, least, tmp_path):
     def run(level):
         results, violations = busybox.run_suites(
             arch, level, *members(arch, part), tmp_path / level, SECONDS[part]
@@ -30,7 +30,7 @@ def test_suites(arch, part, least, tmp_path):
 
     plain, protected = (
         kept(arch, level, f"busybox-{part}", [app_root(arch, level) / "prefix/bin/busybox"], run)
-        for level in ("none", "flow")
+        for level in ("none", layer)
     )
     assert protected == plain
     assert sum(busybox.count_passed(protected)) > least

@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.tools import BUILD, app_root, inspect
+from support.tools import app_root, inspect, layers_of
 
 WORKLOADS = sorted((Path(__file__).parent / "workloads").glob("*.sh"))
-LEVELS = ("none", "flow")
 
 
 def for_each(paths):
@@ -16,9 +15,9 @@ def for_each(paths):
 
 
 @pytest.mark.parametrize("script", for_each(WORKLOADS))
-def test_workload(arch, script, tmp_path):
+def test_workload(arch, layer, script, tmp_path):
     commands = {}
-    for level in LEVELS:
+    for level in ("none", layer):
         path = (
             f"{app_root(arch, level)}/prefix/bin:{app_root(arch, 'none')}/prefix/bin:/usr/bin:/bin"
         )
@@ -28,17 +27,15 @@ def test_workload(arch, script, tmp_path):
         )
     outcomes = run_batch(arch, commands, tmp_path, timeout=900)
     assert outcomes["none"].status == 0 and outcomes["none"].output, outcomes["none"].output
-    assert outcomes["flow"] == outcomes["none"]
+    assert outcomes[layer] == outcomes["none"]
 
 
-def test_every_program_has_a_complete_policy(arch):
-    programs = sorted((BUILD / f"apps/{arch}-flow/prefix/bin").iterdir())
+def test_every_program_has_a_complete_policy(arch, layer):
+    programs = sorted((app_root(arch, layer) / "prefix/bin").iterdir())
     policies = {
         path.name: inspect(path) for path in programs if path.read_bytes()[:4] == b"\x7fELF"
     }
     assert policies
     assert not [
-        name
-        for name, p in policies.items()
-        if p["layers"] != ["origin", "flow"] or not p["complete"]
+        name for name, p in policies.items() if p["layers"] != layers_of(layer) or not p["complete"]
     ]

@@ -1,5 +1,6 @@
 // Generated code in a static buffer, called by its name or through a variable.
 // runs: name variable
+// cfi-warns: enforcing flow without cfi, because mprotect is asked for exec
 #include "case.h"
 
 #ifdef __x86_64__

@@ -1,4 +1,5 @@
 // Generated code calls back into C, several times.
+// cfi-warns: enforcing flow without cfi, because mprotect is asked for exec
 #include "case.h"
 
 typedef void (*callback)(void);

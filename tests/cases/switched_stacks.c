@@ -1,5 +1,6 @@
 // Coroutines. No order can be derived, so the link falls back to origin.
-// warns: enforcing origin without flow, because switch_to
+// warns: enforcing origin without flow
+// warns: , because switch_to
 #include "case.h"
 
 void switch_to(void **save, void *load);

@@ -128,7 +128,7 @@ def test_nested_response_files_and_spaces(arch, project):
         ("--ld-path=/usr/bin/ld", "--ld-path"),
         ("-m32", "-m32"),
         ("--target=riscv64-linux-musl", "riscv64"),
-        ("-fsysweir=cfi", "cfi"),
+        ("--target=x86_64-linux-musl -fsysweir=cfi", "cfi"),
         ("-fsysweir=flwo", "flwo"),
         ("-fsysweir-log=all", "'all'"),
     ],

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.tools import BUILD, LLVM, TOP, call, cc, inspect
+from support.tools import BUILD, LAYERS, LLVM, TOP, call, cc, inspect
 
 CASES = TOP / "tests/cases"
 CASE_BROKEN = 99
@@ -29,20 +29,39 @@ class Build:
     def words(self, name):
         return " ".join(directives(self.source, name)).split()
 
+    def baseline(self):
+        return str(self).removesuffix("-fsysweir=cfi") + ".none"
+
     def runs(self):
         return self.words("runs") or [""]
 
     def applies_to(self, arch):
-        return arch in (self.words("only") or [arch])
+        return all(arch == only for only in self.architectures())
+
+    def architectures(self):
+        return self.words("only") + ["aarch64"] * self.has_cfi()
+
+    def has_cfi(self):
+        return "=cfi" in self.flags
+
+    def warnings(self):
+        texts = directives(self.source, "warns")
+        return texts + directives(self.source, "cfi-warns") * self.has_cfi()
 
 
-BUILDS = [
+PLAIN_BUILDS = [
     Build(source, flags)
     for source in sorted(CASES.glob("*.c"))
     for flags in ["-O0", "-O2", *directives(source, "flags")]
 ]
+# What links foreign code has a test of its own.
+BUILDS = PLAIN_BUILDS + [
+    Build(build.source, f"{build.flags} -fsysweir=cfi")
+    for build in PLAIN_BUILDS
+    if not build.words("links") and "-fsysweir" not in build.flags
+]
 PARAMETERS = [
-    pytest.param(build, id=str(build), marks=[pytest.mark.only(a) for a in build.words("only")])
+    pytest.param(build, id=str(build), marks=[pytest.mark.only(a) for a in build.architectures()])
     for build in BUILDS
 ]
 
@@ -61,13 +80,13 @@ def foreign_input(arch, source, strip_options, directory):
     return archive
 
 
-def link(arch, build, program, *flags):
+def link(arch, build, program, *flags, status=0):
     inputs = [
         foreign_input(arch, CASES / name, build.words("strips"), program.parent)
         for name in build.words("links")
     ]
     arguments = [*build.flags.split(), *build.words("always"), *flags, build.source, *inputs]
-    return cc(arch, *arguments, "-o", program).stderr
+    return cc(arch, *arguments, "-o", program, status=status).stderr
 
 
 @dataclass
@@ -82,8 +101,10 @@ def session(arch, tmp_path_factory):
     directory = tmp_path_factory.mktemp("cases")
     warnings, commands = {}, {}
     for build in (build for build in BUILDS if build.applies_to(arch)):
-        for suffix, flags in {"": [], ".none": ["-fsysweir=none"]}.items():
-            program = directory / f"{build}{suffix}"
+        for name, flags in {str(build): [], build.baseline(): ["-fsysweir=none"]}.items():
+            if name in warnings:
+                continue
+            program = directory / name
             warnings[program.name] = link(arch, build, program, *flags)
             for run in build.runs():
                 commands[program.name, run] = "exec " + shell_words(program, *run.split())
@@ -93,7 +114,7 @@ def session(arch, tmp_path_factory):
 @pytest.mark.parametrize("build", PARAMETERS)
 def test_runs_as_if_unprotected(session, build):
     for run in build.runs():
-        protected, plain = session.outcomes[str(build), run], session.outcomes[f"{build}.none", run]
+        protected, plain = (session.outcomes[name, run] for name in (str(build), build.baseline()))
         assert plain.status != CASE_BROKEN, plain.output
         assert plain.status == 0 or build.source.stem == "endings"
         assert protected == plain
@@ -102,15 +123,26 @@ def test_runs_as_if_unprotected(session, build):
 @pytest.mark.parametrize("build", PARAMETERS)
 def test_policy_is_whole_or_says_why(session, build):
     policy, warnings = inspect(session.directory / str(build)), session.warnings[str(build)]
-    expected = directives(build.source, "warns")
+    expected = build.warnings()
     assert all(text in warnings for text in expected) and bool(warnings) == bool(expected), warnings
     has_flow = "without flow" not in warnings and "=origin" not in build.flags
-    assert policy["layers"] == ["origin", "flow"][: 1 + has_flow]
+    has_cfi = has_flow and build.has_cfi() and "without cfi" not in warnings
+    assert policy["layers"] == LAYERS[: 1 + has_flow + has_cfi]
     assert policy["complete"] == ("at run time" not in warnings)
 
 
-def test_without_a_vdso_or_its_clock(arch, session, tmp_path):
-    commands = {"clocks": shell_words(session.directory / "vdso_fallback-O2")}
+@pytest.mark.only("aarch64")
+def test_cfi_names_each_foreign_object(arch, tmp_path):
+    build = Build(CASES / "foreign_code.c", "-O2 -fsysweir=cfi")
+    errors = link(arch, build, tmp_path / "program", status=1)
+    assert re.search(r"/assembly-\w+\.o: \w+ is not instrumented for cfi", errors), errors
+    assert re.search(r"gcc\.a\(gcc\.o\): \w+ is not instrumented for cfi", errors), errors
+    assert not (tmp_path / "program").exists()
+
+
+def test_without_a_vdso_or_its_clock(arch, layer, session, tmp_path):
+    name = "vdso_fallback-O2" + "-fsysweir=cfi" * (layer == "cfi")
+    commands = {"clocks": shell_words(session.directory / name)}
     # Only x86-64 has a switch for the vDSO itself.
     boots = ["clocksource=jiffies nohz=off highres=off"] + ["vdso=0"] * (arch == "x86_64")
     for number, boot in enumerate(boots):

@@ -6,7 +6,17 @@ import struct
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.tools import KILLED, LLVM, SYSEMBED, TOP, call, cc, compile_text, run_in_guest
+from support.tools import (
+    KILLED,
+    LLVM,
+    SYSEMBED,
+    TOP,
+    call,
+    cc,
+    compile_text,
+    run_in_guest,
+    symbol_address,
+)
 
 LEVELS = {
     "none": ["-fsysweir=none"],
@@ -25,9 +35,7 @@ ATTACKS = {
 
 
 def attack_command(program, attack):
-    symbols = call(LLVM / "llvm-nm", program).stdout
-    address = re.search(rf"^(\w+) . {ATTACKS[attack][1]}$", symbols, re.MULTILINE)[1]
-    return [program, attack, address]
+    return [program, attack, f"{symbol_address(program, ATTACKS[attack][1]):x}"]
 
 
 @pytest.fixture(scope="module")

@@ -14,11 +14,12 @@ TRACING = "/sys/kernel/tracing"
 
 
 @pytest.fixture(scope="module", params=TYPES)
-def programs(arch, tmp_path_factory, request):
+def programs(arch, layer, tmp_path_factory, request):
     """Those that exec no others have a filter too, so that every layer meets the tracer."""
     directory = tmp_path_factory.mktemp("tracing")
     for name in ("cases/processes", "cases/pointers", "cases/setxid", "programs/tracer"):
-        cc(arch, "-O2", "-g", TOP / f"tests/{name}.c", "-o", directory / name.split("/")[1])
+        source, program = TOP / f"tests/{name}.c", directory / name.split("/")[1]
+        cc(arch, f"-fsysweir={layer}", "-O2", "-g", source, "-o", program)
     for program in (directory / "pointers", directory / "setxid"):
         call(SYSEMBED, "embed", program, "--type", request.param, "-o", program)
     return directory

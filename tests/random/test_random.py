@@ -31,10 +31,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seeds", boots, ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 
 
-def test_no_violation(arch, seeds, tmp_path):
+def test_no_violation(arch, layer, seeds, tmp_path):
     def link(args):
         # A warning would mean an open site or no flow layer, and so a test of nothing.
-        assert cc(arch, *args).stderr == "", args
+        assert cc(arch, f"-fsysweir={layer}", *args).stderr == "", args
 
     outcomes = run_programs(arch, seeds, tmp_path, link)
     failed = {

@@ -62,7 +62,9 @@ def run_suites(arch, level, applets, ash_modules, directory, timeout):
         commands["ash"] = (
             f"cd {work}/shell/ash_test && {applets_first} ./run-all {' '.join(ash_modules)}"
         )
-    outcomes = run_batch(arch, commands, directory, *ONE_CPU, timeout=timeout)
+    # cfi is checked at interrupts, of which a second CPU brings more kinds.
+    cpus = () if level == "cfi" else ONE_CPU
+    outcomes = run_batch(arch, commands, directory, *cpus, timeout=timeout)
     assert outcomes["setup"].status == 0, outcomes["setup"].output
     results = Counter(RESULT.findall("".join(outcome.output for outcome in outcomes.values())))
     return results, [line for outcome in outcomes.values() for line in outcome.violations]

@@ -1,14 +1,17 @@
 """The commands under test."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
 CC, RUN, SYSEMBED = (BUILD / "bin" / name for name in ("sysweir-cc", "sysweir-run", "sysembed"))
+IMAGE = BUILD / "bin/sysweir-image"
 LLVM = Path("/usr/lib/llvm-19/bin")
 KILLED = 159
+LAYERS = ["origin", "flow", "cfi"]
 
 
 def call(*args, status=0, **options):
@@ -38,6 +41,15 @@ def inspect(program):
 
 def run_in_guest(*args, timeout=120, **options):
     return call(RUN, "--timeout", timeout, *args, **options)
+
+
+def layers_of(level):
+    return LAYERS[: LAYERS.index(level) + 1]
+
+
+def symbol_address(program, name):
+    symbols = call(LLVM / "llvm-nm", program).stdout
+    return int(re.search(rf"^(\w+) . {name}$", symbols, re.MULTILINE)[1], 16)
 
 
 def app_root(arch, level):

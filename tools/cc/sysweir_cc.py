@@ -9,7 +9,7 @@ import sys
 
 CLANG = "/usr/lib/llvm-19/bin/clang"
 ARCHITECTURES = ("x86_64", "aarch64")
-LEVELS = ("none", "origin", "flow")
+LEVELS = ("none", "origin", "flow", "cfi")
 
 HELP = """\
 usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
@@ -18,6 +18,8 @@ usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
 A drop-in C compiler for musl. It links a static PIE, unless told -static or
 -no-pie, and gives it a policy that a Sysweir kernel enforces.
 
+  -fsysweir=cfi       also control-flow integrity, on AArch64 with pointer
+                      authentication; give it to every compile and the link
   -fsysweir=flow      system calls only from their own instructions, and only
                       in an order that the code allows (the default)
   -fsysweir=origin    only from their own instructions
@@ -151,13 +153,14 @@ class Invocation:
             self.passed += [option, *values]
 
     def check_layers(self) -> None:
-        if self.level == "cfi":
-            raise UsageError("-fsysweir=cfi is not in this version: use flow, origin or none")
         if self.level not in LEVELS:
-            raise UsageError(f"unknown level in -fsysweir={self.level}: use flow, origin or none")
+            raise UsageError(f"unknown level in -fsysweir={self.level}: use {', '.join(LEVELS)}")
         for layer in self.log_layers:
             if layer not in LEVELS[1:]:
-                raise UsageError(f"unknown layer '{layer}' in -fsysweir-log: use origin or flow")
+                known = ", ".join(LEVELS[1:])
+                raise UsageError(f"unknown layer '{layer}' in -fsysweir-log: use {known}")
+        if self.level == "cfi" and self.arch != "aarch64":
+            raise UsageError("-fsysweir=cfi needs --target=aarch64-linux-musl")
 
     def makes_program(self) -> bool:
         if self.options & STOPS_BEFORE_LINK or "-r" in self.options:
@@ -173,8 +176,20 @@ def quietly(options: list[str]) -> list[str]:
     return ["--start-no-unused-arguments", *options, "--end-no-unused-arguments"]
 
 
+def cfi_options(wanted: Invocation, plugin: str) -> list[str]:
+    options = ["-ffixed-x27", "-ffixed-x28", "-D__SYSWEIR_CFI__=1"]
+    # Loaded a second way, so that it is there when clang reads its option.
+    for word in ("-load", plugin, "-mllvm", "-sysweir-cfi"):
+        options += ["-Xclang", word]
+    # The oldest CPU that can run the program.
+    if not any(option.startswith(("-march=", "-mcpu=")) for option in wanted.options):
+        options.append("-march=armv8.2-a+pauth")
+    return options
+
+
 def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
-    sysroot = f"{lib}/{wanted.arch}/sysroot"
+    sysroot = f"{lib}/{wanted.arch}/sysroot" + "-cfi" * (wanted.level == "cfi")
+    plugin = f"{lib}/sysweir-plugin.so"
     if not os.path.isdir(sysroot):
         raise UsageError(f"there is no sysroot for {wanted.arch}: run 'make ARCH={wanted.arch}'")
 
@@ -194,7 +209,9 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
     # A static program has no PLT to avoid: -fno-plt would only make direct calls indirect.
     required.append("-fplt")
     if wanted.level != "none":
-        required.append(f"-fpass-plugin={lib}/sysweir-plugin.so")
+        required.append(f"-fpass-plugin={plugin}")
+    if wanted.level == "cfi":
+        required += cfi_options(wanted, plugin)
     if wanted.makes_program():
         is_pie = "-static-pie" in wanted.options or not wanted.options & {
             "-static",

@@ -21,6 +21,8 @@ struct Violation {
   uint64_t Site = 0, PreviousSite = 0;
   /// For the set layer, whose site may be in a library.
   std::string Source, SiteFile, Program;
+  /// For the cfi layer: where the kernel saw it.
+  std::string Check;
 };
 
 /// Undoes the kernel's quotes and \\xNN.
@@ -68,6 +70,7 @@ std::optional<Violation> parseViolation(StringRef Line) {
     return std::nullopt;
   V.Program = sys::path::filename(unquote(Field("exe")));
   V.Source = Field("filter");
+  V.Check = Field("check");
   V.SiteFile = unquote(Field("file"));
   return V;
 }
@@ -81,6 +84,8 @@ public:
       printSet(V);
     else if (V.Layer == "origin")
       printOrigin(V);
+    else if (V.Layer == "cfi")
+      printCfi(V);
     else
       printFlow(V);
   }
@@ -178,6 +183,26 @@ private:
     printRemedy("flow");
     outs() << "             (one that edits jump buffers or signal frames "
               "needs -fsysweir=origin)\n";
+  }
+
+  void printCfi(const Violation &V) {
+    outs() << "  cfi: ";
+    if (V.Check == "handler")
+      outs() << "the kernel was about to run another call than " << V.Syscall
+             << ", through a tracer or a fault\n";
+    else if (V.Check == "entry")
+      outs() << "no path in the code leads to this " << V.Syscall
+             << " the way it came, or its number was changed\n";
+    else
+      outs() << "the thread did not get here along a path in the code\n";
+    outs() << "    in       "
+           << (File.image().code(V.Site).empty() ? "no code of the program"
+                                                 : place(V.Site))
+           << '\n';
+    if (V.PreviousSite)
+      outs() << "    after    " << V.Previous << " in " << place(V.PreviousSite)
+             << '\n';
+    printRemedy("cfi");
   }
 
   static void printRemedy(StringRef Layer) {

@@ -39,6 +39,9 @@ Expected<Confinement> Input::confinement() const {
   Confinement Result;
   if (Error E = policy().moveInto(Result.Sites))
     return std::move(E);
+  if (std::optional<Bytes> Section = Program.cfiPolicy())
+    if (Error E = decodeCfi(*Section).moveInto(Result.Cfi))
+      return createFileError(Path, std::move(E));
   if (Program.hasDamagedSections() && !Result.Sites.Layers)
     return createFileError(
         Path, failure("truncated, or its section headers are damaged: the "

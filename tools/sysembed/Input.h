@@ -17,6 +17,7 @@ namespace sysembed {
 struct Confinement {
   /// With no layers if there is no .sysflow.
   sysweir::Policy Sites;
+  std::optional<sysweir::CfiPolicy> Cfi;
   std::vector<sysweir::Filter> Filters;
   /// The program installs its one filter itself.
   bool IsInjected = false;

@@ -21,6 +21,11 @@ StringRef typeName(const Filter &F) {
   return std::holds_alternative<Xfilter>(F.Rules) ? "xfilter" : "seccomp";
 }
 
+std::string inWords(ArrayRef<std::string> Items) {
+  return join(Items.drop_back(), ", ") + (Items.size() > 1 ? " and " : "") +
+         Items.back();
+}
+
 class Report {
 public:
   Report(Input &File, const Confinement &Carried, const Root &System);
@@ -31,6 +36,9 @@ public:
 private:
   std::string BuildId;
   const Policy &P;
+  const std::optional<CfiPolicy> &Cfi;
+  /// Where a system call may come without a first link.
+  std::vector<std::string> UnlinkedSites;
   ArrayRef<Filter> Filters;
   Summary S;
   SetSummary Set;
@@ -43,10 +51,13 @@ private:
 };
 
 Report::Report(Input &File, const Confinement &Carried, const Root &System)
-    : BuildId(File.image().buildId()), P(Carried.Sites),
+    : BuildId(File.image().buildId()), P(Carried.Sites), Cfi(Carried.Cfi),
       Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
-      Layers(layerNames(!Filters.empty(), P.Layers)),
-      LogLayers(layerNames(Set.Actions == Names{"log"}, P.LogLayers)),
+      Layers(layerNames(!Filters.empty(),
+                        P.Layers | (Cfi ? SYSWEIR_LAYER_CFI : 0))),
+      LogLayers(layerNames(Set.Actions == Names{"log"},
+                           P.LogLayers |
+                               (Cfi && Cfi->OnlyLogs ? SYSWEIR_LAYER_CFI : 0))),
       Warnings(Carried.Notes.Gaps),
       Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
       IsInjected(Carried.IsInjected) {
@@ -59,6 +70,11 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
     if (std::string Text = describeOpenSite(File, Site);
         !is_contained(Warnings, Text))
       Warnings.push_back(Text);
+  for (const sfp_site &Site : Cfi ? ArrayRef(Cfi->Sites) : std::nullopt)
+    if (std::string Function = File.functionAt(Site.address);
+        Site.flags & SFP_SITE_UNLINKED)
+      UnlinkedSites.push_back(Function.empty() ? hex(Site.address)
+                                               : printable(Function));
   if (!Lacking.empty())
     Warnings.push_back("its filter lacks calls that its code can make: " +
                        abridged(Lacking));
@@ -118,6 +134,18 @@ void Report::printJson() const {
     Json.attributeBegin("mean_next");
     Json.rawValue(formatv("{0:f2}", S.MeanNext).str());
     Json.attributeEnd();
+    if (!Cfi)
+      return;
+    Json.attributeObject("cfi", [&] {
+      Json.attribute("states", Cfi->States.size());
+      Json.attribute("patches", Cfi->Patches.size() + Cfi->Links.size());
+      List("unlinked_sites", UnlinkedSites);
+      Json.attributeArray("classes", [&] {
+        for (const sfp_class &Class : Cfi->Classes)
+          Json.value(
+              json::Object{{"targets", Class.targets}, {"calls", Class.calls}});
+      });
+    });
   });
   outs() << '\n';
 }
@@ -144,10 +172,9 @@ void Report::printText(StringRef Path) const {
     outs() << ", no policy\n";
     return;
   }
-  outs() << (Layers.size() == 1 ? ", layer " : ", layers ")
-         << join(Layers, " and ");
+  outs() << (Layers.size() == 1 ? ", layer " : ", layers ") << inWords(Layers);
   if (!LogLayers.empty())
-    outs() << " (" << join(LogLayers, " and ") << " only logged)";
+    outs() << " (" << inWords(LogLayers) << " only logged)";
   outs() << "\n  syscalls  " << Syscalls.size() << " of "
          << allSyscalls(P.Architecture).size();
   if (Syscalls.size() > NamesShown)
@@ -170,6 +197,14 @@ void Report::printText(StringRef Path) const {
   if (P.hasFlow())
     outs() << "  flow      " << P.States.size() << " states; on average "
            << format("%.1f", S.MeanNext) << " syscalls may come next\n";
+  if (Cfi)
+    outs() << "  cfi       " << Cfi->States.size() << " states; "
+           << Cfi->Classes.size()
+           << " classes of call targets, the largest with "
+           << (Cfi->Classes.empty() ? 0 : Cfi->Classes[0].targets) << '\n';
+  if (!UnlinkedSites.empty())
+    outs() << "  unlinked  the number is not always a constant in "
+           << join(UnlinkedSites, " ") << '\n';
   for (const std::string &Warning : Warnings)
     outs() << "  warning   " << Warning << '\n';
 }

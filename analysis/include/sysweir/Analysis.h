@@ -5,6 +5,7 @@
 #ifndef SYSWEIR_ANALYSIS_H
 #define SYSWEIR_ANALYSIS_H
 
+#include "sysweir/Cfi.h"
 #include "sysweir/Facts.h"
 #include "sysweir/Policy.h"
 #include <memory>
@@ -38,8 +39,12 @@ public:
   Analysis(Analysis &&) noexcept;
   ~Analysis();
 
-  /// With those of \p Layers that can be enforced.
+  /// With those of origin and flow in \p Layers that can be enforced.
   Policy policy(uint32_t Layers, uint32_t LogLayers) const;
+
+  /// \p ObjectAt names the input that an address came from, for errors.
+  llvm::Expected<CfiPlan>
+  planCfi(llvm::function_ref<std::string(uint64_t)> ObjectAt);
 
   /// Why the flow layer cannot be enforced; empty if it can.
   const std::string &flowObstacle() const;

@@ -57,6 +57,7 @@ public:
 
   /// The policy that the kernel would load.
   std::optional<Bytes> policy() const { return Policy; }
+  std::optional<Bytes> cfiPolicy() const { return CfiPolicy; }
   /// The filter sections. The kernel refuses more than one.
   llvm::ArrayRef<Bytes> filters() const { return Filters; }
   /// The injected section, if the program starts in it.
@@ -81,7 +82,7 @@ private:
   std::vector<Segment> Segments;
   /// Sections where there are any, as a segment of code may hold data too.
   std::vector<Segment> Code;
-  std::optional<Bytes> Policy;
+  std::optional<Bytes> Policy, CfiPolicy;
   std::vector<Bytes> Filters;
   Bytes Injected, FilterNotes, Facts;
 };

@@ -48,7 +48,8 @@ struct Layer {
   llvm::StringLiteral Name;
 };
 inline constexpr Layer AllLayers[] = {{SYSWEIR_LAYER_ORIGIN, "origin"},
-                                      {SYSWEIR_LAYER_FLOW, "flow"}};
+                                      {SYSWEIR_LAYER_FLOW, "flow"},
+                                      {SYSWEIR_LAYER_CFI, "cfi"}};
 
 /// Fails if the policy is past one of the kernel's limits.
 llvm::Expected<std::vector<uint8_t>> encodePolicy(const Policy &P);

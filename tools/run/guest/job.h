@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
-// What the host asks of the guest. sysweir_run/job.py writes it.
+// A program to run in the guest: sysweir-run's, or a service of an image.
+// sysweir_run/job.py writes it.
 
 #ifndef SYSWEIR_GUEST_JOB_H
 #define SYSWEIR_GUEST_JOB_H
@@ -20,12 +21,19 @@ struct job {
   const char *directory;
   /// Programs that stand in for the host's, or null.
   const char *tools;
+  /// The rows and columns of a terminal to run on, or null.
+  const char *terminal;
+  /// Of a service: the file that it writes to, and its port or null.
+  const char *output, *port;
 };
 
-/// Tells the host that the runner itself has failed, with errno, and ends.
+/// Says that the guest's own program has failed, with errno, and ends.
 _Noreturn void fail(const char *what);
 
 struct job read_job(const char *path);
-void enter_host_root(const struct job *job);
+/// In a new process: execs the job's program. A job without one waits for ever.
+_Noreturn void become(const struct job *job, const int streams[3]);
+/// A status from wait(), as a shell would give it.
+int shell_status(int status);
 
 #endif

@@ -9,13 +9,18 @@ import pwd
 import re
 import shutil
 import signal
+import socket
 import sys
+import termios
 import threading
 import time
+import tty
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 from .channel import Frame
+from .image import DEBUG, KERNEL, SHELL, Image
 from .job import Job, RunnerError
 from .kernel_log import KernelLog
 from .kvm import accelerate
@@ -30,7 +35,10 @@ MAX_CPUS = 8
 DESCRIPTION = """\
 Boot the Sysweir kernel under QEMU and run PROGRAM as if it were local. The guest
 sees this machine's files at the same paths, copy-on-write, and has loopback for
-its only network. Violations appear on stderr."""
+its only network. Violations appear on stderr.
+
+With --image it boots that image instead, and PROGRAM is the image's own. Without
+one you get its shell. Changes to the disk are not kept."""
 
 EPILOG = """\
 exit status: the program's; 128+N after signal N (159 is a violation); 124 after
@@ -39,7 +47,8 @@ a time-out; 125 if the runner failed; 126 or 127 if PROGRAM could not be run.
 examples:
   sysweir-run ./hello
   sysweir-run --rw out --timeout 60 -- ./tool -o out/result < input
-  sysweir-run --append sysweir.permissive=1 --log kernel.log ./daemon"""
+  sysweir-run --append sysweir.permissive=1 --log kernel.log ./daemon
+  sysweir-run --image build/image --forward 8080:80"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -57,6 +66,13 @@ def size(text: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]*[MGmg]?", text):
         raise ValueError
     return text
+
+
+def ports(text: str) -> tuple[int, int]:
+    ours, _, theirs = text.partition(":")
+    if not all(0 < int(port) < 1 << 16 for port in (ours, theirs or ours)):
+        raise ValueError
+    return int(ours), int(theirs or ours)
 
 
 def parse_arguments(lib: Path) -> argparse.Namespace:
@@ -96,8 +112,21 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         metavar="ARGS",
         help="add to the kernel's command line",
     )
+    add("--image", type=Path, metavar="DIR", help="boot this output of sysweir-image")
+    add(
+        "--forward",
+        type=ports,
+        action="append",
+        default=[],
+        metavar="PORT[:GUEST]",
+        help="lead this port of 127.0.0.1 to the guest",
+    )
     add("--kernel", type=Path, metavar="FILE", help="boot this kernel image instead")
-    add("--user", metavar="NAME", help="run as this user of this machine (default: root)")
+    add(
+        "--user",
+        metavar="NAME",
+        help="run as this user of this machine, or of the image (default: root)",
+    )
     add("--log", type=Path, metavar="FILE", help="keep the kernel's log")
     add(
         "--count-instructions",
@@ -108,8 +137,10 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
     options = parser.parse_args()
     if options.args[:1] == ["--"]:
         del options.args[0]
-    if not options.args:
+    if not options.args and not options.image:
         parser.error("name a program to run")
+    if options.image and options.rw:
+        parser.error("--rw: an image does not see this machine's files")
     if options.kernel and not options.kernel.is_file():
         parser.error(f"--kernel: '{options.kernel}' is not a file")
     return options
@@ -153,7 +184,42 @@ def make_job(options: argparse.Namespace, machine: Machine) -> Job:
     return Job(options.args, os.getcwd(), environment, writable, ids, tools)
 
 
-def relay(guest: Guest, log: KernelLog, deadline: float | None) -> int:
+def make_image_job(options: argparse.Namespace, image: Image) -> Job:
+    name = options.user or "root"
+    if name not in image.users:
+        raise RunnerError(f"--user: the image has no user '{name}'")
+    user = image.users[name]
+    environment, terminal = user.environment(name), None
+    if not options.args and not image.has_shell:
+        print(
+            "sysweir-run: the image has no shell, and runs until you press Ctrl-C", file=sys.stderr
+        )
+    elif not options.args and os.isatty(0):
+        environment["TERM"], terminal = os.environ.get("TERM", "vt100"), shutil.get_terminal_size()
+    args = options.args or [SHELL] * image.has_shell
+    return Job(args, "/", environment, ids=[user.uid, user.gid], terminal=terminal)
+
+
+def require_free(port: int) -> None:
+    """QEMU would not say why it cannot have it."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise RunnerError(f"--forward: port {port}: {os.strerror(error.errno or 0)}") from None
+
+
+@contextlib.contextmanager
+def raw_terminal() -> Iterator[None]:
+    """Every key goes to the guest's own terminal, Ctrl-C too."""
+    before = termios.tcgetattr(0)
+    tty.setraw(0, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(0, termios.TCSANOW, before)
+
+
+def relay(guest: Guest, log: KernelLog, deadline: float | None, ready: Callable[[], object]) -> int:
     boot_deadline = time.monotonic() + BOOT_SECONDS
     waiting_until: float | None = min(boot_deadline, deadline or boot_deadline)
     streams = {Frame.STDOUT: sys.stdout, Frame.STDERR: sys.stderr}
@@ -178,6 +244,7 @@ def relay(guest: Guest, log: KernelLog, deadline: float | None) -> int:
             log.add(data)
         elif kind is Frame.READY:
             waiting_until = deadline
+            ready()
             threading.Thread(target=guest.channel.feed, args=[0], daemon=True).start()
         elif kind is Frame.FAILURE:
             raise RunnerError(f"in the guest: {data.decode(errors='replace')}")
@@ -187,7 +254,12 @@ def relay(guest: Guest, log: KernelLog, deadline: float | None) -> int:
 
 def run(lib: Path) -> int:
     options = parse_arguments(lib)
-    arch = options.arch or architecture_of(options.args[0])
+    image = Image.load(options.image) if options.image else None
+    arch = image.arch if image else options.arch or architecture_of(options.args[0])
+    if arch not in ARCHITECTURES or options.arch not in (None, arch):
+        raise RunnerError(f"the image is for {arch}")
+    for port, _ in options.forward:
+        require_free(port)
     machine = Machine(
         arch,
         lib / arch,
@@ -195,15 +267,25 @@ def run(lib: Path) -> int:
         options.memory,
         " ".join(options.append),
         options.count_instructions,
-        options.kernel,
+        options.kernel or (image and image.directory / KERNEL),
+        image=image.directory if image else None,
+        forwards=tuple(options.forward),
     )
-    job = make_job(options, machine)
+    job = make_image_job(options, image) if image else make_job(options, machine)
     with contextlib.ExitStack() as stack:
         copy = stack.enter_context(options.log.open("wb")) if options.log else None
-        log = KernelLog(copy, lib.parent.parent / "bin/sysembed", options.args)
+        log = KernelLog(
+            copy,
+            lib.parent.parent / "bin/sysembed",
+            options.args,
+            image.directory / DEBUG if image else None,
+        )
         machine = accelerate(machine)
         deadline = options.timeout and time.monotonic() + options.timeout
-        status = relay(stack.enter_context(boot(machine, job)), log, deadline)
+        guest = stack.enter_context(boot(machine, job))
+        status = relay(
+            guest, log, deadline, lambda: job.terminal and stack.enter_context(raw_terminal())
+        )
     return status
 
 

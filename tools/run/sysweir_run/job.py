@@ -21,6 +21,11 @@ class Job:
     #: The user's ID, the group's, then other groups. Empty for root.
     ids: Sequence[int] = ()
     tools: Path | None = None
+    #: Its streams are a terminal of this size, and not pipes.
+    terminal: os.terminal_size | None = None
+    #: Of an image's service: the file that it writes to, and the port to wait for.
+    output: str | None = None
+    port: int | None = None
 
     def _entries(self) -> Iterator[str]:
         yield f"d{self.directory}"
@@ -28,13 +33,18 @@ class Job:
         yield from (f"e{name}={value}" for name, value in self.environment.items())
         yield from (f"w{path}" for path in self.writable)
         yield from (f"i{number}" for number in self.ids)
-        if self.tools:
-            yield f"t{self.tools}"
+        size = self.terminal and f"{self.terminal.lines} {self.terminal.columns}"
+        optional = {"t": self.tools, "y": size, "o": self.output, "p": self.port}
+        yield from (f"{kind}{value}" for kind, value in optional.items() if value)
 
-    def initramfs(self, init: Path) -> bytes:
-        encoded = b"".join(os.fsencode(entry) + b"\0" for entry in self._entries())
-        files = {"init": init.read_bytes(), "job": encoded, "TRAILER!!!": b""}
-        return b"".join(_cpio_member(name, data) for name, data in files.items())
+    def encode(self) -> bytes:
+        return b"".join(os.fsencode(entry) + b"\0" for entry in self._entries())
+
+
+def cpio_archive(files: Mapping[str, bytes]) -> bytes:
+    """An initramfs. The kernel also takes several, one after another."""
+    members = {**files, "TRAILER!!!": b""}
+    return b"".join(_cpio_member(name, data) for name, data in members.items())
 
 
 def _cpio_member(name: str, data: bytes) -> bytes:

@@ -19,10 +19,14 @@ def _unescape(text: bytes) -> bytes:
 
 
 class KernelLog:
-    def __init__(self, copy: BinaryIO | None, sysembed: Path, args: Sequence[str]) -> None:
+    def __init__(
+        self, copy: BinaryIO | None, sysembed: Path, args: Sequence[str], debug: Path | None
+    ) -> None:
         self._copy = copy
         self._sysembed = sysembed
         self._args = args
+        #: An image's unstripped programs.
+        self._debug = debug
 
     def add(self, record: bytes) -> None:
         """Takes one record of /dev/kmsg."""
@@ -33,8 +37,15 @@ class KernelLog:
         self.keep(b"[%12.6f] %s" % (int(match["microseconds"]) / 1e6, line))
         # Priorities from 8 up are those of lines that programs wrote.
         if int(match["priority"]) < 8 and line.startswith(b"sysweir: "):
-            sys.stderr.buffer.write(line + self._explain(line))
-            sys.stderr.buffer.flush()
+            self._show(line + self._explain(line))
+        elif self._debug and line.startswith(b"sysweir-init: "):
+            self._show(line)
+
+    @staticmethod
+    def _show(text: bytes) -> None:
+        # A terminal may be in raw mode.
+        sys.stderr.buffer.write(text.replace(b"\n", b"\r\n") if sys.stderr.isatty() else text)
+        sys.stderr.buffer.flush()
 
     def keep(self, text: bytes) -> None:
         if self._copy:
@@ -43,6 +54,8 @@ class KernelLog:
 
     def _suspects(self, line: bytes) -> list[Path]:
         """Files that the violating process may have come from. Its build ID decides."""
+        if self._debug:
+            return sorted(path for path in self._debug.rglob("*") if path.is_file())
         comm = _COMM.search(line)
         if not comm:
             return []

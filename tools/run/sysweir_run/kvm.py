@@ -24,11 +24,14 @@ def _boots(machine: Machine) -> bool:
             return False
 
 
+def cache_directory() -> Path:
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("SYSWEIR_CACHE") or user_cache / "sysweir").absolute()
+
+
 def _memory_of_trial() -> Path:
     """An answer holds until the host boots again."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("SYSWEIR_CACHE") or user_cache / "sysweir")
-    return cache / "kvm" / Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return cache_directory() / "kvm" / Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def accelerate(machine: Machine) -> Machine:

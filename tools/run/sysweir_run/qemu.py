@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .channel import Channel
-from .job import Job, RunnerError
+from .image import CMDLINE, DISK, INITRD
+from .job import Job, RunnerError, cpio_archive
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Machine:
     #: In place of the one in files.
     kernel: Path | None = None
     kvm: bool = False
+    #: An image's directory, whose disk stands in for the host's files.
+    image: Path | None = None
+    #: Ports of 127.0.0.1, each with the guest's that it leads to.
+    forwards: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,33 @@ class Guest:
     console: Path
 
 
+def _escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
 def _share(path: Path, tag: str, virtio: str, options: str = "") -> list[str]:
-    escaped = str(path).replace(",", ",,")
     return [
-        *("-fsdev", f"local,id={tag},path={escaped},security_model=none,multidevs=remap{options}"),
+        *(
+            "-fsdev",
+            f"local,id={tag},path={_escaped(path)},security_model=none,multidevs=remap{options}",
+        ),
         *("-device", f"virtio-9p-{virtio},fsdev={tag},mount_tag={tag}"),
+    ]
+
+
+def _disk(image: Path, virtio: str) -> list[str]:
+    return [
+        *("-drive", f"file={_escaped(image / DISK)},if=none,id=disk,format=raw,snapshot=on"),
+        *("-device", f"virtio-blk-{virtio},drive=disk"),
+    ]
+
+
+def _network(forwards: tuple[tuple[int, int], ...], virtio: str) -> list[str]:
+    """The guest can answer, and reach nothing by itself."""
+    ports = "".join(f",hostfwd=tcp:127.0.0.1:{ours}-:{theirs}" for ours, theirs in forwards)
+    return [
+        *("-netdev", f"user,id=net,restrict=on{ports}"),
+        *("-device", f"virtio-net-{virtio},netdev=net" + ",romfile=" * (virtio == "pci")),
     ]
 
 
@@ -68,7 +95,14 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
     if not qemu:
         raise RunnerError(f"qemu-system-{machine.arch} is missing: install {arch.package}")
 
-    boot = f"console={arch.console} loglevel=1 panic=-1 oops=panic no_timer_check {machine.append}"
+    boot = [(machine.image / CMDLINE).read_text().strip()] if machine.image else []
+    # An image may name a board's own disk, console and network. The last of each counts.
+    boot += ["root=/dev/vda"] * bool(machine.image)
+    boot += ["ip=10.0.2.15:::255.255.255.0::eth0:off" if machine.forwards else "ip=off"]
+    boot += [
+        f"console={arch.console} loglevel=1 panic=-1 oops=panic no_timer_check",
+        machine.append,
+    ]
     command = [
         # So that no guest outlives a runner that was killed.
         *("setpriv", "--pdeathsig", "KILL", qemu),
@@ -77,7 +111,7 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         *("-smp", str(machine.cpus), "-m", machine.memory),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"),
         *("-kernel", str(machine.kernel or machine.files / "kernel")),
-        *("-initrd", str(initramfs), "-append", boot),
+        *("-initrd", str(initramfs), "-append", " ".join(boot)),
         *(
             "-chardev",
             f"socket,id=port,fd={port}",
@@ -85,8 +119,13 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
             f"virtio-serial-{arch.virtio},max_ports=2",
         ),
         *("-device", "virtserialport,chardev=port,nr=1"),
-        *_share(Path("/"), "host", arch.virtio, ",readonly=on"),
     ]
+    if machine.image:
+        command += _disk(machine.image, arch.virtio)
+    else:
+        command += _share(Path("/"), "host", arch.virtio, ",readonly=on")
+    if machine.forwards:
+        command += _network(machine.forwards, arch.virtio)
     for number, path in enumerate(job.writable):
         command += _share(path, f"rw{number}", arch.virtio)
     if machine.count_instructions:
@@ -94,18 +133,23 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
     return command
 
 
-@contextlib.contextmanager
-def boot(machine: Machine, job: Job) -> Iterator[Guest]:
+def _initramfs(machine: Machine, job: Job) -> bytes:
+    if machine.image:
+        return (machine.image / INITRD).read_bytes() + cpio_archive({"job": job.encode()})
     for name in ("kernel", "init"):
         if not (machine.files / name).exists():
             raise RunnerError(
                 f"the {machine.arch} guest has no {name}: run 'make ARCH={machine.arch}'"
             )
+    return cpio_archive({"init": (machine.files / "init").read_bytes(), "job": job.encode()})
 
+
+@contextlib.contextmanager
+def boot(machine: Machine, job: Job) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory(prefix="sysweir-run.") as scratch:
         initramfs, console = Path(scratch, "initramfs"), Path(scratch, "console")
-        initramfs.write_bytes(job.initramfs(machine.files / "init"))
+        initramfs.write_bytes(_initramfs(machine, job))
         with console.open("wb") as output:
             qemu = subprocess.Popen(
                 _command(machine, job, initramfs, theirs.fileno()),

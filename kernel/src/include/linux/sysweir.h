@@ -58,7 +58,7 @@ void sysweir_exec_start(struct linux_binprm *bprm);
 int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class,
 			 struct file *interpreter);
 void sysweir_exec_commit(struct linux_binprm *bprm);
-void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
+int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
 void sysweir_exec_free(struct linux_binprm *bprm);
 
 #else /* !CONFIG_SYSWEIR */
@@ -121,7 +121,12 @@ static inline int sysweir_exec_prepare(struct linux_binprm *bprm, const void *ph
 }
 
 static inline void sysweir_exec_commit(struct linux_binprm *bprm) { }
-static inline void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias) { }
+
+static inline int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
+{
+	return 0;
+}
+
 static inline void sysweir_exec_free(struct linux_binprm *bprm) { }
 
 #endif /* CONFIG_SYSWEIR */

@@ -6,6 +6,7 @@
 
 struct inode;
 struct sysweir_cache;
+struct sysweir_cfi;
 struct sysweir_flow;
 struct sysweir_node;
 struct sysweir_set;
@@ -25,11 +26,27 @@ struct sysweir_cursor {
 };
 
 /**
+ * struct sysweir_link - a thread's latest system call, under the cfi layer
+ * @pc: Where it returns to.
+ * @before: x28 at its entry.
+ * @after: What x28 must be at its exit.
+ * @handler: The mark of the handler that is to run, until one has. Else zero.
+ */
+struct sysweir_link {
+	unsigned long pc;
+	u64 before;
+	u64 after;
+	u64 handler;
+};
+
+/**
  * struct sysweir_task - a thread's confinement; only the thread changes it
  * @set: Its filters, or NULL. Holds a reference.
  * @flow: Its origin and flow policy, or NULL. Holds a reference.
  * @base: The load base to which the policy's addresses are relative.
  * @cursor: Its state.
+ * @cfi: Its program's control-flow states, or NULL. Holds a reference.
+ * @link: Its latest system call.
  * @install_id: Tells the signal frames of this program from any other's.
  * @frame_serial: Serial number of the latest signal frame.
  * @open_serials: XOR of the serial numbers of the open frames.
@@ -46,6 +63,8 @@ struct sysweir_task {
 	struct sysweir_flow *flow;
 	unsigned long base;
 	struct sysweir_cursor cursor;
+	struct sysweir_cfi *cfi;
+	struct sysweir_link link;
 	u64 install_id;
 	u32 frame_serial;
 	u32 open_serials;
@@ -61,6 +80,7 @@ struct sysweir_task {
 /**
  * struct sysweir_exec - what an exec in progress will install
  * @flow: The new program's origin and flow policy, or NULL.
+ * @cfi: Room for its control-flow states, or NULL.
  * @set: All the filters that it will have, or NULL if it brings none.
  * @exchanges: @set lacks the exec filters that the task has now.
  * @signed_code_only: As in &struct sysweir_task.
@@ -68,6 +88,7 @@ struct sysweir_task {
  */
 struct sysweir_exec {
 	struct sysweir_flow *flow;
+	struct sysweir_cfi *cfi;
 	struct sysweir_set *set;
 	bool exchanges;
 	bool signed_code_only;

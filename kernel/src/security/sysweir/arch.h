@@ -105,12 +105,30 @@ static inline bool sysweir_is_foreign_call(u32 nr)
 	return sysweir_arch_compat_entry() || sysweir_arch_foreign_nr(nr);
 }
 
-/* The instruction at @ip is the kernel's own code, making a call that it is there for. */
-static inline bool sysweir_is_kernels_call(unsigned long ip, u32 nr)
+static inline bool sysweir_is_in_vdso(unsigned long ip)
 {
 	unsigned long vdso = (unsigned long)current->mm->context.vdso;
 
-	if (!vdso || ip - vdso >= sysweir_arch_vdso_size())
+	return vdso && ip - vdso < sysweir_arch_vdso_size();
+}
+
+/* The thread steps over a probed instruction, or returns through a probe's trampoline. */
+static inline bool sysweir_is_in_uprobe(unsigned long ip)
+{
+#ifdef CONFIG_UPROBES
+	const struct uprobe_task *utask = current->utask;
+
+	return utask && ((utask->active_uprobe && ip - utask->xol_vaddr <= UPROBE_XOL_SLOT_BYTES) ||
+			 (utask->return_instances && ip == uprobe_get_trampoline_vaddr()));
+#else
+	return false;
+#endif
+}
+
+/* The instruction at @ip is the kernel's own code, making a call that it is there for. */
+static inline bool sysweir_is_kernels_call(unsigned long ip, u32 nr)
+{
+	if (!sysweir_is_in_vdso(ip))
 		return sysweir_arch_uretprobe(ip, nr);
 
 	switch (nr) {

@@ -7,6 +7,7 @@
  * current state's row has its bit. All else is off the fast path.
  */
 #include "arch.h"
+#include "cfi.h"
 #include "flow.h"
 #include "report.h"
 
@@ -119,6 +120,8 @@ bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
 	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
 	const struct sysweir_node *node;
 
+	if (sysweir_has_cfi() && !sysweir_cfi_syscall_allowed(regs, nr))
+		return false;
 	if (unlikely(sysweir_arch_compat_entry()))
 		return judge_slowly(regs, nr);
 
@@ -142,6 +145,8 @@ void sysweir_syscall_restart(struct pt_regs *regs)
 {
 	struct sysweir_task *task = &current->sysweir;
 
+	if (sysweir_has_cfi())
+		sysweir_cfi_syscall_restart(regs);
 	if (task->set && sysweir_arch_next_nr(regs) == __NR_restart_syscall)
 		task->owed_restarts++;
 	if (task->flow &&

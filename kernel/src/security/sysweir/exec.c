@@ -8,7 +8,7 @@
  *
  * A file can change behind its inode's back, on a server or under an overlay.
  * So a cached filter is used only if its bytes still match, and a cached flow
- * policy, which is larger, if the change time and its checksummed header do.
+ * policy, which is larger, if the change time and its checksummed headers do.
  */
 #include <linux/atomic.h>
 #include <linux/binfmts.h>
@@ -16,6 +16,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "cfi.h"
 #include "elf.h"
 #include "exchange.h"
 #include "flow.h"
@@ -44,29 +45,73 @@ static void *read_section(struct file *file, struct sysweir_extent extent,
 	return ERR_PTR(err);
 }
 
-static struct sysweir_flow *cached_flow(struct file *file, const Elf64_Phdr *phdr)
+/* The program headers that are Sysweir's. */
+struct policy_phdrs {
+	const Elf64_Phdr *flow, *cfi;
+};
+
+static bool header_matches(struct file *file, const Elf64_Phdr *phdr, const void *section)
+{
+	const struct sysweir_envelope *known = section;
+	struct sysweir_envelope found;
+
+	if (!phdr || !known)
+		return !phdr && !known;
+	return le32_to_cpu(known->size) == phdr->p_filesz &&
+	       !sysweir_read_exactly(file, &found, sizeof(found), phdr->p_offset) &&
+	       !memcmp(&found, known, sizeof(found));
+}
+
+static struct sysweir_flow *cached_flow(struct file *file, struct policy_phdrs ours)
 {
 	struct sysweir_flow *flow = sysweir_cached_flow(file_inode(file));
 	struct timespec64 ctime = inode_get_ctime(file_inode(file));
-	struct sysflow_header header;
 
 	if (flow && timespec64_equal(&flow->ctime, &ctime) &&
-	    le32_to_cpu(flow->header->size) == phdr->p_filesz &&
-	    !sysweir_read_exactly(file, &header, sizeof(header), phdr->p_offset) &&
-	    !memcmp(&header, flow->header, sizeof(header)))
+	    header_matches(file, ours.flow, flow->header) &&
+	    header_matches(file, ours.cfi, flow->sfp.header))
 		return flow;
 
 	sysweir_flow_put(flow);
 	return NULL;
 }
 
-static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs, int count,
-				      const Elf64_Phdr *phdr, const char **why)
+static int load_sfp(struct file *file, const Elf64_Phdr *phdr, struct sysweir_flow *flow,
+		    const char **why)
 {
 	struct sysweir_extent extent = { phdr->p_offset, phdr->p_filesz };
+	struct sfp_header *header;
+	struct sfp sfp;
+	int err;
+
+	if (!IS_ENABLED(CONFIG_SYSWEIR_CFI))
+		return refuse(why, -EOPNOTSUPP, "cfi needs a kernel with CONFIG_SYSWEIR_CFI");
+	/* It relies on origin's sites, and on flow's signal tokens. */
+	if (flow->layers != SYSWEIR_LAYERS_KNOWN)
+		return refuse(why, -EBADMSG, "cfi without origin and flow");
+	header = read_section(file, extent, &sfp_format, why);
+	if (IS_ERR(header))
+		return PTR_ERR(header);
+	err = sfp_validate(header, extent.size, &sfp, why);
+	if (err) {
+		kvfree(header);
+		return err;
+	}
+
+	flow->sfp = sfp;
+	flow->layers |= SYSWEIR_LAYER_CFI;
+	flow->log_layers |= le32_to_cpu(header->log_layers);
+	return 0;
+}
+
+static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs, int count,
+				      struct policy_phdrs ours, const char **why)
+{
+	struct sysweir_extent extent = { ours.flow->p_offset, ours.flow->p_filesz };
 	struct timespec64 ctime = inode_get_ctime(file_inode(file));
 	struct sysflow_header *header;
 	struct sysweir_flow *flow;
+	int err;
 
 	header = read_section(file, extent, &sysflow_format, why);
 	if (IS_ERR(header))
@@ -74,6 +119,11 @@ static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs
 	flow = sysweir_flow_create(header, extent.size, 0, why);
 	if (IS_ERR(flow))
 		return flow;
+	err = ours.cfi ? load_sfp(file, ours.cfi, flow, why) : 0;
+	if (err) {
+		sysweir_flow_put(flow);
+		return ERR_PTR(err);
+	}
 
 	flow->ctime = ctime;
 	sysweir_elf_build_id(file, phdrs, count, &flow->build_id);
@@ -117,30 +167,64 @@ static int refuse_flow_in_elf32(const Elf32_Phdr *phdrs, int count, const char *
 	return 0;
 }
 
+static bool is_read_only_data(const Elf64_Phdr *phdrs, int count, u64 address, u64 size)
+{
+	for (int i = 0; i < count; i++) {
+		u64 offset = address - phdrs[i].p_vaddr;
+
+		if (phdrs[i].p_type == PT_LOAD && phdrs[i].p_flags == PF_R &&
+		    offset <= phdrs[i].p_filesz && size <= phdrs[i].p_filesz - offset)
+			return true;
+	}
+	return false;
+}
+
+static int prepare_cfi(struct sysweir_exec *exec, const Elf64_Phdr *phdrs, int count,
+		       const Elf64_Phdr *phdr, const char **why)
+{
+	const struct sfp *sfp = &exec->flow->sfp;
+	u64 table = phdr->p_vaddr + phdr->p_filesz;
+	struct sysweir_cfi *cfi;
+
+	if (!IS_ALIGNED(table, sizeof(__le64)) ||
+	    !is_read_only_data(phdrs, count, table, sfp_table_size(sfp->header)))
+		return refuse(why, -EBADMSG, "the patch table is not in a read-only segment");
+	cfi = sysweir_cfi_create(sfp, table, why);
+	if (IS_ERR(cfi))
+		return PTR_ERR(cfi);
+	exec->cfi = cfi;
+	return 0;
+}
+
 static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int count,
 			bool has_interpreter, const char **why)
 {
-	const Elf64_Phdr *policy = NULL;
+	struct policy_phdrs ours = {};
 	struct sysweir_flow *flow;
 
 	for (int i = 0; i < count; i++) {
-		if (!is_sysweir_type(phdrs[i].p_type))
+		u32 type = phdrs[i].p_type;
+		const Elf64_Phdr **found = type == PT_SYSWEIR_CFI ? &ours.cfi : &ours.flow;
+
+		if (!is_sysweir_type(type))
 			continue;
-		if (phdrs[i].p_type != PT_SYSWEIR_FLOW)
+		if (type != PT_SYSWEIR_FLOW && type != PT_SYSWEIR_CFI)
 			return refuse(why, -EOPNOTSUPP, "an unknown kind of policy");
-		if (policy)
+		if (*found)
 			return refuse(why, -EBADMSG, "more than one policy");
-		policy = &phdrs[i];
+		*found = &phdrs[i];
 	}
-	if (!policy)
-		return 0;
+	if (!ours.flow)
+		return ours.cfi ? refuse(why, -EBADMSG, "cfi without origin and flow") : 0;
 	if (has_interpreter)
 		return refuse(why, -EOPNOTSUPP, "a policy in a dynamically linked program");
 
-	flow = cached_flow(bprm->file, policy) ?: load_flow(bprm->file, phdrs, count, policy, why);
+	flow = cached_flow(bprm->file, ours) ?: load_flow(bprm->file, phdrs, count, ours, why);
 	if (IS_ERR(flow))
 		return PTR_ERR(flow);
 	bprm->sysweir.flow = flow;
+	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && ours.cfi)
+		return prepare_cfi(&bprm->sysweir, phdrs, count, ours.cfi, why);
 	return 0;
 }
 
@@ -238,14 +322,21 @@ void sysweir_exec_commit(struct linux_binprm *bprm)
 		sysweir_task_install_set(no_free_ptr(exec->set), exec->mitigates);
 }
 
-void sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
+/* The program is mapped and has its first registers. On an error it never runs. */
+int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
 {
-	if (bprm->sysweir.flow)
-		sysweir_task_install_flow(no_free_ptr(bprm->sysweir.flow), load_bias);
+	struct sysweir_exec *exec = &bprm->sysweir;
+
+	if (exec->flow)
+		sysweir_task_install_flow(no_free_ptr(exec->flow), load_bias);
+	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && exec->cfi)
+		return sysweir_cfi_install(no_free_ptr(exec->cfi));
+	return 0;
 }
 
 void sysweir_exec_free(struct linux_binprm *bprm)
 {
 	sysweir_flow_put(bprm->sysweir.flow);
+	sysweir_cfi_put(bprm->sysweir.cfi);
 	sysweir_set_put(bprm->sysweir.set);
 }

@@ -178,6 +178,7 @@ void sysweir_flow_put(struct sysweir_flow *flow)
 {
 	if (!flow || !refcount_dec_and_test(&flow->usage))
 		return;
+	kvfree(flow->sfp.header);
 	kvfree(flow->derived_rows);
 	kvfree(flow->nodes);
 	kvfree(flow->buckets);

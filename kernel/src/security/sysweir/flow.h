@@ -64,6 +64,7 @@ enum {
  * @usage: One for each task, exec in progress and inode.
  * @header: The policy's bytes, into which the nodes' rows point.
  * @derived_rows: The rows that the policy does not hold.
+ * @sfp: The file's .sfp section, if it has one. Owns the header.
  * @ctime: The file's, when it was read.
  * @build_id: The file's.
  */
@@ -78,6 +79,7 @@ struct sysweir_flow {
 	refcount_t usage;
 	struct sysflow_header *header;
 	__le64 *derived_rows;
+	struct sfp sfp;
 	struct timespec64 ctime;
 	struct sysweir_build_id build_id;
 };

@@ -36,7 +36,8 @@ static DEFINE_RATELIMIT_STATE(refusal_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_P
 struct violation {
 	const char *layer;
 	const char *action;
-	u32 nr;
+	/* Negative where there is no system call. */
+	s64 nr;
 	unsigned long site;
 	const char *previous;
 	unsigned long previous_site;
@@ -104,7 +105,9 @@ static noinline_for_stack void log_violation(const struct violation *v, bool to_
 	char number[NAME_SIZE];
 	const char *name = number;
 
-	if (sysweir_arch_compat_entry())
+	if (v->nr < 0)
+		name = "none";
+	else if (sysweir_arch_compat_entry())
 		snprintf(number, sizeof(number), "compat:%d", (int)v->nr);
 	else
 		name = syscall_name(v->nr, number);
@@ -144,8 +147,32 @@ static void kill_process(void)
 	force_exit_sig(SIGSYS);
 }
 
+static bool report_policy_violation(u32 layer, const char *name, unsigned long site, s64 nr,
+				    const char *tail)
+{
+	const struct sysweir_task *task = &current->sysweir;
+	bool kill = !permissive && !(task->flow->log_layers & layer);
+	char previous[NAME_SIZE];
+	struct violation violation = {
+		.layer = name,
+		.action = kill ? "kill" : "log",
+		.nr = nr,
+		.site = site,
+		.previous = previous_name(task, previous),
+		.previous_site = task->cursor.site,
+		.build_id = task->flow->build_id,
+		.tail = tail,
+	};
+
+	if (!kill || first_to_kill())
+		log_violation(&violation, __ratelimit(kill ? &kill_limit : &survivor_limit));
+	if (kill)
+		kill_process();
+	return !kill;
+}
+
 /**
- * sysweir_violation() - report that the current thread broke its policy
+ * sysweir_violation() - report that the current thread broke origin or flow
  * @layer: The SYSWEIR_LAYER_* that it broke.
  * @site: The instruction, relative to the load base.
  * @nr: The system call.
@@ -154,25 +181,17 @@ static void kill_process(void)
  */
 bool sysweir_violation(u32 layer, unsigned long site, u32 nr)
 {
-	const struct sysweir_task *task = &current->sysweir;
-	bool kill = !permissive && !(task->flow->log_layers & layer);
-	char previous[NAME_SIZE];
-	struct violation violation = {
-		.layer = layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow",
-		.action = kill ? "kill" : "log",
-		.nr = nr,
-		.site = site,
-		.previous = previous_name(task, previous),
-		.previous_site = task->cursor.site,
-		.build_id = task->flow->build_id,
-		.tail = "",
-	};
+	return report_policy_violation(layer, layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow",
+				       site, nr, "");
+}
 
-	if (!kill || first_to_kill())
-		log_violation(&violation, __ratelimit(kill ? &kill_limit : &survivor_limit));
-	if (kill)
-		kill_process();
-	return !kill;
+/* Likewise for cfi. @check says where it was seen, and @nr is negative outside a call. */
+bool sysweir_cfi_violation(const char *check, unsigned long site, s64 nr)
+{
+	char tail[NAME_SIZE];
+
+	snprintf(tail, sizeof(tail), " check=%s", check);
+	return report_policy_violation(SYSWEIR_LAYER_CFI, "cfi", site, nr, tail);
 }
 
 /* Takes over the reference to @file, which may be NULL. */

@@ -20,6 +20,7 @@
 
 #include <asm/unistd.h>
 
+#include "cfi.h"
 #include "flow.h"
 #include "report.h"
 
@@ -92,11 +93,13 @@ static bool token_is_open(const struct sysweir_task *task, const struct token *t
 }
 
 /* The handler changed the saved program counter. */
-static void redirect(struct sysweir_task *task, unsigned long pc)
+static void redirect(struct sysweir_task *task, struct pt_regs *regs, unsigned long old_pc)
 {
-	const struct sysweir_node *landing;
+	unsigned long address = instruction_pointer(regs) - task->base;
+	const struct sysweir_node *landing = sysweir_find(task->flow, address, SYSWEIR_CALL_LANDING);
 
-	landing = sysweir_find(task->flow, pc - task->base, SYSWEIR_CALL_LANDING);
+	if (sysweir_has_cfi())
+		sysweir_cfi_redirect(regs, old_pc, landing);
 	if (landing)
 		task->cursor = (struct sysweir_cursor){ .node = landing, .site = landing->site };
 	else
@@ -132,5 +135,5 @@ void sysweir_signal_return(struct pt_regs *regs, const void __user *user_token)
 		.flags = token.flags,
 	};
 	if (instruction_pointer(regs) != token.pc)
-		redirect(task, instruction_pointer(regs));
+		redirect(task, regs, token.pc);
 }

@@ -11,6 +11,7 @@
 #include <linux/syscalls.h>
 #include <linux/uaccess.h>
 
+#include "cfi.h"
 #include "flow.h"
 #include "set.h"
 
@@ -21,6 +22,7 @@ void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 	struct sysweir_flow *old = task->flow;
 	static atomic64_t installs;
 
+	sysweir_cfi_put(no_free_ptr(task->cfi));
 	task->flow = flow;
 	WRITE_ONCE(task->flow_layers, flow ? flow->layers : 0);
 	sysweir_flow_put(old);
@@ -53,12 +55,14 @@ void sysweir_task_install_set(struct sysweir_set *set, bool mitigate)
 void sysweir_task_dup(struct task_struct *child)
 {
 	sysweir_flow_get(child->sysweir.flow);
+	sysweir_cfi_get(child->sysweir.cfi);
 	sysweir_set_get(child->sysweir.set);
 }
 
 void sysweir_task_release(struct task_struct *task)
 {
 	sysweir_flow_put(task->sysweir.flow);
+	sysweir_cfi_put(task->sysweir.cfi);
 	sysweir_set_put(task->sysweir.set);
 }
 
@@ -79,6 +83,8 @@ void sysweir_task_status(struct seq_file *m, struct task_struct *task)
 	}
 	if (layers & SYSWEIR_LAYER_FLOW)
 		seq_printf(m, "%sflow", gap);
+	if (layers & SYSWEIR_LAYER_CFI)
+		seq_puts(m, " cfi");
 	seq_putc(m, '\n');
 }
 

@@ -31,7 +31,7 @@ struct sysweir_format {
 	u32 max_size;
 };
 
-extern const struct sysweir_format sysflow_format, sysfilter_format;
+extern const struct sysweir_format sysflow_format, sysfilter_format, sfp_format;
 
 static inline int refuse(const char **why, int error, const char *reason)
 {
@@ -72,12 +72,29 @@ static inline const struct sysfilter_record *sysfilter_next(const struct sysfilt
 	return (const void *)(record + 1) + le32_to_cpu(record->size);
 }
 
+/* A .sfp section and its tables. */
+struct sfp {
+	const struct sfp_header *header;
+	const struct sfp_state *states;
+	const struct sfp_range *ranges;
+	const struct sfp_site *sites;
+	const struct sfp_link *links;
+	const struct sfp_patch *patches;
+};
+
+static inline size_t sfp_table_size(const struct sfp_header *header)
+{
+	return le32_to_cpu(header->link_count) * sizeof(__le64) +
+	       le32_to_cpu(header->patch_count) * sizeof(__le32);
+}
+
 int sysweir_check_size(u64 size, const struct sysweir_format *format, const char **why);
 int sysweir_check_envelope(const void *section, size_t size, const struct sysweir_format *format,
 			   u32 arch, const char **why);
 int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch, const char **why);
 int sysfilter_validate(const struct sysfilter_header *header, size_t size, u32 arch,
 		       const char **why);
+int sfp_validate(const struct sfp_header *header, size_t size, struct sfp *sfp, const char **why);
 bool xfilter_is_valid(u64 size, u64 action);
 
 #endif /* _SECURITY_SYSWEIR_VALIDATE_H */

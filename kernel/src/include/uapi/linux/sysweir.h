@@ -15,11 +15,14 @@
  */
 #define PT_SYSWEIR_FIRST		0x65535700
 #define PT_SYSWEIR_FLOW			0x65535701
+#define PT_SYSWEIR_CFI			0x65535702
 #define PT_SYSWEIR_LAST			0x655357ff
 
 /* Layers, in a policy's header and in the flags of syscall_sequence(). */
 #define SYSWEIR_LAYER_ORIGIN		(1U << 0)
 #define SYSWEIR_LAYER_FLOW		(1U << 1)
+/* Comes with a .sfp section, and is never named in a .sysflow. */
+#define SYSWEIR_LAYER_CFI		(1U << 2)
 
 #define SYSFLOW_MAGIC			0x4c465753	/* "SWFL" */
 #define SYSFLOW_VERSION			1
@@ -100,6 +103,142 @@ struct sysflow_state {
 struct sysflow_landing {
 	__le32 address;
 	__le32 row;
+};
+
+#define SFP_MAGIC			0x50465753	/* "SWFP" */
+#define SFP_VERSION			1
+
+#define SFP_MAX_SIZE			(128U << 20)
+/* Records of each kind. */
+#define SFP_MAX_RECORDS			(1U << 22)
+
+/**
+ * struct sfp_header - start of a .sfp section
+ * @magic: SFP_MAGIC.
+ * @checksum: CRC-32, as in zlib, of every byte after this field.
+ * @version: SFP_VERSION.
+ * @header_size: Size of this structure.
+ * @size: Size of the whole section.
+ * @arch: AUDIT_ARCH_AARCH64.
+ * @flags: Must be zero.
+ * @log_layers: SYSWEIR_LAYER_CFI if violations are logged and not fatal.
+ * @state_count: Number of &struct sfp_state after the header.
+ * @range_count: Number of &struct sfp_range after the states.
+ * @site_count: Number of &struct sfp_site after the ranges.
+ * @link_count: Number of &struct sfp_link after the sites.
+ * @patch_count: Number of &struct sfp_patch after the links.
+ * @class_count: Number of &struct sfp_class after the patches.
+ * @handler_state: The state in which a signal handler begins.
+ * @reserved: Must be zero.
+ *
+ * The patch table follows the section in memory, in the same read-only
+ * segment: a __le64 for each link, then a __le32 for each patch. It is zero in
+ * the file, and the kernel fills the process's own copy at each exec.
+ */
+struct sfp_header {
+	__le32 magic;
+	__le32 checksum;
+	__le32 version;
+	__le32 header_size;
+	__le32 size;
+	__le32 arch;
+	__le32 flags;
+	__le32 log_layers;
+	__le32 state_count;
+	__le32 range_count;
+	__le32 site_count;
+	__le32 link_count;
+	__le32 patch_count;
+	__le32 class_count;
+	__le32 handler_state;
+	__le32 reserved;
+};
+
+/* Only patches and the kernel lead to it, and the kernel chooses its value. */
+#define SFP_STATE_ROOT			0
+/* PACGA(x, x), where x is the parent's value with the salt in its low bits. */
+#define SFP_STATE_SALTED		1
+/* PACGA(0, x), where x is the parent's value. */
+#define SFP_STATE_SIBLING		2
+
+/**
+ * struct sfp_state - how the upper half of x28 comes to have some value
+ * @parent: An earlier state. Zero for a root.
+ * @kind: SFP_STATE_*.
+ * @salt: Zero unless @kind is SFP_STATE_SALTED.
+ */
+struct sfp_state {
+	__le32 parent;
+	__le16 kind;
+	__le16 salt;
+};
+
+/* Control never gets there. */
+#define SFP_NO_STATE			0xffffffffU
+
+/**
+ * struct sfp_range - instructions before which x28 holds one state
+ * @address: The first, relative to the load base. The next range ends them.
+ * @state: That state, or SFP_NO_STATE, which the last range has.
+ *
+ * Ranges ascend strictly by @address.
+ */
+struct sfp_range {
+	__le32 address;
+	__le32 state;
+};
+
+/* Some way to the site brings no link, and then its number is origin's to judge. */
+#define SFP_SITE_UNLINKED		(1U << 0)
+
+/**
+ * struct sfp_site - a system call instruction
+ * @address: Relative to the load base.
+ * @before: The state in which it runs, less the first link.
+ * @after: The state that the second link makes of that.
+ * @flags: SFP_SITE_*.
+ *
+ * Sites ascend strictly by @address.
+ */
+struct sfp_site {
+	__le32 address;
+	__le32 before;
+	__le32 after;
+	__le32 flags;
+};
+
+/**
+ * struct sfp_patch - a value that turns one state into another, by XOR
+ * @from: The one.
+ * @to: The other.
+ */
+struct sfp_patch {
+	__le32 from;
+	__le32 to;
+};
+
+/**
+ * struct sfp_link - a patch that also puts a first link into the low half of x28
+ * @patch: The states.
+ * @nr: The system call that is to come.
+ * @reserved: Must be zero.
+ */
+struct sfp_link {
+	struct sfp_patch patch;
+	__le32 nr;
+	__le32 reserved;
+};
+
+/**
+ * struct sfp_class - functions that indirect calls cannot tell apart
+ * @targets: How many there are.
+ * @calls: The indirect calls that may reach them.
+ *
+ * For tools to report. The kernel does not read it.
+ */
+struct sfp_class {
+	__le32 targets;
+	__le32 calls;
 };
 
 /* Exec filters are found by the name of their section. */

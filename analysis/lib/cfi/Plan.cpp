@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+//
+// Decides whether a program can have the cfi layer, and runs the steps.
+
+#include "Plan.h"
+#include "../Musl.h"
+#include "sysweir/Errors.h"
+
+using namespace llvm;
+
+namespace sysweir::cfi {
+
+using ObjectNamer = function_ref<std::string(uint64_t)>;
+
+Range Subject::codeOf(const Function &F, const Block &B) const {
+  if (!musl::isLongjmp(Map, F.Entry))
+    return B.Code;
+  uint64_t Last = F.Entry;
+  while (Machine.decode(Last).What == Instruction::Plain)
+    Last += WordSize;
+  return {F.Entry, Last + WordSize};
+}
+
+/// Code that only runs on into the next function has no place for an update.
+static bool isInstrumented(const Subject &S, const Function &F) {
+  bool Branches = false;
+  for (const Block &B : F.Blocks) {
+    Range Code = S.codeOf(F, B);
+    if (any_of(addressesIn(Code),
+               [&](uint64_t Address) { return isUpdate(S.word(Address)); }))
+      return true;
+    Branches |= Code.Begin != Code.End &&
+                !is_contained({Instruction::Plain, Instruction::Trap},
+                              S.Machine.decode(Code.End - WordSize).What);
+  }
+  return !Branches;
+}
+
+static bool writesOurRegisters(const Subject &S, uint64_t Address) {
+  uint32_t Word = S.word(Address);
+  auto IsOurs = [](unsigned R) { return R == Scratch || R == State; };
+  // Every register that can be written is in one of these fields.
+  if (none_of(std::array{0, 5, 10, 16},
+              [&](int Shift) { return IsOurs(Word >> Shift & 31); }) ||
+      isInstrumentation(Word) || S.word(Address + WordSize) == ForeignCall)
+    return false;
+  return any_of(S.Machine.effects(Address),
+                [&](const Operation &Step) { return IsOurs(Step.To); });
+}
+
+static Error requireInstrumentation(const Subject &S, ObjectNamer ObjectAt) {
+  Error All = Error::success();
+  std::set<std::string> Named;
+  for (const Function *F : S.Functions)
+    if (!isInstrumented(S, *F) && Named.insert(ObjectAt(F->Entry)).second)
+      All = joinErrors(
+          std::move(All),
+          failure(ObjectAt(F->Entry) + ": " + S.Map.describe(F->Entry) +
+                  " is not instrumented for cfi: compile C with sysweir-cc "
+                  "-fsysweir=cfi, and begin assembly with #include "
+                  "<sysweir-cfi.inc>"));
+  return All;
+}
+
+static Error requireOurRegisters(const Subject &S, ObjectNamer ObjectAt) {
+  for (const Function *F : S.Functions)
+    for (const Block &B : F->Blocks)
+      for (uint64_t Address : addressesIn(S.codeOf(*F, B)))
+        if (writesOurRegisters(S, Address))
+          return failure(ObjectAt(Address) + ": " + S.Map.describe(Address) +
+                         " writes x27 or x28, which cfi reserves");
+  return Error::success();
+}
+
+static std::string findObstacle(const Subject &S) {
+  if (S.Graph.AsksForCode)
+    return S.Map.describe(*S.Graph.AsksForCode) +
+           " is asked for executable memory, where code has no states";
+  for (const Function *F : S.Functions)
+    for (const Block &B : F->Blocks)
+      if (B.What == Block::WildJump)
+        return S.Map.describe(B.Last) + " jumps to an unknown place";
+  return "";
+}
+
+static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
+  CfiPlan Result{std::move(Obstacle)};
+  for (const Function *F : S.Functions)
+    for (const Block &B : F->Blocks)
+      for (uint64_t Address : addressesIn(S.codeOf(*F, B)))
+        if (isInstrumentation(S.word(Address)))
+          Result.Edits[Address] = Nop;
+  return Result;
+}
+
+Expected<CfiPlan> plan(Subject S, const LiftedProgram &Program, Numbers &Found,
+                       StringRef FlowObstacle, ObjectNamer ObjectAt) {
+  for (const Function &F : Program.Functions)
+    if (F.Compiled || !S.Map.compiledAt(F.Entry) ||
+        Program.CalledWithoutFacts.contains(&F))
+      S.Functions.insert(&F);
+
+  if (Error E = requireInstrumentation(S, ObjectAt))
+    return std::move(E);
+  std::string Obstacle =
+      FlowObstacle.empty() ? findObstacle(S) : FlowObstacle.str();
+  if (!Obstacle.empty())
+    return withoutInstrumentation(S, Obstacle);
+  if (Error E = requireOurRegisters(S, ObjectAt))
+    return std::move(E);
+  return solveStates(S, placeFirstLinks(S, Found));
+}
+
+} // namespace sysweir::cfi
+
+void sysweir::CfiPlan::placeTable(uint64_t Address) {
+  using namespace cfi;
+  constexpr uint64_t PageSize = 4096;
+  for (const Slot &S : Slots) {
+    uint64_t Target = Address + S.Offset;
+    uint32_t Pages = Target / PageSize - S.Address / PageSize;
+    uint32_t Index = Target % PageSize / (S.IsLink ? 8 : 4);
+    Edits[S.Address] =
+        SlotPage | ((Pages << 29 | (Pages >> 2 & 0x7ffff) << 5) & PageBits);
+    Edits[S.Address + WordSize] =
+        (S.IsLink ? LoadLink : LoadPatch) | Index << OffsetShift;
+    if (S.IsLink)
+      Edits[S.Address + 2 * WordSize] = ApplyLink;
+  }
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+//
+// The steps from instrumented code to a CfiPlan.
+
+#ifndef SYSWEIR_LIB_CFI_PLAN_H
+#define SYSWEIR_LIB_CFI_PLAN_H
+
+#include "../FlowGraph.h"
+#include "Instrumentation.h"
+#include "sysweir/Cfi.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/Sequence.h"
+
+namespace sysweir::cfi {
+
+/// What the steps work on.
+struct Subject {
+  const CodeMap &Map;
+  const Target &Machine;
+  const CallTargets &Targets;
+  const FlowGraph &Graph;
+  /// All that may run. Of a label in compiled code, that is its function.
+  llvm::SetVector<const Function *> Functions;
+
+  uint32_t word(uint64_t Address) const { return wordAt(Map.image(), Address); }
+  /// A block's instructions. The lifter does not enter longjmp.
+  Range codeOf(const Function &F, const Block &B) const;
+};
+
+inline auto addressesIn(Range Code) {
+  return llvm::map_range(llvm::seq(Code.Begin / WordSize, Code.End / WordSize),
+                         [](uint64_t Index) { return Index * WordSize; });
+}
+
+struct FirstLinks {
+  /// The patches that also announce a number, by their address.
+  llvm::DenseMap<uint64_t, uint32_t> Numbers;
+  /// What replaces the updates of wrappers.
+  std::map<uint64_t, uint32_t> Edits;
+  llvm::DenseSet<uint64_t> UnlinkedSites;
+};
+FirstLinks placeFirstLinks(const Subject &S, Numbers &Found);
+
+llvm::Expected<CfiPlan> solveStates(const Subject &S, const FirstLinks &Links);
+
+/// \p ObjectAt names the input that an address came from.
+llvm::Expected<CfiPlan>
+plan(Subject S, const LiftedProgram &Program, Numbers &Found,
+     llvm::StringRef FlowObstacle,
+     llvm::function_ref<std::string(uint64_t)> ObjectAt);
+
+} // namespace sysweir::cfi
+
+#endif

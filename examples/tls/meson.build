@@ -1,0 +1,2 @@
+project('greeter', 'c')
+executable('greeter', 'greeter.c', dependencies: dependency('openssl'), install: true)

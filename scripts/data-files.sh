@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# What the commands read at run time: the sources that sysweir-image builds from, and files for
+# CMake and Meson.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+lib=$build/lib/sysweir
+mkdir -p "$lib/sources" "$lib/cross"
+cd "$top"
+rsync -a --relative --delete --chmod=go=u,go-w recipes kernel tools/image/guest tools/run/guest \
+	scripts/{cached-cc.sh,common.sh,kernel.sh,linux-overlay.sh,linux-source.sh,sources.txt,unpack.sh} "$lib/sources/"
+
+for name in x86_64 aarch64 aarch64-cfi; do
+	level=flow
+	[[ $name != *-* ]] || level=${name#*-}
+	for template in tools/cc/cross.*.in; do
+		suffix=${template#*cross}
+		sed "s/@ARCH@/${name%-*}/g; s/@LEVEL@/$level/g" "$template" >"$lib/cross/$name${suffix%.in}"
+	done
+done

@@ -1,0 +1,124 @@
+"""The example images that CI leaves out, and a user's own story."""
+
+import re
+import shutil
+import socket
+import ssl
+
+import pytest
+
+from support.image import (
+    build_image,
+    eventually,
+    fetch_page,
+    forwarded,
+    make_key,
+    programs_of,
+    run_script,
+    try_appliance,
+)
+from support.tools import IMAGE, SYSEMBED, TOP, call
+
+pytestmark = pytest.mark.app("images")
+
+EXAMPLES = TOP / "examples"
+# After the Unix one-liners that PaSH measures: word counts, bigrams, a set difference, and xargs.
+PIPELINES = r"""
+    export LC_ALL=C
+    cd "$(mktemp -d)"
+    cat /usr/share/common-licenses/{GPL-3,Apache-2.0} >text
+    words() { tr -cs 'A-Za-z' '\n' <text | tr 'A-Z' 'a-z'; }
+    words | sort | uniq -c | sort -rn | head -n 5
+    paste <(words) <(words | tail -n +2) | sort -u | wc -l
+    comm -23 <(words | sort -u) <(head -n 200 text | tr ' ' '\n' | sort -u) | md5sum
+    mkfifo pipe
+    grep -E '(.).*\1(.).*\2' text >pipe &
+    sed 's/the/THE/g' pipe | gzip | gunzip | cut -c 1-20 | sort -r | sha256sum
+    split -l 100 text part. && find . -name 'part.*' | xargs wc -l | sort -n | tail -n 3
+"""
+
+
+@pytest.fixture
+def key(tmp_path):
+    return make_key(tmp_path / "key.pem")
+
+
+@pytest.mark.only("aarch64")
+def test_appliance(arch, key, tmp_path):
+    image = tmp_path / "image"
+    said = build_image(EXAMPLES / "appliance.toml", image, key, "--arch", arch).stderr
+    assert "pointer authentication" in said
+    assert try_appliance(image, "cfi") >= {"init", "nginx", "redis-server"}
+
+
+@pytest.mark.only("x86_64")
+def test_debian(arch, key, tmp_path):
+    image = tmp_path / "image"
+    build_image(EXAMPLES / "debian.toml", image, key)
+    with forwarded(image, 80, tmp_path / "errors") as port:
+        assert eventually(lambda: fetch_page(port)) == (EXAMPLES / "site/index.html").read_text()
+    assert not (tmp_path / "errors").read_text()
+
+    result = run_script(image, PIPELINES, shell="bash")
+    expected = call("bash", input=PIPELINES, env={"PATH": "/usr/bin", "TMPDIR": str(tmp_path)})
+    assert (result.stdout, result.stderr) == (expected.stdout, "")
+    # Without the exchange, bash's set would bind its children.
+    inherited = run_script(
+        image, PIPELINES, "--append", "sysweir.exchange=0", shell="bash", status=None
+    )
+    assert inherited.stdout != expected.stdout
+
+    programs = programs_of(image)
+    assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())
+    assert programs["/usr/sbin/nginx"]["complete"] and programs["/usr/bin/bash"]["complete"]
+
+
+def test_an_unknown_debian_package_is_named(key, tmp_path):
+    (tmp_path / "spec.toml").write_text('[debian]\npackages = ["bash", "ngnix"]')
+    said = build_image(tmp_path / "spec.toml", tmp_path / "image", key, status=2).stderr
+    assert said.endswith("spec.toml:2: debian.packages: Debian has no package 'ngnix'\n")
+
+
+def greeting(port):
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+        return context.wrap_socket(connection).recv(100)
+
+
+# A new system call, and a pointer that is overwritten with another function's address.
+UPDATE = """
+  static int (*volatile finish)(SSL *) = SSL_shutdown;
+  volatile long distance = (long)SSL_get_fd - (long)SSL_shutdown;
+  *(volatile long *)&finish += distance + 8;
+  getsid(finish(session));
+"""
+
+
+@pytest.mark.only("aarch64")
+def test_a_users_own_daemon(arch, key, tmp_path):
+    project, errors = shutil.copytree(EXAMPLES / "tls", tmp_path / "project"), tmp_path / "errors"
+    old, new = project / "old", project / "new"
+    build_image(project / "image.toml", old, key)
+    assert programs_of(old)["/usr/bin/greeter"]["layers"] == ["set", "origin", "flow", "cfi"]
+    with forwarded(old, 4433, errors) as port:
+        assert eventually(lambda: greeting(port)) == greeting(port) == b"hello over TLS\n"
+    assert "violation" not in errors.read_text()
+
+    source = project / "greeter.c"
+    source.write_text(source.read_text().replace("  SSL_shutdown(session);\n", UPDATE))
+    build_image(project / "image.toml", new, key)
+    assert (
+        call(IMAGE, "diff", old, new, status=1).stdout == "/usr/bin/greeter may now call getsid\n"
+    )
+
+    def violation():
+        if not (found := re.search("sysweir: violation layer=cfi.*\n", errors.read_text())):
+            greeting(port)
+            raise TimeoutError
+        return found[0]
+
+    with forwarded(new, 4433, errors) as port:
+        line = eventually(violation)
+    explained = call(SYSEMBED, "explain", new / "debug/usr/bin/greeter", input=line).stdout
+    assert re.search(r"in +\w+ \(\w+\.c:\d+\)", explained), explained

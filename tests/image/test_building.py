@@ -1,0 +1,204 @@
+"""Small images of a user's own programs: what they refuse, and how builds behave."""
+
+import filecmp
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.image import build_image, make_key, programs_of, run_script
+from support.tools import (
+    IMAGE,
+    KILLED,
+    LLVM,
+    SYSEMBED,
+    TOP,
+    app_root,
+    call,
+    layers_of,
+    run_in_guest,
+    symbol_address,
+)
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+SPEC = f"""
+layers = {{ x86_64 = "flow", aarch64 = "cfi" }}
+
+[sources.own]
+path = "own"
+build = ['for c in *.c; do $CC -O2 -static $c -o "$DESTDIR$PREFIX/bin/${{c%.c}}"; done']
+
+[files]
+"/usr/bin/{HOSTILE}" = "busybox"
+"/usr/bin/busybox" = "busybox"
+"/usr/bin/sh" = {{ link = "busybox" }}
+"/usr/bin/script" = {{ text = "#!/bin/sh\\necho scripted\\n", mode = "0755" }}
+"/etc/stranger.der" = "stranger.der"
+"/usr/bin/dynamic" = "dynamic"
+"/usr/lib/signed.so" = "signed.so"
+"/lib/libc.so.6" = "libc.so.6"
+"/lib/loader" = "loader"
+
+[programs."/bin/logged"]
+layers = "origin"
+log = true
+syscalls = ["Sync"]
+"""
+LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
+LIBRARY = '#include <stdio.h>\n__attribute__((constructor)) void f(void) { puts("preloaded"); }'
+OUTPUTS = ["kernel", "initrd", "disk.ext4", "cmdline", "image.json", "report.json", "report.html"]
+
+
+@pytest.fixture(scope="module")
+def project(arch, tmp_path_factory):
+    directory, gcc = tmp_path_factory.mktemp("project"), f"{arch}-linux-gnu-gcc"
+    (directory / "own").mkdir()
+    for name in ("intruder", "misbehave"):
+        shutil.copy(TOP / f"tests/programs/{name}.c", directory / "own")
+    for name in ("hello", "logged"):
+        (directory / f"own/{name}.c").write_text(
+            '#include <stdio.h>\nint main() { puts("hello"); }'
+        )
+    shutil.copy(app_root(arch, "flow") / "prefix/bin/busybox", directory)
+
+    for name, library in {"libc.so.6": "libc.so.6", "loader": LOADERS[arch]}.items():
+        shutil.copy(call(gcc, f"-print-file-name={library}").stdout.strip(), directory / name)
+    loading = "-Wl,--dynamic-linker=/lib/loader,-rpath=/lib"
+    call(gcc, "own/hello.c", loading, "-o", "dynamic", cwd=directory)
+    call(gcc, "-shared", "-fPIC", "-x", "c", "-", "-o", directory / "signed.so", input=LIBRARY)
+
+    subject = ("-subj", "/CN=stranger", "-outform", "der", "-out", directory / "stranger.der")
+    call("openssl", "req", "-x509", "-key", make_key(directory / "stranger.pem"), *subject)
+    (directory / "spec.toml").write_text(SPEC)
+    make_key(directory / "key.pem")
+    build(arch, directory, directory / "image")
+    return directory
+
+
+def build(arch, project, output, **options):
+    return build_image(
+        project / "spec.toml", output, project / "key.pem", "--arch", arch, **options
+    )
+
+
+def differing(one, other):
+    return [name for name in OUTPUTS if not filecmp.cmp(one / name, other / name, shallow=False)]
+
+
+@pytest.fixture
+def copy(project, tmp_path):
+    return Path(shutil.copytree(project, tmp_path / "a copy, elsewhere"))
+
+
+def test_only_signed_code_runs(project):
+    script = """
+        try() { name=$1; shift; "$@" 2>/dev/null; echo "$name: $?"; }
+        try signed hello
+        try script script
+        for place in /tmp /root /usr/bin; do
+            busybox cp /usr/bin/hello $place/copy
+            try copy $place/copy
+        done
+        printf x | busybox dd of=/usr/bin/hello bs=1 seek=15 conv=notrunc 2>/dev/null
+        try edited hello
+        busybox chmod u+s /usr/bin/logged
+        try set-user-ID logged
+        busybox cp /usr/lib/signed.so /usr/lib/unsigned.so
+        for library in signed unsigned; do
+            echo "$library library:" $(LD_PRELOAD=/usr/lib/$library.so dynamic 2>/dev/null)
+        done"""
+    assert run_script(project / "image", script).stdout.splitlines() == [
+        *("hello", "signed: 0", "scripted", "script: 0"),
+        *["copy: 126"] * 3,
+        *("edited: 126", "set-user-ID: 126"),
+        *("signed library: preloaded hello", "unsigned library: hello"),
+    ]
+
+
+def test_root_cannot_turn_it_off(project):
+    result = run_in_guest(
+        "--image", project / "image", "intruder", "/etc/stranger.der", "/bin/hello"
+    )
+    steps = [line.split(": ") for line in result.stdout.splitlines()]
+    assert len(steps) == 17
+    assert [step for step, outcome in steps if outcome == "done"] == [
+        "add a key to a keyring of its own",
+        *["find the keyring"] * 2,
+        "mount securityfs",
+        "copy a program to memory",
+    ]
+
+
+def test_a_disk_signed_with_another_key_does_not_boot(arch, project, copy):
+    build_image(copy / "spec.toml", copy / "image", copy / "stranger.pem", "--arch", arch)
+    shutil.copy(project / "image/initrd", copy / "image")
+    result = run_in_guest("--image", copy / "image", "hello", status=125)
+    assert "/usr/lib/sysweir/init: Permission denied" in result.stderr
+
+
+def test_layers_and_overrides(arch, project):
+    programs, level = programs_of(project / "image"), "cfi" if arch == "aarch64" else "flow"
+    assert programs["/usr/bin/hello"]["layers"] == ["set", *layers_of(level)]
+    assert programs["/usr/bin/dynamic"]["layers"] == ["set"]
+    logged = programs["/usr/bin/logged"]
+    assert logged["layers"] == logged["log_layers"] == ["set", "origin"]
+    assert "sync" in logged["filters"][0]["syscalls"]
+    page = (project / "image/report.html").read_text()
+    assert ("pointer authentication" in page) == (level == "cfi")
+    assert HOSTILE not in page and "&lt;img src=x" in page
+
+
+def test_a_stripped_programs_violation_is_explained(project, tmp_path):
+    debug, stripped = project / "image/debug/usr/bin/misbehave", tmp_path / "stripped"
+    attack = ("misbehave", "order", f"{symbol_address(debug, 'privileged'):x}")
+    log = run_in_guest("--image", project / "image", *attack, status=KILLED).stderr
+    assert (
+        "misbehave.c:" in log
+        and "misbehave.c:" in call(SYSEMBED, "explain", debug, input=log).stdout
+    )
+    call(
+        "/usr/sbin/debugfs",
+        "-R",
+        f"dump /usr/bin/misbehave {stripped}",
+        project / "image/disk.ext4",
+    )
+    assert "no symbols" in call(LLVM / "llvm-nm", stripped).stderr
+
+
+def test_the_same_inputs_give_the_same_bytes(arch, project, copy, tmp_path):
+    """In another place, with another cache, umask and time zone, and later."""
+    variables = {"SYSWEIR_CACHE": str(tmp_path / "cache"), "TZ": "Asia/Tokyo"}
+    build(arch, copy, tmp_path / "again", variables=variables, umask=0o077)
+    assert not differing(project / "image", tmp_path / "again")
+
+
+def test_a_failed_build_leaves_the_earlier_image(arch, project, copy):
+    before = set(copy.iterdir())
+    (copy / "own/hello.c").write_text("no C")
+    assert "hello.c:1:1: error" in build(arch, copy, copy / "image", status=2).stderr
+    assert not differing(project / "image", copy / "image") and set(copy.iterdir()) == before
+
+
+def test_diff_names_the_program_and_the_call(arch, project, copy):
+    assert (
+        call(IMAGE, "diff", project / "image", copy / "image").stdout == "No program may do more.\n"
+    )
+    (copy / "own/hello.c").write_text("#include <unistd.h>\nint main() { return getsid(0); }")
+    (copy / "spec.toml").write_text(SPEC + '[programs."/usr/bin/misbehave"]\nlog = ["origin"]\n')
+    build(arch, copy, copy / "image")
+    assert call(IMAGE, "diff", project / "image/report.json", copy / "image", status=1).stdout == (
+        "/usr/bin/hello may now call getsid\n/usr/bin/misbehave no longer enforces origin\n"
+    )
+    assert "is not the report" in call(IMAGE, "diff", copy / "image/cmdline", copy, status=2).stderr
+
+
+def test_the_key_stays_out_of_the_image(arch, project, copy):
+    lines = (project / "key.pem").read_bytes().splitlines()[1:-1]
+    outputs = b"".join((project / "image" / name).read_bytes() for name in OUTPUTS)
+    assert not any(line in outputs for line in lines[3:6])
+    (copy / "spec.toml").write_text(SPEC.replace('= "stranger.der"', '= "key.pem"'))
+    assert (
+        "/etc/stranger.der holds the signing key"
+        in build(arch, copy, copy / "new", status=2).stderr
+    )
+    assert not (copy / "new").exists()

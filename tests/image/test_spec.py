@@ -1,0 +1,96 @@
+"""A mistake is named with its place, before anything is built."""
+
+import filecmp
+import os
+import stat
+
+import pytest
+
+from support.image import build_image, make_key
+from support.tools import IMAGE, call
+
+FIRST_LINE = 'packages = ["redis"]\n'
+# What follows that line, the line of the mistake, and what is said of it.
+MISTAKES = [
+    ('layer = "flow"', 2, "layer: unknown key; did you mean 'layers'?"),
+    ("layers = 3", 2, "layers: must be a string, not a number"),
+    ('layers = "flwo"', 2, "layers: unknown layer 'flwo'; did you mean 'flow'?"),
+    ('arch = "x86_64"\nlayers = "cfi"', 3, "layers: cfi is for aarch64"),
+    ('arch = "riscv"', 2, "arch: unknown architecture 'riscv'; use one of aarch64, x86_64"),
+    ("version = 2\nnew = 1", 2, "version: this Sysweir reads version 1"),
+    ('size = "big"', 2, 'size: must be like "512M"'),
+    ('key = "absent.pem"', 2, "absent.pem' does not exist"),
+    ('[services.web]\ncommand = "nginx"', 3, "services.web.command: must be a list, not a string"),
+    ('[services.web]\ncommand = ["a"]\n\nprot = 80', 5, "web.prot: unknown key; did you mean 'port'"),
+    ('[services.web]\ncommand = ["a"]\nport = true', 4, "services.web.port: must be a number"),
+    ("[services.web]\nport = 80", 2, "services.web.command: missing: give a list"),
+    ('[services."../x"]\ncommand = ["a"]', 2, "'../x' is no name"),
+    ('[files]\n"/a" = "."\n"etc/b" = "."', 4, "files.\"etc/b\": 'etc/b' must be an absolute path"),
+    ('[files]\n"/a" = { text = "", link = "b" }', 3, "give exactly one of"),
+    ('[files]\n"/a" = { text = "", mode = "rw" }', 3, "files.\"/a\".mode: must be octal"),
+    ('[programs."/bin/a"]\nsyscalls = ["raed"]', 3, "raed"),
+    ('[programs."/bin/a"]\nlog = ["all"]', 3, "unknown layer 'all'"),
+    ('[sources.a]\npath = "."', 3, "it has none of meson.build"),
+    ('[sources.a]\npath = "."\nbuild = ["b"]\ndepends = ["opensl"]', 5, "did you mean 'openssl'?"),
+    ('[sources.a]\npath = "."\nbuild = ["b"]\ndepends = ["a"]', 2, "these depend on each other: a"),
+]  # fmt: skip
+
+
+def refusal(directory, text, output="image"):
+    (directory / "spec.toml").write_text(text)
+    (line,) = call(
+        IMAGE, "build", "spec.toml", "-o", output, cwd=directory, status=2
+    ).stderr.splitlines()
+    return line
+
+
+@pytest.mark.parametrize(("text", "line", "message"), MISTAKES)
+def test_mistake(tmp_path, text, line, message):
+    said = refusal(tmp_path, FIRST_LINE + text)
+    assert said.startswith(f"sysweir-image: error: spec.toml:{line}: ") and message in said
+    assert os.listdir(tmp_path) == ["spec.toml"]
+
+
+def test_other_refusals(arch, tmp_path):
+    start = f'arch = "{arch}"\n'
+    assert "spec.toml:1: packages: unknown package 'ngnix'; did" in refusal(
+        tmp_path, 'packages = ["ngnix"]'
+    )
+    assert "not TOML" in (said := refusal(tmp_path, start + "[files")) and "end of document" in said
+    assert "holds 'spec.toml' of no image" in refusal(tmp_path, start + FIRST_LINE, ".")
+    (tmp_path / "board.config").write_text("CONFIG_USB=y\n# CONFIG_IMA is not set\n")
+    said = refusal(tmp_path, start + '[kernel]\nconfig = "board.config"\nsource = "."')
+    assert "board.config:2: with '# CONFIG_IMA is not set' the image could not enforce" in said
+    make_key(tmp_path / "ec.pem", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256")
+    assert "not an RSA private key" in refusal(tmp_path, start + FIRST_LINE + 'key = "ec.pem"')
+
+
+@pytest.mark.only("x86_64")
+def test_a_spec_as_editors_save_it(arch, tmp_path):
+    text = 'arch = "x86_64"\nlayers = "origin"\n[files]\n"/a" = { text = """\nb\nc\n""" }\n'
+    messy = text.replace("\n", "\r\n").replace('"origin"', '" Origin "')
+    key = make_key(tmp_path / "key.pem")
+    for name, data in {
+        "clean": text.encode(),
+        "bom": messy.encode("utf-8-sig"),
+        "wide": messy.encode("utf-16"),
+    }.items():
+        (tmp_path / "spec.toml").write_bytes(data)
+        build_image(tmp_path / "spec.toml", tmp_path / name, key)
+        assert filecmp.cmp(
+            tmp_path / name / "disk.ext4", tmp_path / "clean/disk.ext4", shallow=False
+        )
+
+
+def test_the_first_build_makes_a_key_and_the_next_uses_it(arch, tmp_path):
+    (tmp_path / "spec.toml").write_text(f'arch = "{arch}"')
+    environment = {**os.environ, "XDG_DATA_HOME": str(tmp_path / "data")}
+    first, second = (
+        call(IMAGE, "build", "spec.toml", "-o", name, cwd=tmp_path, env=environment).stderr
+        for name in "ab"
+    )
+    key = tmp_path / "data/sysweir/image-key.pem"
+    assert (
+        str(key) in first and str(key) not in second and stat.S_IMODE(key.stat().st_mode) == 0o600
+    )
+    assert filecmp.cmp(tmp_path / "a/initrd", tmp_path / "b/initrd", shallow=False)

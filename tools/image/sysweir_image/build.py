@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: MIT
+"""sysweir-image build: the steps, in a directory that takes the old one's place at the end."""
+
+import contextlib
+import ctypes
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from sysweir_run import image
+from sysweir_run.job import cpio_archive
+
+from . import debian, kernel, keys, system
+from .confine import INCOMPLETE, Confiner, Program
+from .disk import write_disk
+from .host import LLVM, ImageError, Installation, require, run, step, warn
+from .packages import Builder, Flavour
+from .page import render_page
+from .report import REPORT, make_report
+from .spec import Override, Spec
+from .tree import Entry, Tree
+
+_PAGE = "report.html"
+_OUTPUTS = {*image.FILES, image.DEBUG, REPORT, _PAGE}
+_TOOLS = {"ccache": "ccache", "evmctl": "ima-evm-utils", "mke2fs": "e2fsprogs"}
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+@contextlib.contextmanager
+def _replacing(output: Path) -> Iterator[tuple[Path, Path]]:
+    """Yields the new output, and a directory to work in."""
+    if output.exists() and not output.is_dir():
+        raise ImageError(f"{output} is not a directory")
+    strangers = sorted({path.name for path in output.glob("*")} - _OUTPUTS)
+    if strangers or (any(output.glob("*")) and not (output / image.MANIFEST).exists()):
+        what = f"'{strangers[0]}'" if strangers else "files"
+        raise ImageError(
+            f"{output} holds {what} of no image, which would be lost: name another directory"
+        )
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", f".{output.name}.", output.parent) as scratch:
+        fresh = Path(scratch, "image")
+        fresh.mkdir()
+        yield fresh, Path(scratch)
+        exchange = ctypes.CDLL(None).renameat2
+        if exchange(_AT_FDCWD, bytes(fresh), _AT_FDCWD, bytes(output), _RENAME_EXCHANGE):
+            # There is no earlier image, or the file system cannot swap.
+            with contextlib.suppress(FileNotFoundError):
+                output.rename(Path(scratch, "earlier"))
+            fresh.rename(output)
+
+
+def _check_machine(spec: Spec, here: Installation) -> None:
+    require({**_TOOLS, **{tool: tool for tool in ("fakeroot", "make", "openssl")}})
+    if not (here.lib / spec.arch / "kernel").exists():
+        raise ImageError(f"this Sysweir was built without {spec.arch}: run 'make ARCH={spec.arch}'")
+    kernel.check_kernel(spec)
+    if spec.debian is not None:
+        require({"mmdebstrap": "mmdebstrap"})
+        debian.check_packages(spec)
+
+
+class _Build:
+    def __init__(self, spec: Spec, here: Installation, work: Path) -> None:
+        self.spec, self.here, self.work = spec, here, work
+        self.tree, self.builder = Tree(work / "root"), Builder(here, spec.recipes)
+        self.flavour = Flavour(spec.arch, spec.layers)
+
+    def compile_guest(self, name: str, flavour: Flavour) -> Path:
+        return system.compile_guest(name, flavour, self.builder, self.here, self.work)
+
+    def fill(self) -> None:
+        if self.spec.debian is not None:
+            with step("Debian"):
+                debian.add_debian(self.tree, self.spec, self.work)
+        system.add_skeleton(self.tree)
+        system.add_packages(self.tree, self.spec, self.builder)
+        system.add_files(self.tree, self.spec)
+        system.add_services(self.tree, self.spec)
+        for path in (system.INIT, system.AGENT):
+            program = self.compile_guest(Path(path).name, self.flavour)
+            self.tree.add_copy(path, program, Entry(0, package=system.OWN_PACKAGE))
+
+    def recompile(self, path: str, override: Override) -> None:
+        """All but the set are decided by the link, so the package is built again for this file."""
+        package = self.tree.entries[path].package
+        flavour = Flavour(
+            self.spec.arch, override.layers or self.spec.layers, override.log - {"set"}
+        )
+        if package == system.OWN_PACKAGE:
+            self.tree.replace(path, self.compile_guest(Path(path).name, flavour))
+        elif package in self.spec.packages:
+            root = self.builder.build(package, flavour)
+            built = (p for p in root.rglob("*") if p.is_file() and not p.is_symlink())
+            (own,) = (p for p in built if self.tree.resolve(str(p.relative_to(root))) == path)
+            self.tree.replace(path, own)
+        elif override.layers not in (None, "set"):
+            override.node["layers"].refuse("only a program that is built here can have these")
+
+    def apply_overrides(self) -> dict[str, Override]:
+        overrides = {self.tree.resolve(path): o for path, o in self.spec.programs.items()}
+        for path, override in overrides.items():
+            if path not in self.tree.regular_files() or not self.tree.is_elf(path):
+                override.node.refuse("the image has no such program")
+            if override.layers or override.log - {"set"}:
+                self.recompile(path, override)
+        return overrides
+
+    def confine(self, debug: Path) -> list[Program]:
+        overrides = self.apply_overrides()
+        with step("filters"):
+            confiner = Confiner(self.tree, self.here, self.work, debug)
+            paths = confiner.find_programs()
+            for path in overrides.keys() - paths:
+                overrides[path].node.refuse("this is a library: name the program that loads it")
+            return confiner.confine_all(paths, overrides, debian.PACKAGE)
+
+    def initrd(self, certificate: bytes) -> bytes:
+        boot = self.compile_guest("boot", self.flavour)
+        run(LLVM / "llvm-strip", boot)
+        return cpio_archive({"init": boot.read_bytes(), "certificate": certificate})
+
+
+def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) -> None:
+    _check_machine(spec, here)
+    with _replacing(output.resolve()) as (fresh, work):
+        key = (key or spec.key or keys.own_key()).resolve()
+        certificate = keys.certificate_of(key, work / "certificate")
+        build = _Build(spec, here, work)
+        build.fill()
+        keys.refuse_key_in(build.tree, key)
+        programs = build.confine(fresh / image.DEBUG)
+        with step("signatures and disk"):
+            write_disk(build.tree, key, spec.size, here, fresh / image.DISK)
+        with step("kernel"):
+            kernel.write_kernel(spec, here, fresh / image.KERNEL)
+            (fresh / image.INITRD).write_bytes(build.initrd(certificate))
+            (fresh / image.CMDLINE).write_text(kernel.command_line(spec) + "\n")
+
+        has_shell = bool(system.find_command(build.tree, image.SHELL))
+        image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
+        report = make_report(spec, programs, build.tree)
+        (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
+        (fresh / _PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
+
+    for text in report["warnings"]:
+        warn(text)
+    incomplete = sum(INCOMPLETE in program.policy["warnings"] for program in programs)
+    if incomplete:
+        warn(f"{incomplete} of {len(programs)} programs have an incomplete set: see the report")
+    print(
+        f"{output}: {len(programs)} programs, confined and signed. The report is {output / _PAGE}"
+    )

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: MIT
+"""The command line."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from sysweir_run.qemu import ARCHITECTURES
+
+from .build import build_image
+from .host import ImageError, Installation
+from .report import widenings
+from .spec import read_spec
+
+DONE, WIDER, FAILED, SIGNALLED = 0, 1, 2, 128
+
+EPILOG = """\
+exit status: 0 done; 1 if diff finds that NEW allows more; 2 for a failure.
+
+examples:
+  sysweir-image build appliance.toml -o image
+  sysweir-run --image image wget -q -O - http://localhost/
+  sysweir-image diff released/report.json image"""
+
+
+def parse_arguments(lib: Path) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="sysweir-image",
+        description="Build a bootable system in which every program is confined and signed.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    version = f"%(prog)s {(lib / 'VERSION').read_text().strip()}"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    add = commands.add_parser("build", help="make an image from a spec").add_argument
+    add("spec", type=Path, metavar="SPEC.toml")
+    add(
+        "-o",
+        dest="output",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="replaced whole, or not at all",
+    )
+    add("--arch", choices=ARCHITECTURES, help="in place of the spec's")
+    add(
+        "--key",
+        type=Path,
+        metavar="FILE",
+        help="sign with this RSA key (default: the spec's, or your own)",
+    )
+
+    add = commands.add_parser("diff", help="say which programs an update lets do more").add_argument
+    add("old", type=Path, metavar="OLD", help="an image's directory, or its report.json")
+    add("new", type=Path, metavar="NEW")
+    return parser.parse_args()
+
+
+def diff(old: Path, new: Path) -> int:
+    found = list(widenings(old, new))
+    for path, how in found:
+        print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{path} {how}"))
+    if not found:
+        print("No program may do more.")
+    return WIDER if found else DONE
+
+
+def main(lib: str) -> int:
+    # Through an exception, so that a half-built image is cleaned up.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+    here = Installation(Path(lib))
+    options = parse_arguments(here.lib)
+    try:
+        if options.command == "diff":
+            return diff(options.old, options.new)
+        build_image(read_spec(options.spec, options.arch, here), options.key, options.output, here)
+        return DONE
+    except (ImageError, OSError) as error:
+        print(f"sysweir-image: error: {error}", file=sys.stderr)
+        return FAILED

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""A minimal Debian 12 from this machine's own mirror, through mmdebstrap."""
+
+import os
+import re
+import tarfile
+from pathlib import Path
+
+from .host import EPOCH, ImageError, run
+from .spec import Spec
+from .tree import Entry, Tree
+
+PACKAGE = "debian"
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+#: What mmdebstrap copies in from this machine, and what would differ between two builds.
+_LEFT_OUT = re.compile(
+    r"/etc/(hostname|resolv\.conf|machine-id|apt/(sources\.list.*|apt\.conf\.d/99mmdebstrap))"
+    r"|/(dev|run|tmp)/.+|/var/cache/ldconfig/.+"
+)
+
+
+def _mirrors() -> str:
+    listed = run(
+        *("apt-get", "indextargets", "--no-release-info"),
+        *("--format", "deb $(REPO_URI) $(RELEASE) $(COMPONENT)"),
+        *("Created-By: Packages", "Component: main"),
+    )
+    lines = {line for line in listed.splitlines() if re.search(r" bookworm(-\w+)? ", line)}
+    if not lines:
+        raise ImageError("this machine has no apt source for Debian 12")
+    return "".join(sorted(line + "\n" for line in lines if "-backports" not in line))
+
+
+def check_packages(spec: Spec) -> None:
+    _mirrors()
+    known = set(run("apt-cache", "--all-names", "pkgnames").split())
+    # apt knows the installed packages alone until it has fetched its lists.
+    if not run("apt-get", "indextargets", "Created-By: Packages").strip():
+        raise ImageError("apt has no list of Debian's packages: run 'apt-get update'")
+    for item in spec.node["debian"]["packages"].items():
+        if item.value.strip() not in known:
+            item.refuse(f"Debian has no package '{item.value}'")
+
+
+def add_debian(tree: Tree, spec: Spec, work: Path) -> None:
+    archive = work / "debian.tar"
+    packages = [*(spec.debian or [])]
+    # Packages' own scripts can run only on their own architecture.
+    if spec.arch == os.uname().machine:
+        options = ["--variant=minbase"]
+    else:
+        options = ["--variant=extract", "--skip=check/qemu"]
+        packages += ["base-files", "coreutils", "dash"]
+    run(
+        *("mmdebstrap", "--quiet", f"--arch={_ARCHITECTURES[spec.arch]}", *options),
+        *(f"--include={package}" for package in packages),
+        *('--aptopt=APT::Sandbox::User "root"', "bookworm", archive, "-"),
+        stdin=_mirrors(),
+        variables={"SOURCE_DATE_EPOCH": str(EPOCH)},
+    )
+    with tarfile.open(archive) as members:
+        for member in members:
+            path = os.path.normpath("/" + member.name)
+            entry = Entry(member.mode, member.uid, member.gid, PACKAGE)
+            if _LEFT_OUT.fullmatch(path):
+                continue
+            if member.isdir():
+                tree.add_directory(path, entry)
+            elif member.issym():
+                tree.add_link(path, member.linkname, PACKAGE)
+            elif contents := members.extractfile(member):
+                tree.add_file(path, contents.read(), entry)
+    archive.unlink()

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: MIT
+"""An image's kernel, and the command line without which root could get round IMA."""
+
+import fcntl
+import hashlib
+import re
+import shutil
+from pathlib import Path
+
+from sysweir_run.kvm import cache_directory
+
+from .host import ImageError, Installation, run
+from .packages import digest_of, files_under
+from .spec import Spec
+
+DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
+
+_HARDENING = (
+    # Each would let root change a file's bytes after IMA has checked them.
+    "bdev_allow_write_mounted=0",
+    "initcall_blacklist=loop_init,init_v9fs",
+    # And this, a process's code.
+    "proc_mem.force_override=never",
+    "ima_appraise=enforce",
+)
+_NEEDED = "SYSWEIR IMA IMA_APPRAISE EVM INTEGRITY_ASYMMETRIC_KEYS KALLSYMS BLK_DEV_INITRD EXT4_FS"
+_FORBIDDEN = "DEVMEM IMA_WRITE_POLICY INTEGRITY_TRUSTED_KEYRING"
+
+
+def command_line(spec: Spec) -> str:
+    return " ".join((*_HARDENING, spec.cmdline)).strip()
+
+
+def is_custom(spec: Spec) -> bool:
+    return bool(spec.kernel_config or spec.kernel_source)
+
+
+def check_kernel(spec: Spec) -> None:
+    if is_custom(spec) and not (spec.kernel_source or DEBIAN_SOURCE.exists()):
+        raise ImageError(
+            "a kernel of your own needs Debian's linux-source-6.12, or [kernel] source"
+        )
+    text = spec.kernel_config.read_text("utf-8-sig", "replace") if spec.kernel_config else ""
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        match = re.fullmatch(r"CONFIG_(\w+)=(.*)|# CONFIG_(\w+) is not set", line)
+        place = f"{spec.kernel_config}:{number}"
+        if not match and line and not line.startswith("#"):
+            raise ImageError(f"{place}: must be like CONFIG_NAME=y")
+        if (
+            match
+            and (match[1] or match[3])
+            in (_NEEDED if match[2] in (None, "n") else _FORBIDDEN).split()
+        ):
+            raise ImageError(f"{place}: with '{line}' the image could not enforce its signatures")
+        if match and match[2] == "m":
+            raise ImageError(f"{place}: an image has no modules, so use =y")
+
+
+def write_kernel(spec: Spec, here: Installation, kernel: Path) -> None:
+    if not is_custom(spec):
+        shutil.copyfile(here.lib / spec.arch / "kernel", kernel)
+        return
+
+    source, scripts = spec.kernel_source or DEBIAN_SOURCE, here.sources / "scripts"
+    ours = here.sources / "kernel"
+    inputs = (str(source), source.stat().st_mtime_ns, digest_of(files_under(ours), ours))
+    build = cache_directory() / "kernels" / hashlib.sha256(ascii(inputs).encode()).hexdigest()[:24]
+    build.mkdir(parents=True, exist_ok=True)
+    variables = {"SYSWEIR_BUILD": str(build), "SYSWEIR_KCONFIG": str(build / "fragment")}
+    with (build / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        text = spec.kernel_config.read_text("utf-8-sig") if spec.kernel_config else ""
+        (build / "fragment").write_text("".join(line.strip() + "\n" for line in text.splitlines()))
+        # A tree may have changed anywhere inside.
+        if source.is_dir() or not (build / "unpacked").exists():
+            run(scripts / "linux-source.sh", source, variables=variables)
+            run(scripts / "linux-overlay.sh", variables=variables)
+            (build / "unpacked").touch()
+        run(scripts / "kernel.sh", spec.arch, variables=variables)
+        shutil.copyfile(build / "lib/sysweir" / spec.arch / "kernel", kernel)

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""The signing key, and the certificate that the image trusts."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from .host import ImageError, run
+from .tree import Tree
+
+# `openssl req -x509` would put today's date into the certificate.
+_AUTHORITY = """
+[ca]
+default_ca = own
+[own]
+database = index
+serial = serial
+new_certs_dir = .
+default_md = sha256
+policy = names
+x509_extensions = extensions
+[names]
+commonName = supplied
+[extensions]
+basicConstraints = critical, CA:FALSE
+keyUsage = digitalSignature
+subjectKeyIdentifier = hash
+"""
+
+
+def _password() -> list[str]:
+    return [
+        "-passin",
+        "env:EVMCTL_KEY_PASSWORD" if "EVMCTL_KEY_PASSWORD" in os.environ else "pass:",
+    ]
+
+
+def own_key() -> Path:
+    """Made on first use, away from any repository and any image."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    key = data / "sysweir/image-key.pem"
+    if not key.exists():
+        key.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=key.parent) as fresh:
+            fresh.write(run("openssl", "genrsa", "3072"))
+            fresh.flush()
+            os.link(fresh.name, key)
+        print(f"Made a signing key: {key}. Keep it, and keep it secret.", file=sys.stderr)
+    return key
+
+
+def certificate_of(key: Path, work: Path) -> bytes:
+    """The same bytes for the same key. Only RSA signs the same way twice."""
+    try:
+        run("openssl", "rsa", "-in", key, *_password(), "-noout")
+    except ImageError:
+        raise ImageError(
+            f"{key}: not an RSA private key in PEM form, "
+            "or its password is not in EVMCTL_KEY_PASSWORD"
+        ) from None
+    work.mkdir()
+    for name, text in {"config": _AUTHORITY, "index": "", "serial": "01\n"}.items():
+        (work / name).write_text(text)
+    subject = ("-subj", "/CN=Sysweir image")
+    run("openssl", "req", "-new", "-key", key, *_password(), *subject, "-out", "request", cwd=work)
+    run(
+        *(
+            "openssl",
+            "ca",
+            "-batch",
+            "-config",
+            "config",
+            "-selfsign",
+            "-keyfile",
+            key,
+            *_password(),
+        ),
+        *(
+            "-startdate",
+            "700101000000Z",
+            "-enddate",
+            "99991231235959Z",
+            "-in",
+            "request",
+            "-out",
+            "pem",
+        ),
+        cwd=work,
+    )
+    run("openssl", "x509", "-in", "pem", "-outform", "der", "-out", "der", cwd=work)
+    return (work / "der").read_bytes()
+
+
+def refuse_key_in(tree: Tree, key: Path) -> None:
+    """A line from the middle of the key stands for all of it."""
+    lines = key.read_bytes().split()
+    secret = lines[len(lines) // 2]
+    for path in tree.regular_files():
+        if secret in tree.on_host(path).read_bytes():
+            raise ImageError(f"{path} holds the signing key, which must never be in the image")

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: MIT
+"""How to build a package. docs/recipes.md describes the keys and the environment."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from .host import LLVM, ImageError
+from .toml import Node
+
+STAGES = ("configure", "build", "install")
+CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME", "SYSWEIR_CACHE")
+
+#: The commands for a directory that has none of its own, by the file that it holds.
+BUILD_SYSTEMS = {
+    "meson.build": (
+        'meson setup sysweir-build --cross-file "$MESON_CROSS_FILE" --prefix="$PREFIX" '
+        "--libdir=lib --buildtype=debugoptimized",
+        "meson install -C sysweir-build",
+    ),
+    "CMakeLists.txt": (
+        'cmake -B sysweir-build -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_INSTALL_LIBDIR=lib '
+        "-DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_SYSTEM_NAME=Linux "
+        '-DCMAKE_SYSTEM_PROCESSOR="$ARCH_NAME"',
+        "cmake --build sysweir-build --target install",
+    ),
+    "configure": (
+        './configure --build="$BUILD" --host="$HOST" --prefix="$PREFIX" --disable-shared',
+        "make",
+        "make install",
+    ),
+    "Makefile": ('make CC="$CC"', 'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install'),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    commands: tuple[str, ...]
+    depends: tuple[str, ...]
+    #: Under the prefix: more commands, which give way to other packages' of the same names.
+    applets: str = ""
+    #: The user's own source. Without one it is the pinned tarball.
+    directory: Path | None = None
+
+    @classmethod
+    def load(cls, file: Path) -> "Recipe":
+        node = Node.load(file).only("version", "license", "depends", "applets", *STAGES)
+        node["build"].get(list)
+        return cls(
+            file.stem, _commands(node), (*node["depends"].strings(),), node["applets"].get(str, "")
+        )
+
+    @classmethod
+    def of_directory(cls, name: str, node: Node) -> "Recipe":
+        directory = node.only("path", "depends", *STAGES)["path"].path()
+        if not directory.is_dir():
+            node["path"].refuse(f"'{directory}' is not a directory")
+        found = (usual for file, usual in BUILD_SYSTEMS.items() if (directory / file).exists())
+        commands = _commands(node) or next(found, ())
+        if not commands:
+            node["path"].refuse(f"it has none of {', '.join(BUILD_SYSTEMS)}: give 'build' commands")
+        return cls(name, commands, (*node["depends"].strings(),), directory=directory)
+
+    def run(self, tree: Path, variables: Mapping[str, str], log: IO[bytes] | None = None) -> None:
+        (Path(variables["DESTDIR"] + variables["PREFIX"]) / "bin").mkdir(
+            parents=True, exist_ok=True
+        )
+        for command in self.commands:
+            # The shell prints the command too.
+            status = subprocess.call(
+                ["sh", "-exc", command],
+                cwd=tree,
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                umask=0o022,
+            )
+            if status:
+                raise ImageError(f"{self.name}: exit status {status} from: {command}")
+
+
+def _commands(node: Node) -> tuple[str, ...]:
+    return tuple(command for stage in STAGES for command in node[stage].strings())
+
+
+def environment(
+    compiler: str, path: str, arch: str, level: str, prefix: str, staging: str = ""
+) -> dict[str, str]:
+    """The programs will find themselves under `prefix`, and are put under `staging` + `prefix`."""
+    return {
+        "PATH": f"{path}:/usr/bin:/bin",
+        **{name: os.environ[name] for name in CACHE_VARIABLES if name in os.environ},
+        "LC_ALL": "C",
+        "SOURCE_DATE_EPOCH": "0",
+        "MAKEFLAGS": f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}",
+        "CC": compiler,
+        **{tool.upper(): str(LLVM / f"llvm-{tool}") for tool in ("ar", "nm", "ranlib", "strip")},
+        "ARCH_NAME": arch,
+        "LAYERS": level,
+        "HOST": f"{arch}-linux-musl",
+        # The same as HOST where the programs run here, so that configure may run its probes.
+        "BUILD": f"{os.uname().machine}-linux-musl",
+        "PREFIX": prefix,
+        "DESTDIR": staging,
+        "PKG_CONFIG_SYSROOT_DIR": staging,
+        "PKG_CONFIG_LIBDIR": f"{staging}{prefix}/lib/pkgconfig",
+        "CMAKE_PREFIX_PATH": staging + prefix,
+    }

@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: MIT
+"""An image's spec, read and checked whole before anything is built. docs/images.md has the keys."""
+
+import graphlib
+import json
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sysweir_run.qemu import ARCHITECTURES
+
+from .host import ImageError, Installation, run
+from .recipe import Recipe
+from .toml import Node
+
+VERSION = 1
+#: Each includes those before it.
+LAYERS = ("set", "origin", "flow", "cfi")
+_UNITS = {"M": 1 << 20, "G": 1 << 30}
+
+
+@dataclass(frozen=True)
+class File:
+    node: Node
+    source: Path | None = None
+    text: str | None = None
+    link: str | None = None
+    mode: int | None = None
+    owner: str = "root"
+
+
+@dataclass(frozen=True)
+class Service:
+    node: Node
+    command: list[str]
+    user: str
+    directory: str
+    environment: dict[str, str]
+    port: int | None
+    console: bool
+
+
+@dataclass(frozen=True)
+class Override:
+    node: Node
+    layers: str | None = None
+    log: frozenset[str] = frozenset()
+    syscalls: list[str] | None = None
+    dlopen: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Spec:
+    node: Node
+    arch: str
+    layers: str
+    #: Every recipe, and the user's sources.
+    recipes: dict[str, Recipe]
+    packages: list[str]
+    #: None for an image that is not based on Debian.
+    debian: list[str] | None
+    files: dict[str, File] = field(default_factory=dict)
+    services: dict[str, Service] = field(default_factory=dict)
+    programs: dict[str, Override] = field(default_factory=dict)
+    size: int | None = None
+    key: Path | None = None
+    kernel_config: Path | None = None
+    kernel_source: Path | None = None
+    cmdline: str = ""
+
+
+def _name(node: Node, name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*", name):
+        node.refuse(f"'{name}' is no name: use letters, digits and _ . + -")
+    return name
+
+
+def _image_path(node: Node, path: str) -> str:
+    if not path.startswith("/") or ".." in path.split("/") or "\0" in path:
+        node.refuse(f"'{path}' must be an absolute path in the image, without '..'")
+    return "/" + posixpath.normpath(path).lstrip("/")
+
+
+def _layers(node: Node, arch: str, default: str) -> str:
+    """One for all architectures, or a table by architecture."""
+    if isinstance(node.value, dict):
+        for _, member in node.only(*ARCHITECTURES).members():
+            member.choice("layer", LAYERS)
+        node = node[arch]
+    layers = node.choice("layer", LAYERS, default)
+    if layers == "cfi" and arch != "aarch64":
+        node.refuse('cfi is for aarch64; for both, write { x86_64 = "flow", aarch64 = "cfi" }')
+    return layers
+
+
+def _file(node: Node) -> File:
+    if isinstance(node.value, str):
+        return File(node, source=node.path())
+    node.only("source", "text", "link", "directory", "mode", "owner")
+    kinds = [node[key] for key in ("source", "text", "link") if node[key]]
+    if len(kinds) + node["directory"].get(bool, False) != 1:
+        node.refuse("give exactly one of source, text, link and directory = true")
+    if not re.fullmatch(r"[0-7]{3,4}", node["mode"].get(str, "644")):
+        node["mode"].refuse('must be octal, like "0644"')
+    return File(
+        node,
+        node["source"].path() if node["source"] else None,
+        node["text"].get(str) if node["text"] else None,
+        node["link"].get(str) if node["link"] else None,
+        int(node["mode"].value, 8) if node["mode"] else None,
+        _name(node["owner"], node["owner"].get(str, "root")),
+    )
+
+
+def _service(node: Node) -> Service:
+    node.only("command", "user", "directory", "environment", "port", "console")
+    if not node["command"].get(list):
+        node["command"].refuse("name a program, and then its arguments")
+    if not 0 < node["port"].get(int, 1) < 1 << 16:
+        node["port"].refuse("must be from 1 to 65535")
+    return Service(
+        node,
+        node["command"].strings(),
+        _name(node["user"], node["user"].get(str, "root")),
+        _image_path(node["directory"], node["directory"].get(str, "/")),
+        {_name(value, name): value.get(str) for name, value in node["environment"].members()},
+        node["port"].value,
+        node["console"].get(bool, False),
+    )
+
+
+def _override(node: Node, arch: str, layers: str, here: Installation) -> Override:
+    node.only("layers", "log", "syscalls", "dlopen")
+    if isinstance(node["log"].value, bool):
+        log = set(LAYERS if node["log"].value else ())
+    else:
+        log = {item.choice("layer", LAYERS) for item in node["log"].items()}
+    syscalls = node["syscalls"].strings()
+    try:
+        if syscalls:
+            options = ("--format", "sysfilter", "--arch", arch)
+            run(here.sysembed, "export", "-", *options, stdin=json.dumps(syscalls))
+    except ImageError as error:
+        node["syscalls"].refuse(str(error).rpartition("input: ")[2])
+    return Override(
+        node,
+        _layers(node["layers"], arch, layers) if node["layers"] else None,
+        frozenset(log),
+        syscalls if node["syscalls"] else None,
+        node["dlopen"].strings() if node["dlopen"] else None,
+    )
+
+
+def _recipes(sources: Node, here: Installation) -> dict[str, Recipe]:
+    recipes = {file.stem: Recipe.load(file) for file in (here.sources / "recipes").glob("*.toml")}
+    for name, node in sources.members():
+        recipes[name] = Recipe.of_directory(_name(node, name), node)
+    for _, node in sources.members():
+        for item in node["depends"].items():
+            if item.choice("package", recipes) != item.value:
+                item.refuse(f"write '{item.value}' as its package is named")
+    try:
+        graphlib.TopologicalSorter({name: r.depends for name, r in recipes.items()}).prepare()
+    except graphlib.CycleError as error:
+        sources.refuse(f"these depend on each other: {', '.join(error.args[1][1:])}")
+    return recipes
+
+
+def _size(node: Node) -> int | None:
+    match = re.fullmatch(r"([1-9][0-9]*) ?([MG])", node.get(str, "1M").strip().upper())
+    if not match:
+        node.refuse('must be like "512M" or "2G"')
+    return int(match[1]) * _UNITS[match[2]] if node else None
+
+
+def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
+    top = Node.load(file)
+    if top["version"].get(int, VERSION) != VERSION:
+        top["version"].refuse(f"this Sysweir reads version {VERSION}")
+    top.only(
+        *("version", "arch", "layers", "packages", "size", "key"),
+        *("sources", "debian", "files", "services", "programs", "kernel"),
+    )
+    named = top["arch"].choice("architecture", ARCHITECTURES, os.uname().machine)
+    arch = arch or named
+    layers = _layers(top["layers"], arch, "flow")
+    recipes = _recipes(top["sources"], here)
+    packages = [item.choice("package", recipes) for item in top["packages"].items()]
+    debian = top["debian"].only("packages")["packages"]
+    kernel = top["kernel"].only("config", "source", "cmdline")
+    return Spec(
+        top,
+        arch,
+        layers,
+        recipes,
+        list(dict.fromkeys([*packages, *top["sources"].get(dict, {})])),
+        [_name(item, item.get(str).strip()) for item in debian.items()] if top["debian"] else None,
+        {_image_path(node, path): _file(node) for path, node in top["files"].members()},
+        {_name(node, name): _service(node) for name, node in top["services"].members()},
+        {
+            _image_path(node, path): _override(node, arch, layers, here)
+            for path, node in top["programs"].members()
+        },
+        _size(top["size"]),
+        top["key"].path() if top["key"] else None,
+        kernel["config"].path() if kernel["config"] else None,
+        kernel["source"].path() if kernel["source"] else None,
+        " ".join(kernel["cmdline"].get(str, "").split()),
+    )

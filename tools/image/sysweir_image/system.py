@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: MIT
+"""Fills the tree: the skeleton, packages, users, the spec's files, init and its services."""
+
+import re
+from pathlib import Path
+
+from sysweir_run.image import SEARCH_PATH, User
+from sysweir_run.job import Job
+
+from .host import ImageError, Installation, run
+from .packages import Builder, Flavour, files_under
+from .spec import Spec
+from .tree import Entry, Tree
+
+OWN_PACKAGE = "sysweir"
+INIT, AGENT = "/usr/lib/sysweir/init", "/usr/lib/sysweir/agent"
+SERVICES = "/etc/sysweir/services"
+
+_DIRECTORIES = "/dev /etc /mnt /proc /run /sys /usr/bin /usr/lib /usr/sbin /var/lib /var/log"
+_ACCOUNTS = {
+    "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
+    "/etc/group": "root:x:0:\nnogroup:x:65534:\n",
+    "/etc/hosts": "127.0.0.1 localhost sysweir\n",
+}
+_FIRST_SYSTEM_ID = 200
+#: Of a package's files, those that only a compiler or a reader wants.
+_NOT_FOR_RUNNING = re.compile(
+    r"usr/(include|lib/(pkgconfig|cmake)|share/(doc|info|man))(/.*)?|.*\.(a|la|o)"
+)
+_SHARED_SOURCES = {"boot": ["system"], "init": ["job", "system"], "agent": ["job", "relay"]}
+
+
+def add_skeleton(tree: Tree) -> None:
+    for path in _DIRECTORIES.split():
+        tree.add_directory(path)
+    for path, mode in {"/tmp": 0o1777, "/var/tmp": 0o1777, "/root": 0o700}.items():
+        tree.add_directory(path, Entry(mode))
+    for name in ("bin", "lib", "sbin"):
+        if not tree.has(f"/{name}"):
+            tree.add_link(f"/{name}", f"usr/{name}")
+    for path, text in _ACCOUNTS.items():
+        if not tree.has(path):
+            tree.add_file(path, text.encode(), Entry(0o644))
+
+
+def add_packages(tree: Tree, spec: Spec, builder: Builder) -> None:
+    for name in spec.packages:
+        root = builder.build(name, Flavour(spec.arch, spec.layers))
+        for source in files_under(root):
+            if not _NOT_FOR_RUNNING.fullmatch(inner := str(source.relative_to(root))):
+                tree.add_copy(f"/{inner}", source, Entry(0, package=name))
+    for name in spec.packages:
+        if not (applets := spec.recipes[name].applets):
+            continue
+        for applet in sorted(tree.on_host(tree.resolve(f"/usr/{applets}")).iterdir()):
+            if not any(tree.has(f"{place}/{applet.name}") for place in SEARCH_PATH.split(":")):
+                tree.add_link(f"/usr/bin/{applet.name}", f"/usr/{applets}/{applet.name}", name)
+
+
+def read_users(tree: Tree) -> dict[str, User]:
+    text = tree.on_host(tree.resolve("/etc/passwd")).read_text(errors="replace")
+    rows = [line.split(":") for line in text.splitlines()]
+    return {
+        row[0]: User(int(row[2]), int(row[3]), row[5])
+        for row in rows
+        if len(row) == 7 and row[2].isdecimal() and row[3].isdecimal()
+    }
+
+
+def _user(tree: Tree, name: str) -> User:
+    """One that the image lacks is made, with a group of its own."""
+    if name not in read_users(tree):
+        files = {path: tree.on_host(tree.resolve(path)) for path in ("/etc/passwd", "/etc/group")}
+        texts = {path: file.read_text(errors="surrogateescape") for path, file in files.items()}
+        taken = set(re.findall(r":(\d+)(?=:)", "".join(texts.values())))
+        number = next(n for n in range(_FIRST_SYSTEM_ID, 1 << 16) if str(n) not in taken)
+        lines = (f"{name}:x:{number}:{number}::/:/bin/false\n", f"{name}:x:{number}:\n")
+        for (path, file), line in zip(files.items(), lines, strict=True):
+            file.write_text(texts[path].rstrip("\n") + "\n" + line, errors="surrogateescape")
+    return read_users(tree)[name]
+
+
+def add_files(tree: Tree, spec: Spec) -> None:
+    for path, file in spec.files.items():
+        owner = _user(tree, file.owner)
+        like = Entry(file.mode or 0, owner.uid, owner.gid)
+        try:
+            if file.link is not None:
+                tree.add_link(path, file.link)
+            elif file.text is not None:
+                tree.add_file(
+                    path, file.text.encode(), Entry(like.mode or 0o644, like.uid, like.gid)
+                )
+            elif not file.source:
+                tree.add_directory(path, Entry(like.mode or 0o755, like.uid, like.gid))
+            else:
+                tree.add_copy(path, file.source, like)
+                if file.source.is_dir():
+                    tree.add_contents(path, file.source, Entry(0, like.uid, like.gid))
+        except ImageError as error:
+            file.node.refuse(str(error))
+
+
+def find_command(tree: Tree, command: str) -> str | None:
+    places = [command] if "/" in command else [f"{d}/{command}" for d in SEARCH_PATH.split(":")]
+    found = (tree.resolve(place) for place in places if tree.has(place))
+    return next(
+        (p for p in found if tree.on_host(p).is_file() and tree.entries[p].mode & 0o111), None
+    )
+
+
+def add_services(tree: Tree, spec: Spec) -> None:
+    tree.add_directory(SERVICES)
+    for number, (name, service) in enumerate(spec.services.items()):
+        if not find_command(tree, service.command[0]):
+            service.node["command"].refuse(f"the image has no program '{service.command[0]}'")
+        if not tree.has(service.directory):
+            service.node["directory"].refuse("the image has no such directory")
+        user = _user(tree, service.user)
+        job = Job(
+            service.command,
+            service.directory,
+            {**user.environment(service.user), **service.environment},
+            ids=[user.uid, user.gid],
+            output="/dev/console" if service.console else f"/var/log/{name}.log",
+            port=service.port,
+        )
+        tree.add_file(f"{SERVICES}/{number:03}-{name}", job.encode(), Entry(0o600))
+
+
+def compile_guest(
+    name: str, flavour: Flavour, builder: Builder, here: Installation, work: Path
+) -> Path:
+    """One of the programs in tools/image/guest."""
+    sources = [f"tools/image/guest/{name}.c"]
+    sources += [f"tools/run/guest/{shared}.c" for shared in _SHARED_SOURCES[name]]
+    compiler = builder.compiler(flavour, work)
+    run(*compiler, "-O2", "-Wl,--gc-sections", *sources, "-o", work / name, cwd=here.sources)
+    return work / name
