@@ -19,11 +19,19 @@ using namespace llvm;
 
 namespace sysweir {
 
+/// Assembly that counts its own instructions, as in "b.ne .-8", must stay as it
+/// is. The link then works without its links, or says why not.
 static std::string instrumented(StringRef Assembly) {
+  static const Regex Counts(
+      "(^|[[:space:],(])\\.[[:space:]]*[-+]|"
+      "(^|[[:space:];:])(b|bl|b\\.?[a-z][a-z]|[ct]bn?z[^;\n]*,)"
+      "[[:space:]]+#?[-+]?[0-9]+[[:space:]]*(;|\n|$)");
   constexpr StringLiteral Macros =
 #include "sysweir/CfiMacros.inc"
       ;
-  return (Macros + Assembly + "\nsysweir_cfi_end\n").str();
+  constexpr StringLiteral End = "\nsysweir_cfi_end\n";
+  return Counts.match(Assembly) ? (Macros + End + Assembly).str()
+                                : (Macros + Assembly + End).str();
 }
 
 /// Branches within a statement keep its state, and may be an exclusive loop,

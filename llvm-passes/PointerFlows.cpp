@@ -86,6 +86,17 @@ bool isPlainData(const GlobalValue &Global) {
          !Variable->getInitializer()->needsRelocation();
 }
 
+/// A cast of what may be a function's address, for more than to measure it.
+bool becomesANumber(const User &Cast) {
+  if (Operator::getOpcode(&Cast) != Instruction::PtrToInt)
+    return false;
+  if (isa<Constant>(Cast))
+    return isa<Function>(Cast.getOperand(0)->stripPointerCastsAndAliases());
+  return !all_of(Cast.users(), [](const User *By) {
+    return isa<ICmpInst>(By) || Operator::getOpcode(By) == Instruction::Sub;
+  });
+}
+
 class FlowFinder {
 public:
   FlowFinder(const Function &F, SymbolNamer Name) : F(F), Name(Name) {}
@@ -176,10 +187,12 @@ Sources FlowFinder::sourcesOf(const Value &V) {
 
 Sources FlowFinder::sourcesOfOperands(const User &U) {
   Sources All;
-  // A fixed address, or one on the stack, may hold generated code.
-  if (isa<AllocaInst>(U) || (Operator::getOpcode(&U) == Instruction::IntToPtr &&
-                             sourcesOf(*U.getOperand(0)).empty()))
+  // The stack may hold generated code. An integer may have been copied by
+  // comparisons alone, which pass nothing on.
+  if (isa<AllocaInst>(U) || Operator::getOpcode(&U) == Instruction::IntToPtr)
     All = only({Place::Pool});
+  if (becomesANumber(U))
+    flow(sourcesOf(*U.getOperand(0)), {Place::Pool});
   const auto *Call = dyn_cast<CallBase>(&U);
   for (const Value *Operand : Call ? Call->args() : U.operands())
     All |= sourcesOf(*Operand);

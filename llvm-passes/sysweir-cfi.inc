@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 //
 // Instruments AArch64 assembly for the cfi layer. Include it at the top of a .S
-// file that leaves x27 and x28 alone and writes its mnemonics in lower case.
-// Without -fsysweir=cfi it does nothing.
+// file that leaves x27 and x28 alone, writes its mnemonics in lower case, and
+// branches to labels, never by a distance. Without -fsysweir=cfi it does
+// nothing.
 //
 // Every branch, call, return and svc becomes a macro that first updates the
 // state and patches it. An upper-case mnemonic names the bare instruction.

@@ -102,7 +102,10 @@ appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize) {
     ELF64LE::Shdr sfp = addLoaded(".sfp", *encoded);
     spare[2] = phdrOver(PT_SYSWEIR_CFI, sfp, sfp, alignment);
     std::vector<uint8_t> zeroes(added.cfi->Policy.tableSize());
-    added.cfi->placeTable(addLoaded(".sfp.patches", zeroes).sh_addr);
+    uint64_t table = addLoaded(".sfp.patches", zeroes).sh_addr;
+    if (table + zeroes.size() > UINT32_MAX)
+      return sysweir::failure("cfi needs the whole program to lie below 4 GiB");
+    added.cfi->placeTable(table);
   }
   spare[0] = phdrOver(PT_LOAD, sysflow, sections.back(), pageSize);
   if (added.cfi)

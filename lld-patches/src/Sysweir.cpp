@@ -42,10 +42,11 @@ static uint32_t layerNamed(StringRef name, StringRef option) {
 void readSysweirOptions(const opt::InputArgList &args) {
   StringRef level = args.getLastArgValue(OPT_sysweir, "none");
   // A level includes the layers before it.
-  if (uint32_t last = level == "none" ? 0 : layerNamed(level, "--sysweir")) {
+  if (uint32_t last = level == "none" ? 0 : layerNamed(level, "--sysweir"))
     layers = last | (last - 1);
+  // A partial link compiles bitcode before any level is known.
+  if (layers || args.hasArg(OPT_relocatable))
     sysweir::installBackendPass();
-  }
   for (const opt::Arg *arg : args.filtered(OPT_sysweir_log))
     for (StringRef name : split(arg->getValue(), ','))
       logLayers |= layerNamed(name, "--sysweir-log");

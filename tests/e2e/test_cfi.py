@@ -72,6 +72,8 @@ def outcomes(arch, programs):
         for way in WAYS:
             for function in ("grant", "spin"):
                 commands[level, way, function] = hijack(programs / level, way, function)
+        commands[level, "crash"] = hijack(programs / level, "pointer", "crash")
+        commands[level, "frame"] = hijack(programs / level, "frame", "grant")
     for name in ("values", "keys", "write", "status"):
         commands[name] = [programs / "self", name]
     commands["values again"] = commands["values"]
@@ -109,6 +111,14 @@ def test_a_hijack_that_spins_dies_at_an_interrupt(outcomes, way):
     assert (survived.status, survived.violations) == (128 + signal.SIGALRM, [])
     (line,) = killed.violations
     assert killed.status == KILLED and "syscall=none" in line and line.endswith("check=interrupt")
+
+
+@pytest.mark.parametrize(("way", "checks"), [("crash", ("signal", "interrupt")), ("frame", "exit")])
+def test_signals_do_not_make_a_bad_state_good(outcomes, way, checks):
+    survived, killed = outcomes["flow", way], outcomes["cfi", way]
+    assert (survived.status, survived.output, survived.violations) == (0, "granted\n", [])
+    (line,) = killed.violations
+    assert (killed.status, killed.output) == (KILLED, "") and line.endswith(checks)
 
 
 def test_the_log_action_says_it_once_and_goes_on(outcomes):
@@ -152,17 +162,26 @@ def test_a_cpu_without_pointer_authentication_refuses(arch, programs, tmp_path):
     assert (outcomes["cfi"].status, outcomes["flow"].status) == (126, 0)
 
 
+def test_the_first_execs_of_a_boot_may_race(arch, programs, tmp_path):
+    together = f"for n in 1 2 3 4 5 6 7 8; do {shell_words(programs / 'cfi')} return & done; wait"
+    for boot in "123":
+        outcome = run_batch(arch, {0: together}, tmp_path / boot, "--smp", 4)[0]
+        assert (outcome.output, outcome.violations) == ("denied\n" * 8, [])
+
+
 def test_a_violation_explains_itself(arch, programs):
     text = run_in_guest(*hijack(programs / "cfi", "return", "spin"), status=KILLED).stderr
     assert "cfi: the thread did not get here along a path" in text
     assert "in       spin (" in text and "wrong_turn.c:" in text
 
 
-def test_inspect_and_why(arch, programs):
+def test_inspect_diff_and_why(arch, programs):
     policy = inspect(programs / "logged")
     assert (policy["layers"], policy["log_layers"]) == (LAYERS, ["cfi"])
     assert {"targets": 1, "calls": 1} in policy["cfi"]["classes"]
     assert "classes of call targets" in call(SYSEMBED, "inspect", programs / "cfi").stdout
+    lost = call(SYSEMBED, "diff", programs / "cfi", programs / "logged", status=1).stdout
+    assert lost == "! the cfi layer is no longer enforced\n"
     answer = call(SYSEMBED, "why", programs / "cfi", "write")
     assert "main" in answer.stdout and not answer.stderr
 
@@ -196,6 +215,14 @@ def test_assembly_may_opt_in(arch, tmp_path):
     program = compile_text(arch, CALLER, tmp_path / "program", CFI, tmp_path / "twice.S")
     assert inspect(program)["layers"] == LAYERS
     assert not run_in_guest(program, status=2).stderr
+
+
+@pytest.mark.parametrize("flags", ["-march=armv8-a -save-temps", "-mcpu=neoverse-n1", "-flto"])
+def test_through_a_partial_link(arch, tmp_path, flags):
+    (tmp_path / "main.c").write_text("int main() { return 0; }")
+    cc(arch, CFI, *flags.split(), "-r", "main.c", "-o", "part.o", cwd=tmp_path)
+    cc(arch, CFI, "part.o", cwd=tmp_path)
+    assert inspect(tmp_path / "a.out")["layers"] == LAYERS
 
 
 def test_what_cannot_work_is_refused_by_name(arch, tmp_path):

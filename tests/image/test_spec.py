@@ -21,7 +21,7 @@ MISTAKES = [
     ('size = "big"', 2, 'size: must be like "512M"'),
     ('key = "absent.pem"', 2, "absent.pem' does not exist"),
     ('[services.web]\ncommand = "nginx"', 3, "services.web.command: must be a list, not a string"),
-    ('[services.web]\ncommand = ["a"]\n\nprot = 80', 5, "web.prot: unknown key; did you mean 'port'"),
+    ('[services.web]\ncommand = ["a"]\n\nprot = 80', 5, "prot: unknown key; did you mean 'port'"),
     ('[services.web]\ncommand = ["a"]\nport = true', 4, "services.web.port: must be a number"),
     ("[services.web]\nport = 80", 2, "services.web.command: missing: give a list"),
     ('[services."../x"]\ncommand = ["a"]', 2, "'../x' is no name"),

@@ -1,19 +1,34 @@
-// wrong_turn return|pointer [ADDRESS]: corrupts a return address or a function
-// pointer with ADDRESS. main could itself call grant() and spin() at that
-// point, so their system calls are legal and in a legal order.
+// wrong_turn return|pointer|frame [ADDRESS]: corrupts a return address, a
+// function pointer or a signal frame with ADDRESS. main could itself call each
+// target at that point, so their system calls are legal and in a legal order.
+#define _GNU_SOURCE
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 
-static volatile int is_admin, is_idle;
+static volatile int is_admin, is_idle, is_broken, *nowhere;
+static volatile long resume_at;
 
 NOINLINE void grant(void) { _exit(write(1, "granted\n", 8) != 8); }
 
 NOINLINE void spin(void) {
   for (;;)
     is_idle = 1;
+}
+
+NOINLINE void crash(void) { *nowhere = 0; }
+
+/// A handler begins in a good state, whatever came before.
+static void on_signal(int number, siginfo_t *info, void *context) {
+#ifdef __aarch64__
+  if (resume_at)
+    ((ucontext_t *)context)->uc_mcontext.pc = resume_at;
+#endif
+  if (number == SIGSEGV)
+    grant();
 }
 
 static void deny(void) { write(1, "denied\n", 7); }
@@ -28,8 +43,18 @@ static NOINLINE void overflow(int hits_frame, long value) {
 }
 
 int main(int argc, char **argv) {
+  long address = argc > 2 ? strtol(argv[2], NULL, 0) : 0;
+  struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+  sigaction(SIGSEGV, &action, NULL);
+  sigaction(SIGUSR1, &action, NULL);
   alarm(2);
-  overflow(!strcmp(argv[1], "return"), argc > 2 ? strtol(argv[2], NULL, 0) : 0);
+  if (!strcmp(argv[1], "frame")) {
+    resume_at = address;
+    raise(SIGUSR1);
+  }
+  overflow(!strcmp(argv[1], "return"), address);
+  if (is_broken)
+    crash();
   if (is_admin)
     grant();
   if (is_idle)

@@ -181,10 +181,9 @@ def cfi_options(wanted: Invocation, plugin: str) -> list[str]:
     # Loaded a second way, so that it is there when clang reads its option.
     for word in ("-load", plugin, "-mllvm", "-sysweir-cfi"):
         options += ["-Xclang", word]
-    # The oldest CPU that can run the program.
-    if not any(option.startswith(("-march=", "-mcpu=")) for option in wanted.options):
-        options.append("-march=armv8.2-a+pauth")
-    return options
+    # The assembler needs the feature too. The default is the oldest CPU that may have it.
+    chosen = [option for option in wanted.passed if option.startswith(("-march=", "-mcpu="))]
+    return options + [f"{cpu}+pauth" for cpu in chosen or ["-march=armv8.2-a"]]
 
 
 def clang_arguments(wanted: Invocation, lib: str) -> list[str]:

@@ -40,8 +40,10 @@ Expected<Side> readSide(Policies &Source, StringRef Named,
   bool EnforcesSet =
       !Carried.Filters.empty() &&
       SetSummary(File->image().arch(), Carried.Filters).Actions != Names{"log"};
-  std::vector<std::string> Layers =
-      layerNames(EnforcesSet, Carried.Sites.Layers & ~Carried.Sites.LogLayers);
+  std::vector<std::string> Layers = layerNames(
+      EnforcesSet,
+      (Carried.Sites.Layers & ~Carried.Sites.LogLayers) |
+          (Carried.Cfi && !Carried.Cfi->OnlyLogs ? SYSWEIR_LAYER_CFI : 0));
   Result.Layers.emplace(Layers.begin(), Layers.end());
   if (Carried.Sites.Layers)
     Result.Linked = std::move(File);

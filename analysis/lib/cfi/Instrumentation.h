@@ -44,6 +44,11 @@ inline bool isUpdate(uint32_t Word) {
   return Word == Update || Word == SiblingUpdate;
 }
 
+/// BTI, for any kind of branch.
+inline bool isLandingPad(uint32_t Word) {
+  return (Word & ~0xc0U) == 0xd503241f;
+}
+
 inline bool startsPatch(const Image &Program, uint64_t Address) {
   return wordAt(Program, Address) == SlotPage &&
          wordAt(Program, Address + WordSize) == LoadPatch &&

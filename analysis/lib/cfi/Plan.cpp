@@ -13,12 +13,24 @@ namespace sysweir::cfi {
 using ObjectNamer = function_ref<std::string(uint64_t)>;
 
 Range Subject::codeOf(const Function &F, const Block &B) const {
-  if (!musl::isLongjmp(Map, F.Entry))
-    return B.Code;
-  uint64_t Last = F.Entry;
-  while (Machine.decode(Last).What == Instruction::Plain)
-    Last += WordSize;
-  return {F.Entry, Last + WordSize};
+  if (musl::isLongjmp(Map, F.Entry)) {
+    uint64_t Last = F.Entry;
+    while (Machine.decode(Last).What == Instruction::Plain)
+      Last += WordSize;
+    return {F.Entry, Last + WordSize};
+  }
+  Range Code = B.Code;
+  if (!F.Compiled || !Code.Begin)
+    return Code;
+  // A later pass puts these before the labels in the facts.
+  if (F.Compiled->isJumpTarget(Code.Begin) &&
+      isLandingPad(word(Code.Begin - WordSize)))
+    Code.Begin -= WordSize;
+  // The lifter skips what follows an instruction that does not decode.
+  if (std::optional<Range> Assembly = F.Compiled->assemblyAt(B.Last);
+      Assembly && Code.End == B.Last)
+    Code.End = Assembly->End;
+  return Code;
 }
 
 /// Code that only runs on into the next function has no place for an update.
@@ -85,10 +97,18 @@ static std::string findObstacle(const Subject &S) {
 
 static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
   CfiPlan Result{std::move(Obstacle)};
+  // Whole sequences only: here the program may use x27 and x28 itself.
+  auto Ours = [&](uint64_t Address) -> uint64_t {
+    if (startsPatch(S.Map.image(), Address))
+      return PatchSize;
+    if (S.word(Address) == Salt && isUpdate(S.word(Address + WordSize)))
+      return WordSize;
+    return isUpdate(S.word(Address)) ? WordSize : 0;
+  };
   for (const Function *F : S.Functions)
     for (const Block &B : F->Blocks)
-      for (uint64_t Address : addressesIn(S.codeOf(*F, B)))
-        if (isInstrumentation(S.word(Address)))
+      for (uint64_t First : addressesIn(S.codeOf(*F, B)))
+        for (uint64_t Address : addressesIn({First, First + Ours(First)}))
           Result.Edits[Address] = Nop;
   return Result;
 }

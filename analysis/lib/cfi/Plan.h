@@ -23,7 +23,7 @@ struct Subject {
   llvm::SetVector<const Function *> Functions;
 
   uint32_t word(uint64_t Address) const { return wordAt(Map.image(), Address); }
-  /// A block's instructions. The lifter does not enter longjmp.
+  /// A block's instructions, with those that the lifter has no use for.
   Range codeOf(const Function &F, const Block &B) const;
 };
 

@@ -132,7 +132,7 @@ void Solver::addFunction(const Function &F) {
   for (const Block &B : F.Blocks)
     Entries.push_back(B.Code.Begin ? before(B.Code.Begin) : fresh());
   for (auto [B, Entry] : zip_equal(F.Blocks, Entries)) {
-    Point End = B.Code.Begin ? addCode(B.Code) : Entry;
+    Point End = B.Code.Begin ? addCode(S.codeOf(F, B)) : Entry;
     if (B.isCall())
       End = addCall(F, B, End);
     else if (B.What == Block::Syscall)
@@ -272,8 +272,6 @@ Expected<CfiPlan> Solver::run() {
   if (Error E = numberStates())
     return std::move(E);
   addRanges();
-  if (Instructions.back() + WordSize > UINT32_MAX)
-    return failure("cfi needs all code to lie below 4 GiB");
   addPatches();
   addClasses();
   Out.Policy.HandlerState = stateOf(PoolEntry);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define INIT "/usr/lib/sysweir/init"
@@ -31,6 +32,8 @@ static const char EVM_MODE[] = "0x80000002";
 
 void fail(const char *what) {
   perror(what);
+  // The kernel panics when we end.
+  tcdrain(STDERR_FILENO);
   _exit(1);
 }
 
@@ -88,7 +91,8 @@ int main(void) {
   trust("_ima", certificate, size);
   trust("_evm", certificate, size);
 
-  mount_kernel_files();
+  mount_on("/proc", "proc", "proc", 0, "");
+  mount_on("/dev", "devtmpfs", "devtmpfs", 0, "");
   mount_on("/security", "securityfs", "securityfs", 0, "");
   write_file("/security/evm", EVM_MODE);
   write_file("/security/ima/policy", IMA_POLICY);

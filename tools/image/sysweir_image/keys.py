@@ -62,32 +62,11 @@ def certificate_of(key: Path, work: Path) -> bytes:
     work.mkdir()
     for name, text in {"config": _AUTHORITY, "index": "", "serial": "01\n"}.items():
         (work / name).write_text(text)
-    subject = ("-subj", "/CN=Sysweir image")
-    run("openssl", "req", "-new", "-key", key, *_password(), *subject, "-out", "request", cwd=work)
-    run(
-        *(
-            "openssl",
-            "ca",
-            "-batch",
-            "-config",
-            "config",
-            "-selfsign",
-            "-keyfile",
-            key,
-            *_password(),
-        ),
-        *(
-            "-startdate",
-            "700101000000Z",
-            "-enddate",
-            "99991231235959Z",
-            "-in",
-            "request",
-            "-out",
-            "pem",
-        ),
-        cwd=work,
-    )
+    request = ["req", "-new", "-subj", "/CN=Sysweir image", "-out", "request"]
+    run("openssl", *request, "-key", key, *_password(), cwd=work)
+    signing = ["ca", "-batch", "-config", "config", "-selfsign", "-in", "request", "-out", "pem"]
+    signing += ["-startdate", "700101000000Z", "-enddate", "99991231235959Z"]
+    run("openssl", *signing, "-keyfile", key, *_password(), cwd=work)
     run("openssl", "x509", "-in", "pem", "-outform", "der", "-out", "der", cwd=work)
     return (work / "der").read_bytes()
 

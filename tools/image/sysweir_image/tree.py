@@ -62,7 +62,8 @@ class Tree:
             self.on_host(real).mkdir()
         elif not self.on_host(real).is_dir():
             raise ImageError(f"{path} is a file in the image, and cannot be a directory too")
-        self.entries[real] = entry or self.entries.get(real, Entry(0o755))
+        if entry or real not in self.entries:
+            self.entries[real] = entry or Entry(0o755)
 
     def _make_room(self, path: str, entry: Entry) -> Path:
         real = self.resolve(path, follow_last=False)

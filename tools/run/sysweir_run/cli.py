@@ -267,7 +267,7 @@ def run(lib: Path) -> int:
         options.memory,
         " ".join(options.append),
         options.count_instructions,
-        options.kernel or (image and image.directory / KERNEL),
+        options.kernel or (image.directory / KERNEL if image else None),
         image=image.directory if image else None,
         forwards=tuple(options.forward),
     )

@@ -42,8 +42,8 @@ struct sysweir_cfi *sysweir_cfi_create(const struct sfp *sfp, unsigned long tabl
 	cfi->link_keys[1] = get_random_u16() | 1;
 	cfi->handler_key = get_random_u32() | 1;
 	cfi->table = table;
-	if (!static_key_enabled(&sysweir_cfi_used))
-		static_branch_enable(&sysweir_cfi_used);
+	/* Also if it seems on: another exec may be half way through the patching. */
+	static_branch_enable(&sysweir_cfi_used);
 	return cfi;
 }
 

@@ -1,0 +1,51 @@
+// Where updates and patches go, and which tail calls stay.
+// RUN: %cc -O2 -fsysweir=cfi -c %s -o %t
+// RUN: llvm-objdump -d --no-show-raw-insn %t | FileCheck %s
+
+int elsewhere(int);
+extern volatile int seen;
+
+// The likely way into the merge has no patch, and the two ways out of the
+// branch have different updates.
+// CHECK-LABEL: <merge>:
+// CHECK-NEXT: movk x28, #0
+// CHECK-NEXT: pacga x28, x28, x28
+// CHECK-NOT: eor x28
+// CHECK: cb{{n?}}z
+// CHECK-NEXT: pacga x28, xzr, x28
+// CHECK: eor x28, x28, x27, lsl #32
+// CHECK-NEXT: ret
+// CHECK-NEXT: pacga x28, x28, x28
+// CHECK: eor x28
+// CHECK-NEXT: b
+void merge(int rare) {
+  if (__builtin_expect(rare, 0))
+    seen = 1;
+  seen = 2;
+  seen = 3;
+  seen = 4;
+  seen = 5;
+}
+
+// CHECK-LABEL: <raw_call>:
+// CHECK: adrp x27
+// CHECK-NEXT: ldr w27, [x27]
+// CHECK-NEXT: eor x28, x28, x27, lsl #32
+// CHECK-NEXT: svc #0
+void raw_call(void) { __asm__ volatile("mov x8, #172; svc #0" : : : "x0", "x8"); }
+
+// CHECK-LABEL: <ends_here>:
+// CHECK: eor x28
+// CHECK-NEXT: bl
+int ends_here(int n) { return elsewhere(n + 1); }
+
+// CHECK-LABEL: <may_loop>:
+// CHECK: eor x28
+// CHECK-NEXT: br x
+__attribute__((noinline)) int may_loop(int n, int (*next)(int)) { return next(n); }
+
+// CHECK-LABEL: <leads_to_a_loop>:
+// CHECK-NOT: bl
+// CHECK: eor x28
+// CHECK-NEXT: b{{[[:space:]]}}
+int leads_to_a_loop(int (*next)(int)) { return may_loop(1, next); }
