@@ -25,11 +25,25 @@ clang_format() {
 	ours '*.c' '*.cpp' '*.h' ':!kernel' | xargs -0 clang-format-19 --dry-run --Werror
 }
 
+# tidy_once FILE ARGS...: a file that passed is not read again until it, a header or a setting changes.
+tidy_once() {
+	local passed
+	passed=$cache/tidy/$({ echo "$tidy_inputs $1" && cat "$1"; } | sha256sum | cut -c1-32)
+	[ -e "$passed" ] || { clang-tidy-19 --quiet "$@" && touch "$passed"; }
+}
+
 clang_tidy() {
 	local sysroot=$build/lib/sysweir/x86_64/sysroot
-	ours '*.cpp' | xargs -0 -n 1 -P "$jobs" clang-tidy-19 --quiet -p "$build/obj/host" &&
-		ours '*.c' ':!kernel' | xargs -0 -P "$jobs" -I{} clang-tidy-19 --quiet {} -- \
-			--target=x86_64-linux-musl --sysroot="$sysroot" -idirafter /usr/include -idirafter "/usr/include/$(gcc -dumpmachine)" -w
+	local each=(xargs -0 -P "$jobs" -I{} bash -c 'tidy_once "$@"' - {})
+	tidy_inputs=$({ clang-tidy-19 --version &&
+		ours '*.h' '*.inc' '*.clang-tidy' '*CMakeLists.txt' scripts/lint.sh | xargs -0 cat; } | sha256sum)
+	export tidy_inputs
+	export -f tidy_once
+	mkdir -p "$cache/tidy"
+	# An example needs OpenSSL's headers, which this machine's stand in for.
+	ours '*.cpp' | "${each[@]}" -p "$build/obj/host" &&
+		ours '*.c' ':!kernel' | "${each[@]}" -- --target=x86_64-linux-musl --sysroot="$sysroot" -w \
+			-idirafter /usr/include -idirafter "/usr/include/$(gcc -dumpmachine)"
 }
 
 shell_check() { ours '*.sh' .ci/run | xargs -0 shellcheck --external-sources; }

@@ -6,6 +6,7 @@
  * The patch table is the only memory that is written, and only the process's
  * own copy: its code stays shared, and the table stays read-only.
  */
+#include <linux/cpufeature.h>
 #include <linux/mm.h>
 #include <linux/preempt.h>
 #include <linux/ptrace.h>
@@ -13,7 +14,6 @@
 #include <linux/sched/task_stack.h>
 
 #include <asm/barrier.h>
-#include <asm/cpufeature.h>
 
 #include "cfi.h"
 #include "flow.h"
