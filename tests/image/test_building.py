@@ -27,6 +27,13 @@ layers = {{ x86_64 = "flow", aarch64 = "cfi" }}
 [sources.own]
 path = "own"
 build = ['for c in *.c; do $CC -O2 -static $c -o "$DESTDIR$PREFIX/bin/${{c%.c}}"; done']
+install = ['install -D -m 600 hello.c "$DESTDIR/etc/secret"']
+
+[services.once]
+command = ["../../srv/run"]
+directory = "/run/once"
+user = "web"
+environment = {{ WORDS = "$(one); two" }}
 
 [files]
 "/usr/bin/{HOSTILE}" = "busybox"
@@ -34,6 +41,9 @@ build = ['for c in *.c; do $CC -O2 -static $c -o "$DESTDIR$PREFIX/bin/${{c%.c}}"
 "/usr/bin/sh" = {{ link = "busybox" }}
 "/usr/bin/script" = {{ text = "#!/bin/sh\\necho scripted\\n", mode = "0755" }}
 "/etc/stranger.der" = "stranger.der"
+"/etc/closed" = {{ text = "", mode = "0000", owner = "app" }}
+"/etc/passwd" = {{ text = "root:x:0:0::/:/bin/sh\\nweb:x:200:200::/:/bin/sh" }}
+"/srv/run" = {{ text = "#!/bin/sh\\necho $WORDS >here; busybox stat -c %U .", mode = "0755" }}
 "/usr/bin/dynamic" = "dynamic"
 "/usr/lib/signed.so" = "signed.so"
 "/lib/libc.so.6" = "libc.so.6"
@@ -115,6 +125,21 @@ def test_only_signed_code_runs(project):
     ]
 
 
+def test_modes_owners_and_a_services_surroundings(project):
+    script = """
+        busybox stat -c '%a %U' /etc/closed /etc/secret
+        until [ -s /var/log/once.log ]; do busybox sleep 0.1; done
+        busybox cat /run/once/here /var/log/once.log"""
+    assert run_script(project / "image", script).stdout == "0 app\n600 root\n$(one); two\nweb\n"
+
+
+def test_what_the_spec_cannot_have_is_said(arch, copy):
+    (copy / "spec.toml").write_text(SPEC.replace("$CC", "$CC -fsysweir=none"))
+    assert "warning: /usr/bin/hello lacks origin" in build(arch, copy, copy / "image").stderr
+    (copy / "spec.toml").write_text(SPEC + '[programs."/bin/sh"]\nlog = true')
+    assert "its link decided that" in build(arch, copy, copy / "image", status=2).stderr
+
+
 def test_root_cannot_turn_it_off(project):
     result = run_in_guest(
         "--image", project / "image", "intruder", "/etc/stranger.der", "/bin/hello"
@@ -184,9 +209,14 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
         call(IMAGE, "diff", project / "image", copy / "image").stdout == "No program may do more.\n"
     )
     (copy / "own/hello.c").write_text("#include <unistd.h>\nint main() { return getsid(0); }")
-    (copy / "spec.toml").write_text(SPEC + '[programs."/usr/bin/misbehave"]\nlog = ["origin"]\n')
+    (copy / "spec.toml").write_text(
+        SPEC
+        + '[programs."/usr/bin/misbehave"]\nlog = ["origin"]\n'
+        + '[kernel]\ncmdline = "quiet sysweir.permissive=1"'
+    )
     build(arch, copy, copy / "image")
     assert call(IMAGE, "diff", project / "image/report.json", copy / "image", status=1).stdout == (
+        "the kernel now boots with sysweir.permissive=1\n"
         "/usr/bin/hello may now call getsid\n/usr/bin/misbehave no longer enforces origin\n"
     )
     assert "is not the report" in call(IMAGE, "diff", copy / "image/cmdline", copy, status=2).stderr
@@ -196,9 +226,7 @@ def test_the_key_stays_out_of_the_image(arch, project, copy):
     lines = (project / "key.pem").read_bytes().splitlines()[1:-1]
     outputs = b"".join((project / "image" / name).read_bytes() for name in OUTPUTS)
     assert not any(line in outputs for line in lines[3:6])
-    (copy / "spec.toml").write_text(SPEC.replace('= "stranger.der"', '= "key.pem"'))
-    assert (
-        "/etc/stranger.der holds the signing key"
-        in build(arch, copy, copy / "new", status=2).stderr
-    )
-    assert not (copy / "new").exists()
+    for form in (["-text"], ["-traditional"], ["-outform", "der"]):
+        call("openssl", "rsa", "-in", "key.pem", *form, "-out", "stranger.der", cwd=copy)
+        said = build(arch, copy, copy / "new", status=2).stderr
+        assert "/etc/stranger.der holds the signing key" in said and not (copy / "new").exists()

@@ -28,6 +28,8 @@ MISTAKES = [
     ('[files]\n"/a" = "."\n"etc/b" = "."', 4, "files.\"etc/b\": 'etc/b' must be an absolute path"),
     ('[files]\n"/a" = { text = "", link = "b" }', 3, "give exactly one of"),
     ('[files]\n"/a" = { text = "", mode = "rw" }', 3, "files.\"/a\".mode: must be octal"),
+    ('[files]\n"/run/a" = "."', 3, "another file system is mounted there"),
+    ('[files]\n"/etc/sysweir/services/README" = "."', 3, "that place is init's own"),
     ('[programs."/bin/a"]\nsyscalls = ["raed"]', 3, "raed"),
     ('[programs."/bin/a"]\nlog = ["all"]', 3, "unknown layer 'all'"),
     ('[sources.a]\npath = "."', 3, "it has none of meson.build"),
@@ -83,14 +85,18 @@ def test_a_spec_as_editors_save_it(arch, tmp_path):
 
 
 def test_the_first_build_makes_a_key_and_the_next_uses_it(arch, tmp_path):
-    (tmp_path / "spec.toml").write_text(f'arch = "{arch}"')
+    (tmp_path / "spec.toml").write_text(f'arch = "{arch}"\nfiles."/srv" = "site"')
+    # An image may lie inside what goes into it.
+    (tmp_path / "site").mkdir()
     environment = {**os.environ, "XDG_DATA_HOME": str(tmp_path / "data")}
     first, second = (
-        call(IMAGE, "build", "spec.toml", "-o", name, cwd=tmp_path, env=environment).stderr
+        call(
+            IMAGE, "build", "spec.toml", "-o", f"site/{name}", cwd=tmp_path, env=environment
+        ).stderr
         for name in "ab"
     )
     key = tmp_path / "data/sysweir/image-key.pem"
     assert (
         str(key) in first and str(key) not in second and stat.S_IMODE(key.stat().st_mode) == 0o600
     )
-    assert filecmp.cmp(tmp_path / "a/initrd", tmp_path / "b/initrd", shallow=False)
+    assert filecmp.cmp(tmp_path / "site/a/disk.ext4", tmp_path / "site/b/disk.ext4", shallow=False)

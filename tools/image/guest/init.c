@@ -25,12 +25,18 @@
 #define SERVICES "/etc/sysweir/services"
 #define AGENT "/usr/lib/sysweir/agent"
 
-enum { TICK_MICROSECONDS = 20000, PORT_TICKS = 3000, STOP_TICKS = 250 };
+enum {
+  TICK_MICROSECONDS = 20000,
+  PORT_TICKS = 3000,
+  PORT_TRIES = 3,
+  STOP_TICKS = 250
+};
 
 struct service {
   const char *name;
   struct job job;
   pid_t pid;
+  unsigned restarts;
 };
 
 static struct service *services;
@@ -58,6 +64,11 @@ static void start(struct service *service, unsigned delay) {
   if (service->pid)
     return;
   sleep(delay);
+  // One under /run or /tmp is not there yet.
+  char **ids = service->job.ids.items;
+  if (!mkdir(service->job.directory, 0755))
+    chown(service->job.directory, strtoul(ids[0], NULL, 10),
+          strtoul(ids[1], NULL, 10));
   int flags = O_RDWR | O_CLOEXEC | O_NOCTTY;
   int output = open(service->job.output, flags | O_CREAT | O_APPEND, 0640);
   if (output < 0 || chdir(service->job.directory))
@@ -78,6 +89,7 @@ static void reap(void) {
         continue;
       say("%s ended with status %d and is started again: see %s", s->name,
           shell_status(status), s->job.output);
+      s->restarts++;
       start(s, 1);
     }
   }
@@ -94,10 +106,9 @@ static bool accepts(const char *port) {
 }
 
 static void await_port(const struct service *service) {
-  pid_t first = service->pid;
   for (int tick = 0; !accepts(service->job.port); tick++) {
     reap();
-    if (service->pid != first || tick == PORT_TICKS) {
+    if (service->restarts >= PORT_TRIES || tick == PORT_TICKS) {
       say("%s does not listen on port %s", service->name, service->job.port);
       return;
     }

@@ -15,7 +15,7 @@ from . import debian, kernel, keys, system
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
 from .host import LLVM, ImageError, Installation, require, run, step, warn
-from .packages import Builder, Flavour
+from .packages import SCRATCH_SUFFIX, Builder, Flavour
 from .page import render_page
 from .report import REPORT, make_report
 from .spec import Override, Spec
@@ -39,7 +39,7 @@ def _replacing(output: Path) -> Iterator[tuple[Path, Path]]:
             f"{output} holds {what} of no image, which would be lost: name another directory"
         )
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", f".{output.name}.", output.parent) as scratch:
+    with tempfile.TemporaryDirectory(SCRATCH_SUFFIX, f".{output.name}.", output.parent) as scratch:
         fresh = Path(scratch, "image")
         fresh.mkdir()
         yield fresh, Path(scratch)
@@ -80,11 +80,11 @@ class _Build:
         system.add_services(self.tree, self.spec)
         for path in (system.INIT, system.AGENT):
             program = self.compile_guest(Path(path).name, self.flavour)
-            self.tree.add_copy(path, program, Entry(0, package=system.OWN_PACKAGE))
+            self.tree.add_copy(path, program, Entry(0o755, package=system.OWN_PACKAGE))
 
     def recompile(self, path: str, override: Override) -> None:
         """All but the set are decided by the link, so the package is built again for this file."""
-        package = self.tree.entries[path].package
+        package, file = self.tree.entries[path].package, self.tree.on_host(path)
         flavour = Flavour(
             self.spec.arch, override.layers or self.spec.layers, override.log - {"set"}
         )
@@ -97,6 +97,8 @@ class _Build:
             self.tree.replace(path, own)
         elif override.layers not in (None, "set"):
             override.node["layers"].refuse("only a program that is built here can have these")
+        elif "origin" in json.loads(run(self.here.sysembed, "inspect", "--json", file))["layers"]:
+            override.node.refuse("its link decided that: use -fsysweir and -fsysweir-log there")
 
     def apply_overrides(self) -> dict[str, Override]:
         overrides = {self.tree.resolve(path): o for path, o in self.spec.programs.items()}
@@ -138,7 +140,7 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
             (fresh / image.INITRD).write_bytes(build.initrd(certificate))
             (fresh / image.CMDLINE).write_text(kernel.command_line(spec) + "\n")
 
-        has_shell = bool(system.find_command(build.tree, image.SHELL))
+        has_shell = bool(system.find_program(build.tree, [image.SHELL]))
         image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
         report = make_report(spec, programs, build.tree)
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")

@@ -2,6 +2,7 @@
 """The command line."""
 
 import argparse
+import os
 import signal
 import sys
 from pathlib import Path
@@ -73,6 +74,8 @@ def main(lib: str) -> int:
     # Through an exception, so that a half-built image is cleaned up.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+    # Packages' directories are made with it, and go into the image.
+    os.umask(0o022)
     here = Installation(Path(lib))
     options = parse_arguments(here.lib)
     try:
@@ -80,6 +83,7 @@ def main(lib: str) -> int:
             return diff(options.old, options.new)
         build_image(read_spec(options.spec, options.arch, here), options.key, options.output, here)
         return DONE
-    except (ImageError, OSError) as error:
+    # pathlib reports a loop of links as a RuntimeError.
+    except (ImageError, OSError, RuntimeError) as error:
         print(f"sysweir-image: error: {error}", file=sys.stderr)
         return FAILED

@@ -81,17 +81,8 @@ class Confiner:
 
         if is_ours:
             self._keep_debug_file(path)
-        run(
-            self._sysembed,
-            "embed",
-            file,
-            *policies,
-            "--action",
-            action,
-            "--allow-incomplete",
-            "-o",
-            file,
-        )
+        options = [*policies, "--action", action, "--allow-incomplete"]
+        run(self._sysembed, "embed", file, *options, "-o", file)
         policy = json.loads(run(self._sysembed, "inspect", "--json", *in_root, file))
         policy["warnings"] += [INCOMPLETE] * (action == "errno")
         # Only extraction looks at the arguments of exec.

@@ -15,7 +15,7 @@ from .spec import Spec
 
 DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
 
-_HARDENING = (
+HARDENING = (
     # Each would let root change a file's bytes after IMA has checked them.
     "bdev_allow_write_mounted=0",
     "initcall_blacklist=loop_init,init_v9fs",
@@ -28,7 +28,7 @@ _FORBIDDEN = "DEVMEM IMA_WRITE_POLICY INTEGRITY_TRUSTED_KEYRING"
 
 
 def command_line(spec: Spec) -> str:
-    return " ".join((*_HARDENING, spec.cmdline)).strip()
+    return " ".join((*HARDENING, spec.cmdline)).strip()
 
 
 def is_custom(spec: Spec) -> bool:

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The signing key, and the certificate that the image trusts."""
 
+import base64
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -52,13 +54,17 @@ def own_key() -> Path:
 
 def certificate_of(key: Path, work: Path) -> bytes:
     """The same bytes for the same key. Only RSA signs the same way twice."""
+    # A missing file says so itself.
+    is_pem = b"PRIVATE KEY-----" in key.read_bytes()
     try:
         run("openssl", "rsa", "-in", key, *_password(), "-noout")
     except ImageError:
+        is_pem = False
+    if not is_pem:
         raise ImageError(
             f"{key}: not an RSA private key in PEM form, "
             "or its password is not in EVMCTL_KEY_PASSWORD"
-        ) from None
+        )
     work.mkdir()
     for name, text in {"config": _AUTHORITY, "index": "", "serial": "01\n"}.items():
         (work / name).write_text(text)
@@ -72,9 +78,15 @@ def certificate_of(key: Path, work: Path) -> bytes:
 
 
 def refuse_key_in(tree: Tree, key: Path) -> None:
-    """A line from the middle of the key stands for all of it."""
-    lines = key.read_bytes().split()
-    secret = lines[len(lines) // 2]
+    """In each form that a key is usually kept in, a piece near the end is secret."""
+    export: list[str | Path] = ["openssl", "rsa", "-in", key, *_password()]
+    forms = [key.read_text(errors="replace"), run(*export), run(*export, "-traditional")]
+    bodies = [
+        re.findall("PRIVATE KEY-----(.*?)-----", form, re.DOTALL)[0].split() for form in forms
+    ]
+    secrets = [body[-3].encode() for body in bodies]
+    secrets.append(base64.b64decode("".join(bodies[-1]))[-48:])
     for path in tree.regular_files():
-        if secret in tree.on_host(path).read_bytes():
+        data = tree.on_host(path).read_bytes()
+        if any(secret in data for secret in secrets):
             raise ImageError(f"{path} holds the signing key, which must never be in the image")

@@ -12,13 +12,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sysweir_run.image import MANIFEST
+from sysweir_run.image import FILES
 from sysweir_run.kvm import cache_directory
 
 from .host import LLVM, ImageError, Installation, run, step
 from .recipe import Recipe, environment
 
 COMPILER = "sysweir-image-cc"
+SCRATCH_SUFFIX = ".sysweir-partial"
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,14 @@ class Flavour:
         return [f"--target={self.arch}-linux-musl", f"-fsysweir={self.level}", *logged, "-g1"]
 
 
+def is_output(path: Path) -> bool:
+    """A user may well build an image inside a directory that goes into it."""
+    return path.name.endswith(SCRATCH_SUFFIX) or all((path / name).exists() for name in FILES)
+
+
 def files_under(root: Path) -> Iterator[Path]:
     """Directories too, each before its contents, and in a fixed order."""
-    for path in sorted(root.iterdir()):
+    for path in sorted(path for path in root.iterdir() if not is_output(path)):
         yield path
         if path.is_dir() and not path.is_symlink():
             yield from files_under(path)
@@ -57,12 +63,7 @@ def digest_of(paths: Iterable[Path], root: Path) -> str:
 
 
 def _is_not_source(directory: str, names: list[str]) -> list[str]:
-    """A user may well build an image inside the sources."""
-    return [
-        name
-        for name in names
-        if name == ".git" or name.endswith(".partial") or Path(directory, name, MANIFEST).exists()
-    ]
+    return [name for name in names if name == ".git" or is_output(Path(directory, name))]
 
 
 class Builder:

@@ -21,6 +21,7 @@ thead th { position: sticky; top: 0; background: #f3f5f7 }
 .warning { background: #fff6dd; border-left: 4px solid #c98a00; padding: .4rem .8rem;
   margin: .4rem 0 }
 .words { overflow-wrap: normal }
+.line { white-space: nowrap }
 .name { min-width: 14rem }
 .wide { overflow: auto }
 section { content-visibility: auto; contain-intrinsic-size: auto 30rem; margin-top: 2.5rem }
@@ -30,7 +31,7 @@ svg { font: 10px ui-monospace, monospace }
 """
 _COLUMNS = {
     "program": "name",
-    "layers": "words",
+    "layers": "line",
     "calls": "number",
     "next, on average": "number",
     "under seccomp": "number",

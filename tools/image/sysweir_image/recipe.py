@@ -32,7 +32,11 @@ BUILD_SYSTEMS = {
         "make",
         "make install",
     ),
-    "Makefile": ('make CC="$CC"', 'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install'),
+    # All of it, as the directory may hold what another compiler made.
+    **dict.fromkeys(
+        ("GNUmakefile", "makefile", "Makefile"),
+        ('make -B CC="$CC"', 'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install'),
+    ),
 }
 
 

@@ -2,15 +2,18 @@
 """What every program of an image may do, and what an update adds to that."""
 
 import json
+import stat
 import tomllib
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from .confine import Json, Program
 from .host import ImageError
-from .spec import Spec
-from .system import AGENT, INIT, find_command
-from .tree import Tree
+from .kernel import HARDENING
+from .spec import LAYERS, Spec
+from .system import AGENT, INIT, OWN_PACKAGE, program_of
+from .tree import Entry, Tree
 
 REPORT = "report.json"
 VERSION = 1
@@ -20,7 +23,10 @@ CRITICAL = frozenset(_TABLE["critical"].split())
 KINDS = ["stdio", *_TABLE["kinds"]]
 _KIND_OF = {name: kind for kind, names in _TABLE["kinds"].items() for name in names.split()}
 _EXEC = {"execve", "execveat"}
-_WEAKENING = ("sysweir.permissive", "sysweir.exchange", "ima_appraise", "initcall_blacklist", "evm")
+_WEAKENING = {
+    *(word.partition("=")[0] for word in HARDENING),
+    *("sysweir.permissive", "sysweir.exchange", "evm", "lsm", "rdinit"),
+}
 
 
 def kind_of(syscall: str) -> str:
@@ -55,27 +61,51 @@ def _inheritance(program: Program, programs: dict[str, Program]) -> Json:
     }
 
 
-def _warnings(spec: Spec, programs: list[Program]) -> Iterator[str]:
+def _shortfalls(spec: Spec, programs: list[Program], tree: Tree) -> Iterator[str]:
+    """Where a program did not get what the spec asks for."""
+    overrides = {tree.resolve(path): override for path, override in spec.programs.items()}
+    for program in programs:
+        override, policy = overrides.get(program.path), program.policy
+        wanted = LAYERS[: LAYERS.index((override and override.layers) or spec.layers) + 1]
+        lacking = [layer for layer in wanted if layer not in policy["layers"]]
+        if lacking and program.package in (*spec.packages, OWN_PACKAGE):
+            yield f"{program.path} lacks {' and '.join(lacking)}: see the log of {program.package}"
+        linked = set(policy["layers"]) - set(policy["log_layers"]) - {"set"}
+        if override and override.syscalls and linked and policy["complete"]:
+            yield f"{program.path}: 'syscalls' widens only the set; origin still binds its calls"
+
+
+def _warnings(spec: Spec, programs: list[Program], tree: Tree) -> Iterator[str]:
     if any("cfi" in program.policy["layers"] for program in programs):
         yield "cfi needs a CPU with pointer authentication; on any other its programs do not start"
-    for word in spec.cmdline.split():
-        if word.partition("=")[0] in _WEAKENING:
-            yield f"'{word}' on the kernel's command line may weaken the image"
+    yield from (f"'{word}' on the kernel's command line may weaken it" for word in _weakening(spec))
+    yield from _shortfalls(spec, programs, tree)
+
+
+def _weakening(spec: Spec) -> list[str]:
+    return [w for w in spec.cmdline.split() if w.partition("=")[0].replace("-", "_") in _WEAKENING]
+
+
+def _privilege(entry: Entry) -> list[str]:
+    bits = {stat.S_ISUID: f"user {entry.uid}", stat.S_ISGID: f"group {entry.gid}"}
+    return [whom for bit, whom in bits.items() if entry.mode & bit]
 
 
 def make_report(spec: Spec, programs: list[Program], tree: Tree) -> Json:
     by_path = {program.path: program for program in programs}
-    started = [find_command(tree, service.command[0]) or "" for service in spec.services.values()]
+    started = [program_of(tree, service) for service in spec.services.values()]
     init = by_path[INIT]
     by_path[INIT] = Program(INIT, init.package, init.policy, [AGENT, *started])
     return {
         "version": VERSION,
         "arch": spec.arch,
-        "warnings": list(_warnings(spec, programs)),
+        "warnings": list(_warnings(spec, programs, tree)),
+        "weakening": _weakening(spec),
         "programs": [
             {
                 "path": p.path,
                 "package": p.package,
+                "runs_as": _privilege(tree.entries[p.path]),
                 **p.policy,
                 "inheritance": _inheritance(p, by_path),
             }
@@ -84,16 +114,23 @@ def make_report(spec: Spec, programs: list[Program], tree: Tree) -> Json:
     }
 
 
-def _read(named: Path) -> dict[str, Json]:
+def _read(named: Path) -> dict[str, set[tuple[str, str]]]:
+    """For each program, and for the kernel: all that it may do, as a kind and a name."""
     file = named / REPORT if named.is_dir() else named
     try:
         report = json.loads(file.read_text("utf-8-sig"))
         if report["version"] != VERSION:
             raise ImageError(f"{file} is of version {report['version']}: use a newer Sysweir")
-        keys = ("syscalls", "layers", "log_layers", "complete")
-        return {
-            program["path"]: {key: program[key] for key in keys} for program in report["programs"]
-        }
+        rights = {"the kernel": {("now boots with", str(word)) for word in report["weakening"]}}
+        for program in report["programs"]:
+            enforced = set(program["layers"]) - set(program["log_layers"])
+            rights[program["path"]] = {
+                *(("may now call", str(name)) for name in program["syscalls"]),
+                *(("now runs as", str(whom)) for whom in program["runs_as"]),
+                *(("no longer enforces", layer) for layer in LAYERS if layer not in enforced),
+                *[("no longer has", "a complete policy")] * (not program["complete"]),
+            }
+        return rights
     except OSError as error:
         raise ImageError(
             f"{file}: {error.strerror}: name an image's directory or its report"
@@ -102,20 +139,12 @@ def _read(named: Path) -> dict[str, Json]:
         raise ImageError(f"{file} is not the report of an image") from None
 
 
-def _enforced(program: Json) -> set[str]:
-    return set(program["layers"]) - set(program["log_layers"])
-
-
 def widenings(old_image: Path, new_image: Path) -> Iterator[tuple[str, str]]:
     """Each program that may do more, and how."""
     old, new = _read(old_image), _read(new_image)
-    for path, now in new.items():
-        if not (before := old.get(path)):
-            yield path, f"is new, and may make {len(now['syscalls'])} system calls"
+    for path, rights in new.items():
+        if path not in old:
+            yield path, "is new"
             continue
-        if added := sorted(set(now["syscalls"]) - set(before["syscalls"])):
-            yield path, f"may now call {' '.join(added)}"
-        if lost := sorted(_enforced(before) - _enforced(now)):
-            yield path, f"no longer enforces {' '.join(lost)}"
-        if before["complete"] and not now["complete"]:
-            yield path, "no longer has a complete policy"
+        for kind, added in groupby(sorted(rights - old[path]), lambda right: right[0]):
+            yield path, " ".join((kind, *(name for _, name in added)))

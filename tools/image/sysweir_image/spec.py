@@ -95,6 +95,15 @@ def _layers(node: Node, arch: str, default: str) -> str:
     return layers
 
 
+def _file_path(node: Node, path: str) -> str:
+    path = _image_path(node, path)
+    if re.match("/(dev|proc|run|sys|tmp)/", path):
+        node.refuse("another file system is mounted there, and would hide it")
+    if re.match("(/usr)?/lib/sysweir(/|$)|/etc/sysweir(/|$)", path):
+        node.refuse("that place is init's own")
+    return path
+
+
 def _file(node: Node) -> File:
     if isinstance(node.value, str):
         return File(node, source=node.path())
@@ -102,6 +111,8 @@ def _file(node: Node) -> File:
     kinds = [node[key] for key in ("source", "text", "link") if node[key]]
     if len(kinds) + node["directory"].get(bool, False) != 1:
         node.refuse("give exactly one of source, text, link and directory = true")
+    if node["link"].value == "":
+        node["link"].refuse("must not be empty")
     if not re.fullmatch(r"[0-7]{3,4}", node["mode"].get(str, "644")):
         node["mode"].refuse('must be octal, like "0644"')
     return File(
@@ -197,7 +208,7 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         recipes,
         list(dict.fromkeys([*packages, *top["sources"].get(dict, {})])),
         [_name(item, item.get(str).strip()) for item in debian.items()] if top["debian"] else None,
-        {_image_path(node, path): _file(node) for path, node in top["files"].members()},
+        {_file_path(node, path): _file(node) for path, node in top["files"].members()},
         {_name(node, name): _service(node) for name, node in top["services"].members()},
         {
             _image_path(node, path): _override(node, arch, layers, here)

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Fills the tree: the skeleton, packages, users, the spec's files, init and its services."""
 
+import posixpath
 import re
+import stat
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sysweir_run.image import SEARCH_PATH, User
@@ -9,7 +13,7 @@ from sysweir_run.job import Job
 
 from .host import ImageError, Installation, run
 from .packages import Builder, Flavour, files_under
-from .spec import Spec
+from .spec import File, Service, Spec
 from .tree import Entry, Tree
 
 OWN_PACKAGE = "sysweir"
@@ -48,7 +52,9 @@ def add_packages(tree: Tree, spec: Spec, builder: Builder) -> None:
         root = builder.build(name, Flavour(spec.arch, spec.layers))
         for source in files_under(root):
             if not _NOT_FOR_RUNNING.fullmatch(inner := str(source.relative_to(root))):
-                tree.add_copy(f"/{inner}", source, Entry(0, package=name))
+                tree.add_copy(
+                    f"/{inner}", source, Entry(stat.S_IMODE(source.lstat().st_mode), package=name)
+                )
     for name in spec.packages:
         if not (applets := spec.recipes[name].applets):
             continue
@@ -80,41 +86,75 @@ def _user(tree: Tree, name: str) -> User:
     return read_users(tree)[name]
 
 
+def _plain_mode(source: Path | None) -> int:
+    """So that the umask of a checkout plays no part."""
+    return 0o755 if not source or source.is_dir() or source.lstat().st_mode & 0o111 else 0o644
+
+
+def _add_file(tree: Tree, path: str, file: File) -> Iterator[str]:
+    """Yields the paths that it has added."""
+    usual = 0o644 if file.text is not None else _plain_mode(file.source)
+    entry = Entry(usual if file.mode is None else file.mode)
+    if file.link is not None:
+        tree.add_link(path, file.link)
+    elif file.text is not None:
+        tree.add_file(path, file.text.encode(), entry)
+    elif file.source and not file.source.is_dir():
+        tree.add_copy(path, file.source, entry)
+    else:
+        tree.add_directory(path, None if tree.has(path) and file.mode is None else entry)
+    yield path
+    for source in files_under(file.source) if file.source and file.source.is_dir() else ():
+        inner = f"{path}/{source.relative_to(file.source or '')}"
+        tree.add_copy(inner, source, Entry(_plain_mode(source)))
+        yield inner
+
+
 def add_files(tree: Tree, spec: Spec) -> None:
+    owners = {}
     for path, file in spec.files.items():
-        owner = _user(tree, file.owner)
-        like = Entry(file.mode or 0, owner.uid, owner.gid)
         try:
-            if file.link is not None:
-                tree.add_link(path, file.link)
-            elif file.text is not None:
-                tree.add_file(
-                    path, file.text.encode(), Entry(like.mode or 0o644, like.uid, like.gid)
-                )
-            elif not file.source:
-                tree.add_directory(path, Entry(like.mode or 0o755, like.uid, like.gid))
-            else:
-                tree.add_copy(path, file.source, like)
-                if file.source.is_dir():
-                    tree.add_contents(path, file.source, Entry(0, like.uid, like.gid))
+            for added in _add_file(tree, path, file):
+                owners[tree.resolve(added, follow_last=False)] = file.owner
         except ImageError as error:
             file.node.refuse(str(error))
+    # Last, as the files may include the list of users.
+    for path in _ACCOUNTS:
+        if not tree.on_host(tree.resolve(path)).is_file():
+            raise ImageError(f"{path} must be a file")
+    for real, name in owners.items():
+        if name != "root":
+            user = _user(tree, name)
+            tree.entries[real] = replace(tree.entries[real], uid=user.uid, gid=user.gid)
 
 
-def find_command(tree: Tree, command: str) -> str | None:
-    places = [command] if "/" in command else [f"{d}/{command}" for d in SEARCH_PATH.split(":")]
+def find_program(tree: Tree, places: list[str]) -> str | None:
     found = (tree.resolve(place) for place in places if tree.has(place))
     return next(
         (p for p in found if tree.on_host(p).is_file() and tree.entries[p].mode & 0o111), None
     )
 
 
+def program_of(tree: Tree, service: Service) -> str:
+    """As execvp will find it."""
+    name = service.command[0]
+    search = [""] if "/" in name else service.environment.get("PATH", SEARCH_PATH).split(":")
+    found = find_program(tree, [posixpath.join(service.directory, d, name) for d in search])
+    if not found:
+        service.node["command"].refuse(f"the image has no program '{name}'")
+    script = re.match(rb"#!\s*(/\S+)", tree.on_host(found).read_bytes()[:256])
+    if script and not find_program(tree, [interpreter := script[1].decode(errors="replace")]):
+        service.node["command"].refuse(f"the image lacks its interpreter, {interpreter}")
+    return found
+
+
 def add_services(tree: Tree, spec: Spec) -> None:
     tree.add_directory(SERVICES)
     for number, (name, service) in enumerate(spec.services.items()):
-        if not find_command(tree, service.command[0]):
-            service.node["command"].refuse(f"the image has no program '{service.command[0]}'")
-        if not tree.has(service.directory):
+        program_of(tree, service)
+        # init makes one there.
+        is_in_memory = posixpath.dirname(service.directory) in ("/run", "/tmp")
+        if not is_in_memory and not tree.has(service.directory):
             service.node["directory"].refuse("the image has no such directory")
         user = _user(tree, service.user)
         job = Job(

@@ -4,6 +4,7 @@
 import contextlib
 import difflib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator
@@ -114,7 +115,7 @@ class Node:
 
     def path(self) -> Path:
         """Of something on this machine, from the directory of the file."""
-        path = self.file.parent / Path(self.get(str)).expanduser()
+        path = self.file.parent / os.path.expanduser(self.get(str))
         if not path.exists():
             self.refuse(f"'{path}' does not exist")
         return path.resolve()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .host import ImageError
-from .packages import files_under
 
 _MOST_LINKS = 40
 
@@ -83,23 +82,16 @@ class Tree:
     def add_link(self, path: str, target: str, package: str = "") -> None:
         self._make_room(path, Entry(0o777, package=package)).symlink_to(target)
 
-    def add_copy(self, path: str, source: Path, like: Entry) -> None:
-        """One file, link or directory. Unless `like` has a mode, the user's umask plays no part."""
-        found = source.lstat().st_mode
-        mode = like.mode or (0o755 if found & 0o111 or stat.S_ISDIR(found) else 0o644)
-        entry = Entry(mode, like.uid, like.gid, like.package)
-        if stat.S_ISLNK(found):
-            self.add_link(path, os.readlink(source), like.package)
-        elif stat.S_ISDIR(found):
-            self.add_directory(path, entry if like.mode or like.uid else None)
-        elif stat.S_ISREG(found):
+    def add_copy(self, path: str, source: Path, entry: Entry) -> None:
+        """One file, link or directory. A directory that is there already stays as it is."""
+        if source.is_symlink():
+            self.add_link(path, os.readlink(source), entry.package)
+        elif source.is_dir():
+            self.add_directory(path, None if self.has(path) else entry)
+        elif source.is_file():
             self.add_file(path, source.read_bytes(), entry)
         else:
             raise ImageError(f"{source} is neither a file, a link nor a directory")
-
-    def add_contents(self, path: str, directory: Path, like: Entry) -> None:
-        for source in files_under(directory):
-            self.add_copy(f"{path}/{source.relative_to(directory)}", source, like)
 
     def regular_files(self) -> list[str]:
         return [p for p in sorted(self.entries) if stat.S_ISREG(self.on_host(p).lstat().st_mode)]
