@@ -15,7 +15,7 @@ for command in "${commands[@]}"; do
 	{
 		printf '# NAME\n\n%s - %s\n\n# DESCRIPTION\n' "$command" \
 			"$(sed -n "s/^| \[\`$command\`\][^|]*| \(.*\) |\$/\l\1/p" "$top/docs/commands.md")"
-		sed -n "/^## $command\$/,/^## /{/^## /!p}" "$top/docs/commands.md" | sed 's/^###/##/'
+		sed -n "/^## $command\$/,/^## /{/^## /!p}" "$top/docs/commands.md" | sed 's/^###/##/; s/\\|/ or /g'
 		printf '\n# SEE ALSO\n\nThe manual, in share/doc/%s.\n' "$part"
 	} | lowdown -s -tman --nroff-nolinks -M "title=${command^^}" -M section=1 -M "date= " \
 		-M "source=Sysweir $(cat "$top/VERSION")" >"$to/share/man/man1/$command.1"

@@ -47,7 +47,8 @@ environment = {{ WORDS = "$(one); two" }}
 "/usr/bin/dynamic" = "dynamic"
 "/usr/lib/signed.so" = "signed.so"
 "/lib/libc.so.6" = "libc.so.6"
-"/lib/loader" = "loader"
+"/lib/ld-linux-aarch64.so.1" = "loader"
+"/lib64/ld-linux-x86-64.so.2" = "loader"
 
 [programs."/bin/logged"]
 layers = "origin"
@@ -64,7 +65,9 @@ def project(arch, tmp_path_factory):
     directory, gcc = tmp_path_factory.mktemp("project"), f"{arch}-linux-gnu-gcc"
     (directory / "own").mkdir()
     for name in ("intruder", "misbehave"):
-        shutil.copy(TOP / f"tests/programs/{name}.c", directory / "own")
+        text = (TOP / f"tests/programs/{name}.c").read_text()
+        (directory / f"own/{name}.c").write_text(text.replace("../cases/", ""))
+    shutil.copy(TOP / "tests/cases/case.h", directory / "own")
     for name in ("hello", "logged"):
         (directory / f"own/{name}.c").write_text(
             '#include <stdio.h>\nint main() { puts("hello"); }'
@@ -73,8 +76,7 @@ def project(arch, tmp_path_factory):
 
     for name, library in {"libc.so.6": "libc.so.6", "loader": LOADERS[arch]}.items():
         shutil.copy(call(gcc, f"-print-file-name={library}").stdout.strip(), directory / name)
-    loading = "-Wl,--dynamic-linker=/lib/loader,-rpath=/lib"
-    call(gcc, "own/hello.c", loading, "-o", "dynamic", cwd=directory)
+    call(gcc, "own/hello.c", "-Wl,-rpath=/lib", "-o", "dynamic", cwd=directory)
     call(gcc, "-shared", "-fPIC", "-x", "c", "-", "-o", directory / "signed.so", input=LIBRARY)
 
     subject = ("-subj", "/CN=stranger", "-outform", "der", "-out", directory / "stranger.der")
@@ -111,8 +113,7 @@ def test_only_signed_code_runs(project):
         done
         printf x | busybox dd of=/usr/bin/hello bs=1 seek=15 conv=notrunc 2>/dev/null
         try edited hello
-        busybox chmod u+s /usr/bin/logged
-        try set-user-ID logged
+        try set-user-ID busybox chmod u+s /usr/bin/logged
         busybox cp /usr/lib/signed.so /usr/lib/unsigned.so
         for library in signed unsigned; do
             echo "$library library:" $(LD_PRELOAD=/usr/lib/$library.so dynamic 2>/dev/null)
@@ -120,7 +121,7 @@ def test_only_signed_code_runs(project):
     assert run_script(project / "image", script).stdout.splitlines() == [
         *("hello", "signed: 0", "scripted", "script: 0"),
         *["copy: 126"] * 3,
-        *("edited: 126", "set-user-ID: 126"),
+        *("edited: 126", "set-user-ID: 1"),
         *("signed library: preloaded hello", "unsigned library: hello"),
     ]
 
@@ -178,8 +179,8 @@ def test_a_stripped_programs_violation_is_explained(project, tmp_path):
     attack = ("misbehave", "order", f"{symbol_address(debug, 'privileged'):x}")
     log = run_in_guest("--image", project / "image", *attack, status=KILLED).stderr
     assert (
-        "misbehave.c:" in log
-        and "misbehave.c:" in call(SYSEMBED, "explain", debug, input=log).stdout
+        "getsid.c:" in log
+        and "getsid.c:" in call(SYSEMBED, "explain", debug, input=log).stdout
     )
     call(
         "/usr/sbin/debugfs",

@@ -70,7 +70,7 @@ def test_a_user_compiles_runs_extracts_and_builds_an_image(arch, prefix):
 def test_each_command_has_a_page(arch, prefix, command):
     (file,) = (prefix / "share/man/man1").glob(f"{command}.1*")
     page = call("zcat", "-f", file).stdout
-    assert re.search(rf"\.SH NAME\n(\.\w+\n)?{command} \\?- \w+", page) and len(page) > 1000
+    assert re.search(rf"\.SH\sNAME\n(\.\w+\n)?{command} \\?- \w+", page) and len(page) > 1000
 
 
 def test_cmake_and_meson_cross_files(arch, layer, tmp_path):

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class Confiner:
         )
         if failures := json.loads(summary)["failures"]:
             lines = "\n  ".join(failures).replace(str(root), "")
+            lines = re.sub(": give --root.*", "", lines)
             raise ImageError(
                 f"these programs get no policy, so they cannot be in the image:\n  {lines}"
             )
