@@ -23,7 +23,7 @@ namespace sysweir {
 /// is. The link then works without its links, or says why not.
 static std::string instrumented(StringRef Assembly) {
   static const Regex Counts(
-      "(^|[[:space:],(])\\.[[:space:]]*[-+]|"
+      "(^|[[:space:],(])\\.[[:space:]]*[-+][[:space:]]*[0-9(]|"
       "(^|[[:space:];:])(b|bl|b\\.?[a-z][a-z]|[ct]bn?z[^;\n]*,)"
       "[[:space:]]+#?[-+]?[0-9]+[[:space:]]*(;|\n|$)");
   constexpr StringLiteral Macros =
