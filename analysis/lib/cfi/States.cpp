@@ -128,7 +128,7 @@ void Solver::addFunction(const Function &F) {
     return;
   }
 
-  std::vector<Point> Entries;
+  SmallVector<Point> Entries;
   for (const Block &B : F.Blocks)
     Entries.push_back(B.Code.Begin ? before(B.Code.Begin) : fresh());
   for (auto [B, Entry] : zip_equal(F.Blocks, Entries)) {

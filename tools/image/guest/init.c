@@ -169,7 +169,8 @@ int main(int argc, char **argv) {
   start_loopback();
   start_services();
 
-  if (argc > 1 && !strcmp(argv[1], "--agent") && !(agent = fork())) {
+  agent = argc > 1 && !strcmp(argv[1], "--agent") ? fork() : -1;
+  if (!agent) {
     execl(AGENT, AGENT, NULL);
     fail(AGENT);
   }

@@ -32,7 +32,7 @@ void merge(int rare) {
 // CHECK-NEXT: ldr w27, [x27]
 // CHECK-NEXT: eor x28, x28, x27, lsl #32
 // CHECK-NEXT: svc #0
-void raw_call(void) { __asm__ volatile("mov x8, #172; svc #0" : : : "x0", "x8"); }
+void raw_call(void) { __asm__ volatile("svc #0"); }
 
 // CHECK-LABEL: <ends_here>:
 // CHECK: eor x28
