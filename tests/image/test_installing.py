@@ -29,7 +29,7 @@ AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-group
 @pytest.fixture(scope="module", params=["install", "deb"])
 def prefix(request, arch):
     """pytest's own directories are closed to other users."""
-    with tempfile.TemporaryDirectory(prefix="sysweir-test.") as scratch:
+    with tempfile.TemporaryDirectory(prefix="sysweir-test.", dir="/tmp") as scratch:
         directory = Path(scratch)
         directory.chmod(0o755)
         for part in ("sysembed", "sysweir"):
