@@ -179,8 +179,7 @@ def test_a_stripped_programs_violation_is_explained(project, tmp_path):
     attack = ("misbehave", "order", f"{symbol_address(debug, 'privileged'):x}")
     log = run_in_guest("--image", project / "image", *attack, status=KILLED).stderr
     assert (
-        "getsid.c:" in log
-        and "getsid.c:" in call(SYSEMBED, "explain", debug, input=log).stdout
+        "syscall.c:" in log and "syscall.c:" in call(SYSEMBED, "explain", debug, input=log).stdout
     )
     call(
         "/usr/sbin/debugfs",
