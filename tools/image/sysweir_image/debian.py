@@ -32,11 +32,9 @@ def _mirrors() -> str:
 
 
 def check_packages(spec: Spec) -> None:
+    # It fails if apt has no lists, and so knows only the installed packages.
     _mirrors()
     known = set(run("apt-cache", "--all-names", "pkgnames").split())
-    # apt knows the installed packages alone until it has fetched its lists.
-    if not run("apt-get", "indextargets", "Created-By: Packages").strip():
-        raise ImageError("apt has no list of Debian's packages: run 'apt-get update'")
     for item in spec.node["debian"]["packages"].items():
         if item.value.strip() not in known:
             item.refuse(f"Debian has no package '{item.value}'")

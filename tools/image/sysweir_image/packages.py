@@ -71,6 +71,7 @@ class Builder:
         self._here, self._recipes = here, recipes
         self._store = cache_directory() / "packages"
         self.build = functools.cache(self._build)
+        self._toolchain = functools.cache(self._digest_toolchain)
 
     def compiler(self, flavour: Flavour, work: Path) -> list[str | Path]:
         """No path of this machine gets into what it makes."""
@@ -82,7 +83,7 @@ class Builder:
             *(f"-ffile-prefix-map={real}={shown}" for real, shown in maps.items()),
         ]
 
-    def _toolchain(self, flavour: Flavour) -> str:
+    def _digest_toolchain(self, flavour: Flavour) -> str:
         lib, sysroot = self._here.lib, "sysroot" + "-cfi" * (flavour.layers == "cfi")
         parts = [
             "sysweir-plugin.so",
