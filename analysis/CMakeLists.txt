@@ -17,6 +17,7 @@ add_library(sysweir-analysis STATIC
   lib/Order.cpp
   lib/Paths.cpp
   lib/Pointers.cpp
+  lib/PointsTo.cpp
   lib/Policy.cpp
   lib/StackCheck.cpp
   lib/Syscalls.cpp
@@ -24,6 +25,7 @@ add_library(sysweir-analysis STATIC
   lib/TargetAArch64.cpp
   lib/TargetX86.cpp
   lib/Value.cpp
+  lib/Variants.cpp
   lib/cfi/FirstLinks.cpp
   lib/cfi/Plan.cpp
   lib/cfi/Section.cpp

@@ -5,7 +5,13 @@ list(JOIN macros "\n" macros)
 file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/include/sysweir/CfiMacros.inc" CONTENT "R\"(@macros@\n)\"\n" @ONLY)
 
 # The passes, for the plugin and for lld, which generates code itself under -flto.
-add_library(sysweir-passes STATIC CfiInstrument.cpp CfiPrepare.cpp PipelineHook.cpp PointerFlows.cpp RecordFacts.cpp)
+add_library(sysweir-passes STATIC
+  CfiInstrument.cpp
+  CfiPrepare.cpp
+  PipelineHook.cpp
+  PointerFlows.cpp
+  PrivateFields.cpp
+  RecordFacts.cpp)
 target_include_directories(sysweir-passes PUBLIC .)
 target_link_libraries(sysweir-passes PUBLIC sysweir-facts)
 

@@ -142,7 +142,9 @@ void Instrumenter::addPatch(MachineBasicBlock &MBB, Position Before) {
 void Instrumenter::groupTargets() {
   SmallVector<MachineBasicBlock *> Roots = {&MF.front()};
   // Functions of one class share the state at their entries.
-  Updates[MF.front().getNumber()] = Update::Salted;
+  const Function &F = MF.getFunction();
+  if (!F.hasLocalLinkage() || F.hasAddressTaken())
+    Updates[MF.front().getNumber()] = Update::Salted;
   for (MachineBasicBlock &MBB : MF) {
     const MachineInstr *Jump = multiwayJump(MBB);
     if (!Jump)

@@ -4,6 +4,7 @@
 
 #include "Cfi.h"
 #include "PipelineHook.h"
+#include "PrivateFields.h"
 #include "sysweir/Version.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Passes/PassPlugin.h"
@@ -15,6 +16,14 @@ static cl::opt<bool> WantsCfi("sysweir-cfi",
                               cl::desc("Instrument for Sysweir's cfi layer"));
 
 namespace {
+struct MarkPrivateFields : PassInfoMixin<MarkPrivateFields> {
+  static bool isRequired() { return true; }
+  static PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    return sysweir::markPrivateFields(M) ? PreservedAnalyses::none()
+                                         : PreservedAnalyses::all();
+  }
+};
+
 struct PrepareForCfi : PassInfoMixin<PrepareForCfi> {
   static bool isRequired() { return true; }
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
@@ -26,6 +35,10 @@ struct PrepareForCfi : PassInfoMixin<PrepareForCfi> {
 
 static void registerPasses(PassBuilder &Builder) {
   sysweir::installBackendPass();
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(MarkPrivateFields());
+      });
   if (WantsCfi)
     Builder.registerOptimizerLastEPCallback(
         [](ModulePassManager &Passes, OptimizationLevel) {

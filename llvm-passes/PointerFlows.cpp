@@ -2,30 +2,49 @@
 //
 // Reduces a function to flows between places.
 //
-// Each value gets the set of places that it may have come from. Any value of
-// any type may carry an address, or a part of one, so every instruction but a
-// comparison passes on the sets of all its operands. Memory is followed for a
-// variable that is only ever loaded from and stored to. A variable whose
-// address goes anywhere else is joined to the pool, both ways.
+// A value of any type may be an address, and is followed for as long as it is
+// copied whole or moved by an offset. Whatever else is done to it, but for a
+// comparison, sends it to the pool, and the result comes from there. So an
+// address that is taken apart into bytes, masked or given to the kernel is no
+// longer followed, and neither is what it points to.
 
 #include "PointerFlows.h"
-#include "llvm/ADT/SparseBitVector.h"
-#include "llvm/ADT/UniqueVector.h"
+#include "PrivateFields.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include <map>
+#include <set>
 
 using namespace llvm;
 
 namespace sysweir {
 namespace {
 
-/// Of places, by their number.
-using Sources = SparseBitVector<>;
+using Flow = FunctionFacts::Flow;
+
+constexpr uint64_t PointerSize = 8;
+/// A longer copy of memory mixes up its fields.
+constexpr uint64_t LongestExactCopy = 24 * PointerSize;
+
+/// Where a value comes from. A value without one is no address.
+struct Term {
+  Place From;
+  Spread Shift;
+
+  bool isPool() const { return From.What == Place::Pool; }
+  Term operator+(Spread More) const {
+    return {From, isPool() ? Spread() : Shift + More};
+  }
+};
+using Source = std::optional<Term>;
+const Term FromPool = {};
 
 /// Gives the slot of each parameter or argument in turn.
 class SlotCounter {
@@ -45,40 +64,35 @@ private:
   uint8_t Taken = 0;
 };
 
-bool isOnlyAnAnnotation(const Value &V) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&V);
-  return Call && Call->isAssumeLikeIntrinsic() && Call->getType()->isVoidTy();
+bool isOnlyAnAnnotation(const CallBase &Call) {
+  const auto *Intrinsic = dyn_cast<IntrinsicInst>(&Call);
+  return Intrinsic && Intrinsic->isAssumeLikeIntrinsic() &&
+         Call.getType()->isVoidTy();
 }
 
-/// Whether \p U does more with an address than reach the memory behind it.
-bool leaksAddress(const Use &U, SmallPtrSetImpl<const Value *> &Seen) {
-  const User *By = U.getUser();
-  if (isa<LoadInst, ICmpInst, MemIntrinsic>(By) || isOnlyAnAnnotation(*By))
-    return false;
-  if (isa<StoreInst>(By))
-    return U.getOperandNo() != StoreInst::getPointerOperandIndex();
-  if (!isa<GetElementPtrInst, PHINode, SelectInst, BitCastInst>(By) ||
-      !By->getType()->isPointerTy())
-    return true;
-  return Seen.insert(By).second && any_of(By->uses(), [&](const Use &Next) {
-           return leaksAddress(Next, Seen);
-         });
+/// An empty statement is a barrier, and can only hand its inputs back.
+bool isBarrier(const CallBase &Call) {
+  const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand());
+  return Assembly && Assembly->getAsmString().empty() &&
+         !StringRef(Assembly->getConstraintString()).contains('*');
 }
 
-bool leaksAddress(const Use &U) {
-  SmallPtrSet<const Value *, 8> Seen;
-  return leaksAddress(U, Seen);
+/// By name too, as libc is compiled without built-in functions.
+bool isCallOf(const CallBase &Call, ArrayRef<StringRef> Names) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->isDeclaration() && Call.arg_size() == 3 &&
+         is_contained(Names, Callee->getName());
 }
 
-/// A global's address, perhaps with a fixed offset.
-bool pointsIntoGlobal(const Value &V) {
-  const auto *Offset = dyn_cast<GEPOperator>(&V);
-  if (Offset && Offset->hasAllConstantIndices())
-    return pointsIntoGlobal(*Offset->getPointerOperand());
-  return isa<GlobalValue>(V);
+bool copiesMemory(const CallBase &Call) {
+  return isa<MemTransferInst>(Call) || isCallOf(Call, {"memcpy", "memmove"});
 }
 
-/// Constant data without a relocation holds no address.
+bool fillsMemory(const CallBase &Call) {
+  return isa<MemSetInst>(Call) || isCallOf(Call, {"memset"});
+}
+
+/// Constant data without a relocation holds no address to follow.
 bool isPlainData(const GlobalValue &Global) {
   const auto *Variable = dyn_cast<GlobalVariable>(&Global);
   return Variable && Variable->isConstant() &&
@@ -86,231 +100,359 @@ bool isPlainData(const GlobalValue &Global) {
          !Variable->getInitializer()->needsRelocation();
 }
 
-/// A cast of what may be a function's address, for more than to measure it.
-bool becomesANumber(const User &Cast) {
-  if (Operator::getOpcode(&Cast) != Instruction::PtrToInt)
-    return false;
-  if (isa<Constant>(Cast))
-    return isa<Function>(Cast.getOperand(0)->stripPointerCastsAndAliases());
-  return !all_of(Cast.users(), [](const User *By) {
-    return isa<ICmpInst>(By) || Operator::getOpcode(By) == Instruction::Sub;
-  });
+/// Nothing is mapped in the first page or the last, so SIG_IGN and MAP_FAILED
+/// are no addresses.
+bool isSmall(const Value &V) {
+  if (isa<Constant>(V) && Operator::getOpcode(&V) == Instruction::IntToPtr)
+    return isSmall(*cast<Constant>(V).getOperand(0));
+  const auto *Number = dyn_cast<ConstantInt>(&V);
+  return Number && Number->getValue().isSignedIntN(13);
+}
+
+bool isZero(const Value &V) {
+  return isa<UndefValue>(V) ||
+         (isa<Constant>(V) && cast<Constant>(V).isNullValue());
 }
 
 class FlowFinder {
 public:
-  FlowFinder(const Function &F, SymbolNamer Name) : F(F), Name(Name) {}
-  std::vector<FunctionFacts::Flow> run();
+  FlowFinder(const Function &F, SymbolNamer Name)
+      : F(F), Layout(F.getDataLayout()), Name(Name) {}
+  std::vector<Flow> run();
 
 private:
-  Sources only(Place P) {
-    Sources One;
-    One.set(Places.insert(P));
-    return One;
+  /// None if it is not known, or too large for a flow.
+  using Size = std::optional<uint16_t>;
+  Size sizeOf(Type &T) const;
+  bool isNarrow(const Value &V) const {
+    return !V.getType()->isSized() ||
+           sizeOf(*V.getType()).value_or(PointerSize) < PointerSize;
   }
-  void flow(const Sources &From, Place To) { Sinks[To] |= From; }
-  void derive(const Value &V, const Sources &From) {
-    Changed |= Derived[&V] |= From;
-  }
+  bool copiesOperands(const User &U) const;
+  Spread spreadOf(const GEPOperator &Offset) const;
 
-  Place variable(const GlobalValue &Global);
-  void leakVariablesIn(const Constant &C);
-  void findLeaks();
-  Sources sourcesOf(const Value &V);
-  Sources sourcesOfOperands(const User &U);
-  Sources load(const Value &Pointer);
-  void store(const Sources &From, const Value &Pointer);
+  Place fresh(Place::Kind What) { return Place::numbered(What, ++LastNumber); }
+  void add(const Flow &New);
+  void copy(const Source &From, Place To);
+  void access(Flow::Kind What, Term Address, Size Bytes, Place Other);
+  void load(const Source &Address, Size Bytes, Place To);
+  Source loaded(const Source &Address, Size Bytes);
+  void store(const Source &From, const Source &Address, Size Bytes);
+  void leak(const Value &V) { copy(sourceOf(V), {Place::Pool}); }
+  void leakOperands(const User &U);
+
+  std::optional<uint64_t> calleeOf(const CallBase &Call);
+  Source sourceOf(const Value &V);
+  Source findSource(const Value &V);
+  Source resultOf(const CallBase &Call);
+
+  void visitMemoryCall(const CallBase &Call);
   void visitCall(const CallBase &Call);
-  void visitOpaque(const Instruction &I, bool TouchesMemory);
   void visit(const Instruction &I);
+  void mentionVariablesIn(const Constant &C);
 
   const Function &F;
+  const DataLayout &Layout;
   SymbolNamer Name;
-  UniqueVector<Place> Places;
-  DenseMap<const Value *, Sources> Derived;
-  /// The contents of local variables whose address does not leak.
-  DenseMap<const Value *, Sources> Locals;
-  std::map<Place, Sources> Sinks;
-  bool Changed = false;
+  uint32_t LastNumber = 0;
+  DenseMap<const Value *, Source> Sources;
+  /// Temporaries that have yet to get the operands of a value.
+  std::vector<std::pair<const User *, Place>> Merges;
+
+  using PlaceKey = decltype(Place().key());
+  using SpreadKey = decltype(Spread().key());
+  std::map<std::tuple<PlaceKey, SpreadKey, Size>, Place> Loads;
+  std::set<std::tuple<Flow::Kind, PlaceKey, PlaceKey, SpreadKey, uint16_t>>
+      Seen;
+  DenseSet<uint64_t> Mentioned;
+  std::vector<Flow> Flows;
 };
 
-Place FlowFinder::variable(const GlobalValue &Global) {
-  std::optional<uint64_t> Symbol;
-  if (!Global.isThreadLocal() && !Global.getValueType()->isFunctionTy())
-    Symbol = Name(Global);
-  return Symbol ? Place{Place::Variable, *Symbol} : Place{Place::Pool};
+FlowFinder::Size FlowFinder::sizeOf(Type &T) const {
+  TypeSize Bytes = Layout.getTypeStoreSize(&T);
+  if (Bytes.isScalable() || !isUInt<16>(Bytes.getFixedValue()))
+    return std::nullopt;
+  return Bytes.getFixedValue();
 }
 
-void FlowFinder::leakVariablesIn(const Constant &C) {
-  const auto *Global = dyn_cast<GlobalValue>(&C);
-  if (Global && !isPlainData(*Global)) {
-    Place Contents = variable(*Global);
-    flow(only(Contents), {Place::Pool});
-    flow(only({Place::Pool}), Contents);
-  } else if (!Global && !isa<BlockAddress>(C)) {
-    for (const Value *Part : C.operands())
-      leakVariablesIn(*cast<Constant>(Part));
+bool FlowFinder::copiesOperands(const User &U) const {
+  return !isNarrow(U) &&
+         isa<PHINode, SelectInst, FreezeInst, BitCastInst, InsertValueInst,
+             ExtractValueInst, InsertElementInst, ExtractElementInst,
+             ShuffleVectorInst, ConstantAggregate>(U);
+}
+
+Spread FlowFinder::spreadOf(const GEPOperator &Offset) const {
+  constexpr unsigned Bits = 8 * PointerSize;
+  MapVector<Value *, APInt> Indices;
+  APInt Fixed(Bits, 0);
+  if (Offset.getPointerAddressSpace() ||
+      !Offset.collectOffset(Layout, Bits, Indices, Fixed))
+    return Spread::anywhere();
+
+  Spread Sum = Spread::of(Fixed.getSExtValue());
+  for (const auto &[Index, Scale] : Indices) {
+    // Without inbounds a large index may wrap around.
+    bool OnlyUp = Offset.isInBounds() && Scale.isNonNegative() &&
+                  isKnownNonNegative(Index, Layout);
+    uint64_t Stride = Scale.abs().getZExtValue();
+    Sum = Sum + Spread::of(0, Offset.isInBounds() ? Stride : Stride & -Stride,
+                           OnlyUp);
   }
+  return Sum;
 }
 
-void FlowFinder::findLeaks() {
-  for (const Instruction &I : instructions(F)) {
-    if (isa<AllocaInst>(I) &&
-        none_of(I.uses(), [](const Use &U) { return leaksAddress(U); }))
-      Locals.try_emplace(&I);
-    for (const Use &U : I.operands()) {
-      const auto *C = dyn_cast<Constant>(U);
-      if (C && !isa<ConstantData>(C) &&
-          (!pointsIntoGlobal(*C) || leaksAddress(U)))
-        leakVariablesIn(*C);
-    }
+void FlowFinder::add(const Flow &New) {
+  if (!Seen.emplace(New.What, New.From.key(), New.To.key(), New.Shift.key(),
+                    New.Size)
+           .second)
+    return;
+  Flows.push_back(New);
+  for (const Place &End : {New.From, New.To})
+    if (End.What == Place::Address)
+      Mentioned.insert(End.Symbol);
+}
+
+void FlowFinder::copy(const Source &From, Place To) {
+  if (!From)
+    return;
+  if (!From->Shift.isZero() && To.What != Place::Pool)
+    add({From->From, To, Flow::Move, From->Shift});
+  else if (From->From.key() != To.key())
+    add({From->From, To});
+}
+
+void FlowFinder::access(Flow::Kind What, Term Address, Size Bytes,
+                        Place Other) {
+  if (!Bytes)
+    Address = Address + Spread::of(0, 1, /*OnlyUp=*/true);
+  Flow New = {Address.From, Other, What, Address.Shift, Bytes.value_or(1)};
+  if (What == Flow::Store)
+    std::swap(New.From, New.To);
+  add(New);
+}
+
+void FlowFinder::load(const Source &Address, Size Bytes, Place To) {
+  if (Address && !Address->isPool())
+    access(Flow::Load, *Address, Bytes, To);
+}
+
+Source FlowFinder::loaded(const Source &Address, Size Bytes) {
+  if (!Address || Address->isPool())
+    return FromPool;
+  auto [Known, IsNew] =
+      Loads.try_emplace({Address->From.key(), Address->Shift.key(), Bytes});
+  if (IsNew) {
+    Known->second = fresh(Place::Temporary);
+    load(Address, Bytes, Known->second);
   }
+  return Term{Known->second};
 }
 
-Sources FlowFinder::sourcesOf(const Value &V) {
-  if (isa<ConstantData, BlockAddress>(V))
-    return {};
-  if (!isa<Constant>(V))
-    return Derived.lookup(&V);
-
-  const auto *Global = dyn_cast<GlobalValue>(&V);
-  if (!Global)
-    return sourcesOfOperands(cast<Constant>(V));
-  // What C declares as an array may be a label in assembly.
-  bool MayBeCode = !isa<GlobalVariable>(Global) ||
-                   Global->isDeclarationForLinker() || Global->hasSection();
-  std::optional<uint64_t> Symbol;
-  if (MayBeCode && !Global->isThreadLocal())
-    Symbol = Name(*Global);
-  return only(Symbol ? Place{Place::Address, *Symbol} : Place{Place::Pool});
+void FlowFinder::store(const Source &From, const Source &Address, Size Bytes) {
+  if (!From || !Address || Address->isPool())
+    return copy(From, {Place::Pool});
+  Place Stored = From->From;
+  if (!From->Shift.isZero()) {
+    Stored = fresh(Place::Temporary);
+    copy(From, Stored);
+  }
+  access(Flow::Store, *Address, Bytes, Stored);
 }
 
-Sources FlowFinder::sourcesOfOperands(const User &U) {
-  Sources All;
-  // The stack may hold generated code. An integer may have been copied by
-  // comparisons alone, which pass nothing on.
-  if (isa<AllocaInst>(U) || Operator::getOpcode(&U) == Instruction::IntToPtr)
-    All = only({Place::Pool});
-  if (becomesANumber(U))
-    flow(sourcesOf(*U.getOperand(0)), {Place::Pool});
+void FlowFinder::leakOperands(const User &U) {
   const auto *Call = dyn_cast<CallBase>(&U);
   for (const Value *Operand : Call ? Call->args() : U.operands())
-    All |= sourcesOf(*Operand);
-  return All;
+    leak(*Operand);
 }
 
-Sources FlowFinder::load(const Value &Pointer) {
-  SmallVector<const Value *> Objects;
-  getUnderlyingObjects(&Pointer, Objects, nullptr, /*MaxLookup=*/0);
-  Sources All;
-  for (const Value *Object : Objects) {
-    const auto *Global = dyn_cast<GlobalValue>(Object);
-    if (auto Local = Locals.find(Object); Local != Locals.end())
-      All |= Local->second;
-    else if (!Global || !isPlainData(*Global))
-      All |= only(Global ? variable(*Global) : Place{Place::Pool});
-  }
-  return All;
+/// None also where the backend has made instructions of the call.
+std::optional<uint64_t> FlowFinder::calleeOf(const CallBase &Call) {
+  const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand());
+  return Callee && !isa<IntrinsicInst>(Call) ? Name(*Callee) : std::nullopt;
 }
 
-void FlowFinder::store(const Sources &From, const Value &Pointer) {
-  if (From.empty())
-    return;
-  SmallVector<const Value *> Objects;
-  getUnderlyingObjects(&Pointer, Objects, nullptr, /*MaxLookup=*/0);
-  for (const Value *Object : Objects) {
-    const auto *Global = dyn_cast<GlobalValue>(Object);
-    if (auto Local = Locals.find(Object); Local != Locals.end())
-      Changed |= Local->second |= From;
-    else
-      flow(From, Global ? variable(*Global) : Place{Place::Pool});
-  }
+Source FlowFinder::resultOf(const CallBase &Call) {
+  if (std::optional<FieldMarker> Marker = asFieldMarker(Call))
+    return Marker->IsStore ? Source() : Term{Marker->Field};
+  if (copiesMemory(Call) || fillsMemory(Call))
+    return sourceOf(*Call.getArgOperand(0));
+  if (isBarrier(Call) && Call.arg_size())
+    return Term{Merges.emplace_back(&Call, fresh(Place::Temporary)).second};
+  if (std::optional<uint64_t> Symbol = calleeOf(Call))
+    return Term{{Place::Result, *Symbol}};
+  if (isa<GlobalValue, InlineAsm>(Call.getCalledOperand()))
+    return FromPool;
+  return Term{{Place::IndirectResult}};
 }
 
-void FlowFinder::visitOpaque(const Instruction &I, bool TouchesMemory) {
-  Sources Inputs = sourcesOfOperands(I);
-  if (TouchesMemory) {
-    flow(Inputs, {Place::Pool});
-    Inputs |= only({Place::Pool});
+Source FlowFinder::findSource(const Value &V) {
+  if (isZero(V) || isSmall(V) ||
+      isa<ConstantFP, BlockAddress, BasicBlock, MetadataAsValue>(V))
+    return std::nullopt;
+  if (const auto *Global = dyn_cast<GlobalValue>(&V)) {
+    std::optional<uint64_t> Symbol;
+    if (!Global->isThreadLocal() && !isPlainData(*Global))
+      Symbol = Name(*Global);
+    return Symbol ? Term{{Place::Address, *Symbol}} : FromPool;
   }
-  derive(I, Inputs);
+  if (isa<AllocaInst>(V))
+    return Term{fresh(Place::Local)};
+  if (const auto *Call = dyn_cast<CallBase>(&V))
+    return resultOf(*Call);
+  if (const auto *Load = dyn_cast<LoadInst>(&V); Load && !isNarrow(V))
+    return loaded(sourceOf(*Load->getPointerOperand()), sizeOf(*V.getType()));
+  if (const auto *Offset = dyn_cast<GEPOperator>(&V);
+      Offset && V.getType()->isPointerTy())
+    if (Source Base = sourceOf(*Offset->getPointerOperand()))
+      return *Base + spreadOf(*Offset);
+
+  const auto *U = dyn_cast<User>(&V);
+  if (U && copiesOperands(*U))
+    return Term{Merges.emplace_back(U, fresh(Place::Temporary)).second};
+  if (U && isa<Constant>(U))
+    leakOperands(*U);
+  return FromPool;
+}
+
+Source FlowFinder::sourceOf(const Value &V) {
+  // In dead code a value may be its own operand.
+  auto [Known, IsNew] = Sources.try_emplace(&V, FromPool);
+  if (!IsNew)
+    return Known->second;
+  Source Found = findSource(V);
+  return Sources[&V] = Found;
+}
+
+void FlowFinder::visitMemoryCall(const CallBase &Call) {
+  Source To = sourceOf(*Call.getArgOperand(0));
+  const Value &Second = *Call.getArgOperand(1);
+  Size Bytes;
+  if (const auto *Length = dyn_cast<ConstantInt>(Call.getArgOperand(2));
+      Length && Length->getValue().isIntN(16))
+    Bytes = Length->getZExtValue();
+
+  if (fillsMemory(Call)) {
+    leak(Second);
+    return store(isZero(Second) ? Source() : FromPool, To, Bytes);
+  }
+  Source From = sourceOf(Second);
+  if (!To || To->isPool())
+    return load(From, Bytes, {Place::Pool});
+  if (!From || From->isPool() || !Bytes || *Bytes > LongestExactCopy)
+    return store(loaded(From, Bytes), To, Bytes);
+  for (uint64_t Done = 0; Done < *Bytes; Done += PointerSize) {
+    Spread Word = Spread::of(int64_t(Done));
+    Size Part = std::min(PointerSize, *Bytes - Done);
+    store(loaded(*From + Word, Part), *To + Word, Part);
+  }
 }
 
 void FlowFinder::visitCall(const CallBase &Call) {
-  if (isOnlyAnAnnotation(Call))
+  if (isOnlyAnAnnotation(Call) || isBarrier(Call))
     return;
-  if (const auto *Copy = dyn_cast<MemTransferInst>(&Call))
-    return store(load(*Copy->getRawSource()), *Copy->getRawDest());
-  if (const auto *Fill = dyn_cast<MemSetInst>(&Call))
-    return store(sourcesOf(*Fill->getValue()), *Fill->getRawDest());
+  if (std::optional<FieldMarker> Marker = asFieldMarker(Call))
+    return copy(Marker->IsStore ? sourceOf(*Call.getArgOperand(0)) : Source(),
+                Marker->Field);
+  if (copiesMemory(Call) || fillsMemory(Call))
+    return visitMemoryCall(Call);
   if (isa<VAStartInst>(Call))
-    return flow(only({Place::Parameter, 0, Place::AnySlot}), {Place::Pool});
-  if (isa<IntrinsicInst>(Call))
-    return visitOpaque(Call, Call.mayReadOrWriteMemory() ||
-                                 Call.getType()->isPointerTy());
-  // An empty statement is a barrier, and can only hand its inputs back.
-  if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand()))
-    return visitOpaque(Call, !Assembly->getAsmString().empty() ||
-                                 Assembly->getConstraintString().find('*') !=
-                                     std::string::npos);
+    add({{Place::Parameter, 0, Place::AnySlot}, {Place::Pool}});
 
-  Place Argument{Place::IndirectArgument}, Result{Place::IndirectResult};
-  if (const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand())) {
-    std::optional<uint64_t> Symbol = Name(*Callee);
-    // The backend made instructions of it.
-    if (!Symbol)
-      return visitOpaque(Call, true);
+  Place Argument{Place::IndirectArgument};
+  if (std::optional<uint64_t> Symbol = calleeOf(Call))
     Argument = {Place::Argument, *Symbol};
-    Result = {Place::Result, *Symbol};
-  } else {
-    flow(sourcesOf(*Call.getCalledOperand()), {Place::Callee});
-  }
+  else if (isa<GlobalValue, InlineAsm>(Call.getCalledOperand()))
+    return leakOperands(Call);
+  else
+    copy(sourceOf(*Call.getCalledOperand()), {Place::Callee});
 
   SlotCounter Slots;
   for (const Use &Passed : Call.args()) {
     unsigned Number = Call.getArgOperandNo(&Passed);
+    bool IsCopied = Call.isByValArgument(Number);
     Argument.Slot =
         Slots.next(*Passed->getType(),
-                   Call.isByValArgument(Number) ||
-                       Call.paramHasAttr(Number, Attribute::StructRet));
-    flow(sourcesOf(*Passed), Argument);
+                   IsCopied || Call.paramHasAttr(Number, Attribute::StructRet));
+    // The callee may take the copy for so many arguments.
+    if (IsCopied)
+      leak(*Passed);
+    copy(IsCopied ? FromPool : sourceOf(*Passed), Argument);
   }
-  derive(Call, only(Result));
 }
 
 void FlowFinder::visit(const Instruction &I) {
   if (const auto *Call = dyn_cast<CallBase>(&I))
-    visitCall(*Call);
-  else if (const auto *Load = dyn_cast<LoadInst>(&I))
-    derive(I, load(*Load->getPointerOperand()));
-  else if (const auto *Store = dyn_cast<StoreInst>(&I))
-    store(sourcesOf(*Store->getValueOperand()), *Store->getPointerOperand());
-  else if (isa<ReturnInst>(I))
-    flow(sourcesOfOperands(I), {Place::Return});
-  else if (!isa<CmpInst>(I) && !I.getType()->isVoidTy())
-    visitOpaque(I, I.mayReadOrWriteMemory() || I.isEHPad());
+    return visitCall(*Call);
+  if (const auto *Load = dyn_cast<LoadInst>(&I)) {
+    if (isNarrow(I))
+      load(sourceOf(*Load->getPointerOperand()), sizeOf(*I.getType()),
+           {Place::Pool});
+    return;
+  }
+  if (const auto *Store = dyn_cast<StoreInst>(&I)) {
+    const Value &Stored = *Store->getValueOperand();
+    bool IsPart = isNarrow(Stored) && !isZero(Stored);
+    if (IsPart)
+      leak(Stored);
+    return store(IsPart ? FromPool : sourceOf(Stored),
+                 sourceOf(*Store->getPointerOperand()),
+                 sizeOf(*Stored.getType()));
+  }
+  if (isa<ReturnInst>(I) && I.getNumOperands())
+    return copy(sourceOf(*I.getOperand(0)), {Place::Return});
+
+  bool OnlyCompares = isa<CmpInst>(I) || (isa<PtrToIntInst>(I) &&
+                                          all_of(I.users(), IsaPred<ICmpInst>));
+  // An offset from no address at all is one itself.
+  bool IsOffset = isa<GetElementPtrInst>(I) && I.getType()->isPointerTy() &&
+                  sourceOf(*I.getOperand(0));
+  if (!OnlyCompares && !IsOffset && !copiesOperands(I) && !I.isTerminator())
+    leakOperands(I);
 }
 
-std::vector<FunctionFacts::Flow> FlowFinder::run() {
-  findLeaks();
-  SlotCounter Slots;
-  for (const Argument &Parameter : F.args())
-    derive(Parameter, only({Place::Parameter, 0,
-                            Slots.next(*Parameter.getType(),
-                                       Parameter.hasByValAttr() ||
-                                           Parameter.hasStructRetAttr())}));
-  do {
-    Changed = false;
-    for (const Instruction &I : instructions(F))
-      visit(I);
-  } while (Changed);
+/// The linker sends to the pool all data that code uses and its facts omit.
+void FlowFinder::mentionVariablesIn(const Constant &C) {
+  if (isa<Function, BlockAddress>(C))
+    return;
+  if (!isa<GlobalValue>(C)) {
+    for (const Value *Part : C.operands())
+      mentionVariablesIn(*cast<Constant>(Part));
+    return;
+  }
+  Source Address = sourceOf(C);
+  if (Address && !Address->isPool() &&
+      !Mentioned.contains(Address->From.Symbol))
+    copy(Address, fresh(Place::Temporary));
+}
 
-  std::vector<FunctionFacts::Flow> Flows;
-  for (const auto &[To, From] : Sinks)
-    for (unsigned Source : From)
-      if (To < Places[Source] || Places[Source] < To)
-        Flows.push_back({Places[Source], To});
-  return Flows;
+std::vector<Flow> FlowFinder::run() {
+  SlotCounter Slots;
+  for (const Argument &Parameter : F.args()) {
+    uint8_t Slot =
+        Slots.next(*Parameter.getType(),
+                   Parameter.hasByValAttr() || Parameter.hasStructRetAttr());
+    Term Received = {{Place::Parameter, 0, Slot}};
+    if (Parameter.hasByValAttr())
+      copy(std::exchange(Received, FromPool), {Place::Pool});
+    Sources[&Parameter] = Received;
+  }
+
+  for (const Instruction &I : instructions(F))
+    visit(I);
+  while (!Merges.empty()) {
+    auto [Merged, Into] = Merges.back();
+    Merges.pop_back();
+    const auto *Call = dyn_cast<CallBase>(Merged);
+    for (const Use &Operand : Call ? Call->args() : Merged->operands())
+      if (!isa<SelectInst>(Merged) || Operand.getOperandNo())
+        copy(sourceOf(*Operand), Into);
+  }
+  for (const Instruction &I : instructions(F))
+    for (const Value *Operand : I.operands())
+      if (const auto *C = dyn_cast<Constant>(Operand))
+        mentionVariablesIn(*C);
+  return std::move(Flows);
 }
 
 } // namespace

@@ -12,8 +12,7 @@ namespace sysweir {
 using SymbolNamer =
     llvm::function_ref<std::optional<uint64_t>(const llvm::GlobalValue &)>;
 
-/// Every way in which \p F may move a function's address from one place that
-/// outlives it, or that other functions see, to another.
+/// Every way in which \p F may move an address.
 std::vector<FunctionFacts::Flow> findPointerFlows(const llvm::Function &F,
                                                   SymbolNamer Name);
 

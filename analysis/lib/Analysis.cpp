@@ -21,9 +21,14 @@ struct Analysis::Steps {
     Returns Rule = FlowObstacle.empty() ? Returns::ByTheRules : Returns::Always;
     if (Rule == Returns::Always)
       Lifted = lift(Map, *Machine, Rule);
-    Targets.emplace(Map, Lifted);
-    Found.emplace(Map, *Machine, Lifted, *Targets);
-    Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Rule);
+    Variants Specialised(Map, Lifted, Rule);
+    for (Handlers Kept : {Handlers::KeptByLibc, Handlers::InThePool}) {
+      Targets.emplace(Map, Lifted, Kept);
+      Found.emplace(Map, *Machine, Lifted, *Targets);
+      Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Specialised, Rule);
+      if (!Graph.BypassesSigaction)
+        break;
+    }
 
     for (const Policy::State &S : Graph.States)
       if (!S.Number)

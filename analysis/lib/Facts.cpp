@@ -8,6 +8,7 @@
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/LEB128.h"
+#include <numeric>
 
 using namespace llvm;
 
@@ -20,11 +21,27 @@ enum UnitKind : uint8_t { FunctionUnit = 1, LayoutUnit = 2 };
 constexpr size_t HeadSize = 12;
 
 template <typename IO> void fields(IO &S, Place &P) {
-  S.choice(P.What, Place::IndirectResult);
+  S.choice(P.What, Place::Field);
   if (P.hasSymbol())
     S.address(P.Symbol);
   if (P.hasSlot())
     S.choice(P.Slot, Place::AnySlot);
+  if (P.hasNumber())
+    S.number(P.Number, 0);
+}
+
+template <typename IO> void fields(IO &S, FunctionFacts::Flow &F) {
+  S.choice(F.What, FunctionFacts::Flow::Store);
+  fields(S, F.From);
+  fields(S, F.To);
+  if (F.What == FunctionFacts::Flow::Copy)
+    return;
+  S.number(F.Shift.Offset, 0);
+  S.number(F.Shift.Stride, 0);
+  if (F.Shift.Stride)
+    S.choice(F.Shift.OnlyUp, true);
+  if (F.What != FunctionFacts::Flow::Move)
+    S.number(F.Size, 0);
 }
 
 template <typename IO> void fields(IO &S, FunctionFacts &F) {
@@ -43,10 +60,7 @@ template <typename IO> void fields(IO &S, FunctionFacts &F) {
     S.number(Slot.Offset, 0);
     S.number(Slot.Size, 0);
   });
-  S.list(F.Flows, [&](FunctionFacts::Flow &Flow) {
-    fields(S, Flow.From);
-    fields(S, Flow.To);
-  });
+  S.list(F.Flows, [&](FunctionFacts::Flow &Flow) { fields(S, Flow); });
 }
 
 template <typename IO> void fields(IO &S, Layout &L) {
@@ -160,6 +174,21 @@ bool isOrdered(const Layout &L) {
 }
 
 } // namespace
+
+Spread Spread::of(int64_t Offset, uint64_t Stride, bool OnlyUp) {
+  if (!isInt<32>(Offset))
+    return anywhere();
+  if (!isUInt<16>(Stride))
+    Stride = 1;
+  if (Stride && !OnlyUp)
+    Offset = mod(Offset, int64_t(Stride));
+  return {int32_t(Offset), uint16_t(Stride), Stride && OnlyUp};
+}
+
+Spread Spread::operator+(Spread Other) const {
+  return of(int64_t(Offset) + Other.Offset, std::gcd(Stride, Other.Stride),
+            (!Stride || OnlyUp) && (!Other.Stride || Other.OnlyUp));
+}
 
 EncodedFunction encodeFunction(const FunctionFacts &Function, size_t Symbols) {
   return encodeUnit(FunctionUnit, Function, Symbols);

@@ -2,7 +2,8 @@
 //
 // Copies each function into the graph once for every context in which it is
 // called, so that a wrapper shared by many callers makes only the call that
-// each of them asked for. All but wrappers have one context.
+// each of them asked for. A context is the system call numbers that are passed,
+// and the variant that the other constants choose.
 
 #include "FlowGraph.h"
 #include "Musl.h"
@@ -24,9 +25,12 @@ constexpr unsigned MaxContexts = 4096;
 class Builder {
 public:
   Builder(const CodeMap &Map, const LiftedProgram &Program,
-          const CallTargets &Targets, Numbers &Found)
+          const CallTargets &Targets, Numbers &Found, Variants &Specialised)
       : Map(Map), Program(Program), Targets(Targets), Found(Found),
-        ContextCounts(Program.Functions.size()) {}
+        Specialised(Specialised), ContextCounts(Program.Functions.size()),
+        StartsThreads(any_of(Program.Functions, [&](const Function &F) {
+          return musl::startsThreads(Map, F.Entry);
+        })) {}
   FlowGraph run(Returns Rule);
 
 private:
@@ -34,14 +38,15 @@ private:
   using StateKey = std::tuple<uint64_t, bool, uint32_t>;
 
   RoutineId addRoutine(const Function *Code, size_t Nodes);
-  RoutineId routineFor(const Function &F, Context Passed);
+  /// \p Paths is null if the caller's constants choose nothing.
+  RoutineId routineFor(const Function &F, Context Passed, const Variant *Paths);
   RoutineId routineFor(const Function &F) {
-    return routineFor(F, Found.unknownContext(F));
+    return routineFor(F, Found.unknownContext(F), nullptr);
   }
   void fillPending();
-  void fill(RoutineId Id, const Context &Passed);
+  void fill(RoutineId Id, const Context &Passed, const Variant &Paths);
   SmallVector<uint32_t, 2> calleesOf(const Function &F, const Context &Passed,
-                                     uint32_t Number);
+                                     const Variant &Paths, uint32_t Number);
   SmallVector<uint32_t, 2> statesOf(const Function &F, const Context &Passed,
                                     uint32_t Number);
   bool isRestorer(const Function &F);
@@ -58,13 +63,15 @@ private:
   const LiftedProgram &Program;
   const CallTargets &Targets;
   Numbers &Found;
+  Variants &Specialised;
   FlowGraph G;
   RoutineId Pool = 0;
   DenseSet<uint64_t> PoolEntries;
-  std::map<std::pair<uint32_t, Context>, RoutineId> Known;
+  std::map<std::tuple<uint32_t, Context, const Variant *>, RoutineId> Known;
   std::vector<unsigned> ContextCounts;
-  std::vector<std::pair<RoutineId, Context>> Pending;
+  std::vector<std::tuple<RoutineId, Context, const Variant *>> Pending;
   std::map<StateKey, uint32_t> States;
+  bool StartsThreads;
   bool InstallsHandlers = false;
   bool MakesCode = false;
 };
@@ -77,33 +84,43 @@ RoutineId Builder::addRoutine(const Function *Code, size_t Nodes) {
   return Blank.Routine;
 }
 
-RoutineId Builder::routineFor(const Function &F, Context Passed) {
-  if (!Known.count({F.Index, Passed}) && ++ContextCounts[F.Index] > MaxContexts)
+RoutineId Builder::routineFor(const Function &F, Context Passed,
+                              const Variant *Paths) {
+  if (!Paths)
+    Paths = &Specialised.forAnyCaller(F);
+  if (!Known.count({F.Index, Passed, Paths}) &&
+      ++ContextCounts[F.Index] > MaxContexts) {
     Passed = Found.unknownContext(F);
-  auto [Entry, IsNew] = Known.try_emplace({F.Index, Passed});
+    Paths = &Specialised.forAnyCaller(F);
+  }
+  auto [Entry, IsNew] = Known.try_emplace({F.Index, Passed, Paths});
   if (IsNew) {
     // The extra node is the return that follows a tail call.
     Entry->second = addRoutine(&F, F.Blocks.size() + 1);
-    Pending.emplace_back(Entry->second, std::move(Passed));
+    Pending.emplace_back(Entry->second, std::move(Passed), Paths);
   }
   return Entry->second;
 }
 
 void Builder::fillPending() {
   while (!Pending.empty()) {
-    auto [Id, Passed] = std::move(Pending.back());
+    auto [Id, Passed, Paths] = std::move(Pending.back());
     Pending.pop_back();
-    fill(Id, Passed);
+    fill(Id, Passed, *Paths);
   }
 }
 
-SmallVector<uint32_t, 2>
-Builder::calleesOf(const Function &F, const Context &Passed, uint32_t Number) {
+SmallVector<uint32_t, 2> Builder::calleesOf(const Function &F,
+                                            const Context &Passed,
+                                            const Variant &Paths,
+                                            uint32_t Number) {
+  auto Chosen = Paths.Callees.find(Number);
   Callees Reached = Targets.of(F, F.Blocks[Number]);
   SmallVector<uint32_t, 2> Routines;
   for (const Function *Callee : Reached.Named)
     Routines.push_back(
-        routineFor(*Callee, Found.contextOfCall(F, Passed, Number, *Callee)));
+        routineFor(*Callee, Found.contextOfCall(F, Passed, Number, *Callee),
+                   Chosen == Paths.Callees.end() ? nullptr : Chosen->second));
   if (Reached.IncludesPool)
     Routines.push_back(Pool);
   return Routines;
@@ -112,7 +129,13 @@ Builder::calleesOf(const Function &F, const Context &Passed, uint32_t Number) {
 SmallVector<uint32_t, 2>
 Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
   const Choices *Set = Found.atSite(F, Passed, Number);
-  InstallsHandlers |= mayBe(Set, "rt_sigaction");
+  if (!StartsThreads && Set && Set->Constants.size() == 1 &&
+      mayBe(Set, "futex") && musl::waitsOnlyForThreads(Map, F.Entry))
+    return {};
+  if (mayBe(Set, "rt_sigaction")) {
+    InstallsHandlers = true;
+    G.BypassesSigaction |= !musl::keepsHandlersPrivate(Map, F);
+  }
   if (mayBe(Set, "mmap") || mayBe(Set, "mprotect") ||
       mayBe(Set, "pkey_mprotect")) {
     Numbers::Constants Rights = Found.thirdArgument(F, Number);
@@ -137,7 +160,7 @@ Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
   return Entered;
 }
 
-void Builder::fill(RoutineId Id, const Context &Passed) {
+void Builder::fill(RoutineId Id, const Context &Passed, const Variant &Paths) {
   const Function &F = *G.Routines[Id].Code;
   NodeId First = G.Routines[Id].Entry, Exit = First + F.Blocks.size();
   G.Nodes[Exit].What = Node::Return;
@@ -149,17 +172,20 @@ void Builder::fill(RoutineId Id, const Context &Passed) {
     G.Setjmps.push_back(Id);
 
   for (auto [Number, B] : enumerate(F.Blocks)) {
+    if (!Paths.reaches(Number))
+      continue;
     Node N = G.Nodes[First + Number];
     N.Address = B.Last;
     for (uint32_t Next : B.Successors)
-      N.Successors.push_back(First + Next);
+      if (Paths.goes(Number, Next))
+        N.Successors.push_back(First + Next);
     if (B.What == Block::TailCall || B.What == Block::Return)
       N.Successors.push_back(Exit);
 
-    if (B.isCall()) {
+    if (B.isCall() && (B.Callee || !musl::callsVdso(Map, F.Entry))) {
       N.What = Node::Call;
       N.IsIndirect = !B.Callee;
-      N.Choices = calleesOf(F, Passed, Number);
+      N.Choices = calleesOf(F, Passed, Paths, Number);
     } else if (B.What == Block::Syscall) {
       N.What = Node::Syscall;
       N.Choices = statesOf(F, Passed, Number);
@@ -200,15 +226,23 @@ void Builder::addPool() {
   G.Nodes[Exit].What = Node::Return;
 }
 
-/// The kernel takes a handler from memory, so it is one of the pool.
+/// A handler returns to a restorer. It may also edit its context, and so send
+/// the thread on into any function of the pool.
 void Builder::addHandler() {
-  RoutineId Id = addRoutine(nullptr, 2);
-  NodeId Entry = G.Routines[Id].Entry;
-  SmallVector<uint32_t, 2> Returns;
+  RoutineId Id = addRoutine(nullptr, 4);
+  NodeId Entry = G.Routines[Id].Entry, Call = Entry + 1, Restore = Entry + 2,
+         Redirect = Entry + 3;
+  SmallVector<uint32_t, 2> Handlers, Restorers;
+  for (const Function *F : Targets.signalHandlers().Named)
+    Handlers.push_back(routineFor(*F));
+  if (Targets.signalHandlers().IncludesPool)
+    Handlers.push_back(Pool);
   for (const Function *F : G.Restorers)
-    Returns.push_back(routineFor(*F));
-  G.Nodes[Entry] = {Node::Call, true, Id, 0, {Entry + 1}, {Pool}};
-  G.Nodes[Entry + 1] = {Node::Call, false, Id, 0, {}, std::move(Returns)};
+    Restorers.push_back(routineFor(*F));
+  G.Nodes[Entry].Successors = {Call, Redirect};
+  G.Nodes[Call] = {Node::Call, true, Id, 0, {Restore}, std::move(Handlers)};
+  G.Nodes[Restore] = {Node::Call, false, Id, 0, {}, std::move(Restorers)};
+  G.Nodes[Redirect] = {Node::Call, true, Id, 0, {}, {Pool}};
   G.Handler = Id;
 }
 
@@ -252,8 +286,8 @@ FlowGraph Builder::run(Returns Rule) {
 
 FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
                          const CallTargets &Targets, Numbers &Found,
-                         Returns Rule) {
-  return Builder(Map, Program, Targets, Found).run(Rule);
+                         Variants &Specialised, Returns Rule) {
+  return Builder(Map, Program, Targets, Found, Specialised).run(Rule);
 }
 
 } // namespace sysweir

@@ -6,6 +6,7 @@
 #define SYSWEIR_LIB_FLOWGRAPH_H
 
 #include "Numbers.h"
+#include "Variants.h"
 #include "sysweir/Policy.h"
 
 namespace sysweir {
@@ -28,7 +29,7 @@ struct FlowGraph {
     llvm::SmallVector<uint32_t, 2> Choices;
   };
 
-  /// A function for one choice of the numbers that its callers pass to it.
+  /// A function for one choice of the constants that its callers pass to it.
   struct Routine {
     /// Null for what stands for the pool, and for the kernel's call of a
     /// handler.
@@ -44,6 +45,8 @@ struct FlowGraph {
   RoutineId Start = 0;
   /// None if the program cannot install a signal handler.
   std::optional<RoutineId> Handler;
+  /// It may give handlers to the kernel, or get them back, without libc.
+  bool BypassesSigaction = false;
   std::vector<RoutineId> Setjmps;
   /// What handlers return to.
   std::vector<const Function *> Restorers;
@@ -55,7 +58,7 @@ struct FlowGraph {
 
 FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
                          const CallTargets &Targets, Numbers &Found,
-                         Returns Rule);
+                         Variants &Specialised, Returns Rule);
 
 } // namespace sysweir
 

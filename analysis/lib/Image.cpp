@@ -160,4 +160,11 @@ Bytes Image::constant(uint64_t Address, uint64_t Size) const {
   return {};
 }
 
+Bytes Image::initial(uint64_t Address, uint64_t Size) const {
+  for (const Segment &S : Segments)
+    if (Address - S.Address < S.Contents.size())
+      return S.Contents.drop_front(Address - S.Address).take_front(Size);
+  return {};
+}
+
 } // namespace sysweir

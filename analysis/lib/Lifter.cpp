@@ -294,12 +294,10 @@ void Lifter::addLabel(Function &F, uint64_t Address) {
 /// \p From is null for a reference from data.
 void Lifter::refer(Function *From, const Reference &R) {
   if (!Map.isCode(R.Extent.Begin)) {
-    bool IsAccountedFor =
-        From && From->hasFactsAt(R.Place) && Map.chunksIn(R.Extent).size() == 1;
-    if (!IsAccountedFor)
-      Out.LeakedData.push_back(R.Extent);
     if (!From)
-      Out.InitialPointers.emplace_back(R.Place, nullptr);
+      Out.InitialPointers.push_back({R.Place, nullptr, &R});
+    else if (!From->hasFactsAt(R.Place) || Map.chunksIn(R.Extent).size() != 1)
+      Out.LeakedData.push_back(R.Extent);
     makeLive(R.Extent);
   } else if (R.What == Reference::Inexact) {
     for (const Layout::Symbol &S : Map.symbolsIn(R.Extent))
@@ -347,7 +345,7 @@ void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
 void Lifter::takeAddress(Function *From, uint64_t Place, uint64_t Entry) {
   Function &Taken = functionAt(Entry);
   if (!From && !Map.isCode(Place)) {
-    Out.InitialPointers.emplace_back(Place, &Taken);
+    Out.InitialPointers.push_back({Place, &Taken, nullptr});
     return;
   }
   if (From)

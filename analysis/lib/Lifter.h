@@ -66,9 +66,13 @@ struct LiftedProgram {
   /// Functions whose address or whose calls no fact accounts for.
   llvm::SetVector<Function *> Leaked;
   llvm::SetVector<const Function *> CalledWithoutFacts;
-  /// Where data holds an address from the start: a function's, or with null
-  /// that of other data, which the program may yet fill with code.
-  std::vector<std::pair<uint64_t, Function *>> InitialPointers;
+  /// Where data holds the address of a function, or of data, from the start.
+  struct InitialPointer {
+    uint64_t Place;
+    const Function *Code;
+    const Layout::Reference *Data;
+  };
+  std::vector<InitialPointer> InitialPointers;
   /// Data whose address no fact accounts for.
   std::vector<Range> LeakedData;
 

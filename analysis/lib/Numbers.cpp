@@ -22,15 +22,16 @@ static SmallVector<Reg, 4> registersIn(uint64_t Mask) {
 Numbers::Numbers(const CodeMap &Map, const Target &Machine,
                  const LiftedProgram &Program, const CallTargets &Targets)
     : Map(Map), Machine(Machine), Program(Program),
-      Callers(Program.Functions.size()), IsInPool(Program.Functions.size()),
+      Callers(Program.Functions.size()),
+      HasUnknownCallers(Program.Functions.size()),
       NumberRegisters(Program.Functions.size()) {
   for (const Function &F : Program.Functions)
     for (auto [Number, B] : enumerate(F.Blocks))
       if (B.isCall())
         for (const Function *Callee : Targets.of(F, B).Named)
           Callers[Callee->Index].push_back({&F, uint32_t(Number)});
-  for (const Function *F : Targets.pool())
-    IsInPool.set(F->Index);
+  for (const Function *F : Targets.withUnknownCallers())
+    HasUnknownCallers.set(F->Index);
   findWrappers();
 }
 
@@ -96,7 +97,8 @@ Numbers::Constants Numbers::fromAnyCaller(const Choices *Set,
   DenseSet<std::pair<const Function *, unsigned>> Seen;
   while (!Work.empty()) {
     auto [Some, In] = Work.pop_back_val();
-    Result.IsOpen |= !Some || (Some->Registers && IsInPool.test(In->Index));
+    Result.IsOpen |=
+        !Some || (Some->Registers && HasUnknownCallers.test(In->Index));
     if (!Some)
       continue;
     append_range(Result.Known, Some->Constants);

@@ -61,7 +61,7 @@ private:
   ValueDomain Domain;
   /// By function.
   std::vector<std::vector<CallSite>> Callers;
-  llvm::BitVector IsInPool;
+  llvm::BitVector HasUnknownCallers;
   std::vector<uint64_t> NumberRegisters;
   /// By function and block, for the functions that have been interpreted.
   llvm::DenseMap<uint32_t, std::map<uint32_t, RegisterSets>> AtBlockEnd;

@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: MIT
 //
-// Follows the addresses of functions along the flows that the compiler
-// recorded, to a fixed point. Types play no part, so casts change nothing.
+// Joins the flows that the compiler recorded into one problem for PointsTo.
+// Types play no part, so casts change nothing.
 //
-// Every place holds a set of functions, and a mark for "anything in the pool".
-// Whatever cannot be followed goes into the pool, and whatever comes from there
-// bears the mark: memory that is not a known variable, and all that code
-// without facts is given, returns or refers to.
+// An object is a function, a chunk of data, a stack object, or all that one
+// function gets from malloc. All that code without facts is given, returns or
+// refers to is in the pool.
 
 #include "Pointers.h"
-#include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/SparseBitVector.h"
+#include "Musl.h"
+#include "PointsTo.h"
 
 using namespace llvm;
 
 namespace sysweir {
 namespace {
 
-using Node = uint32_t;
-constexpr Node PoolNode = 0;
-/// In a set, a function is its index plus one.
-constexpr unsigned PoolMark = 0;
+using Flow = FunctionFacts::Flow;
+using Node = PointsTo::Node;
+using Object = PointsTo::Object;
+constexpr Node PoolNode = PointsTo::Pool;
+constexpr uint32_t PointerSize = 8;
 
-/// The nodes of a function with facts, from its first. A call writes the
+/// The nodes of a function with flows, from its first. A call writes the
 /// Passed slots and the function reads the Received ones: they differ only in
 /// that AnySlot fans out and in.
 enum : uint8_t {
@@ -36,213 +36,349 @@ enum : uint8_t {
   NodesPerFunction,
 };
 
+bool hasFlows(const CodeMap &Map, const Function &F) {
+  return F.Compiled || musl::isClone(Map, F.Entry);
+}
+
 class Solver {
 public:
-  Solver(const CodeMap &Map, const LiftedProgram &Program);
+  Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule);
 
-  /// What \p F's indirect calls reach, or without \p F what is in the pool.
-  Callees reached(const Function *F) const;
+  Callees calledBy(const Function &F) const {
+    return hasFlows(Map, F) ? heldBy(nodeOf(&F, Called)) : Callees();
+  }
+  Callees pool() const { return heldBy(PoolNode); }
+  Callees handlers() const { return heldBy(HandlersNode); }
 
 private:
-  struct Holder {
-    SparseBitVector<> Held, Fresh;
-    SmallVector<Node, 2> FlowsTo;
-    bool IsConstant = false;
+  /// What one function's places stand for.
+  struct Scope {
+    const Function &In;
+    DenseMap<uint64_t, Node> Numbered{0};
+    Node Allocated = PoolNode;
   };
 
   Node nodeOf(const Function *F, unsigned Which) const {
-    return F && F->Compiled ? 1 + F->Index * NodesPerFunction + Which
-                            : PoolNode;
+    return F && FirstNodes[F->Index] ? FirstNodes[F->Index] + Which : PoolNode;
   }
-  Node resolve(const Function &In, const Place &P);
-  void add(Node To, const SparseBitVector<> &Elements);
-  void add(Node To, unsigned Element);
-  void connect(Node From, Node To);
+  /// Functions come first among the objects.
+  static Object objectOf(const Function &F) { return F.Index + 1; }
+  const Function *functionOf(Object O) const {
+    return O != PointsTo::Anything && Sets.isCode(O) ? &Program.Functions[O - 1]
+                                                     : nullptr;
+  }
+  std::optional<Range> dataAt(uint64_t Address) const;
+  Object objectOf(Range Chunk);
+  Node pointerToNewObject();
+  Node addressOf(uint64_t Symbol);
+  Node fieldNode(Place Field);
+  Node resolve(Scope &S, const Place &P);
+  Callees heldBy(Node N) const;
+
   /// Lets \p Caller, or with null the pool, call \p Callee; likewise for null.
   void bind(const Function *Caller, const Function *Callee);
-  void addFlows(const Function &F);
-  void addData();
-  void propagate();
+  void addParameters(const Function &F);
+  void addFlows(const Function &F, ArrayRef<Flow> Flows);
+  void addFunction(const Function &F);
+  void addNumbersIn(Range Chunk, Object O);
+  void addInitialPointer(const LiftedProgram::InitialPointer &P);
+  void leak(Range Data);
 
   const CodeMap &Map;
   const LiftedProgram &Program;
-  std::deque<Holder> Nodes;
-  DenseMap<uint64_t, Node> Variables;
-  DenseSet<std::pair<Node, Node>> Edges;
-  std::deque<Node> Work;
+  PointsTo Sets;
+  std::vector<Node> FirstNodes;
+  DenseMap<Node, const Function *> Callers;
+  DenseMap<uint64_t, Object> Chunks;
+  DenseMap<uint64_t, Node> Addresses, Fields;
+  DenseSet<std::pair<uint64_t, uint64_t>> Leaked;
+  DenseSet<uint64_t> Allocators;
+  Node HandlersNode = PoolNode;
 };
 
-Solver::Solver(const CodeMap &Map, const LiftedProgram &Program)
-    : Map(Map), Program(Program),
-      Nodes(1 + Program.Functions.size() * NodesPerFunction) {
+Solver::Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule)
+    : Map(Map), Program(Program) {
+  for (const Function &F : Program.Functions) {
+    Sets.addObject(PointsTo::Kind::Code);
+    FirstNodes.push_back(hasFlows(Map, F) ? Sets.addNodes(NodesPerFunction)
+                                          : PoolNode);
+    if (musl::returnsFreshMemory(Map, F))
+      Allocators.insert(F.Entry);
+  }
+  HandlersNode = fieldNode(musl::handlerField());
+  Sets.watch(HandlersNode);
+  if (Rule == Handlers::InThePool) {
+    Sets.copy(HandlersNode, PoolNode);
+    Sets.copy(PoolNode, HandlersNode);
+  }
+
   for (const Function &F : Program.Functions)
-    if (F.Compiled)
-      addFlows(F);
-  addData();
+    if (hasFlows(Map, F))
+      addFunction(F);
+  for (const LiftedProgram::InitialPointer &P : Program.InitialPointers)
+    addInitialPointer(P);
+  for (Range Data : Program.LeakedData)
+    leak(Data);
   for (const Function *F : Program.Leaked)
-    add(PoolNode, F->Index + 1);
+    Sets.hold(PoolNode, objectOf(*F));
   for (const Function *F : Program.CalledWithoutFacts)
     bind(nullptr, F);
-  propagate();
+  Sets.solve([&](Node At, Object Held) {
+    bind(Callers.lookup(At), functionOf(Held));
+  });
 }
 
-Node Solver::resolve(const Function &In, const Place &P) {
+std::optional<Range> Solver::dataAt(uint64_t Address) const {
+  ArrayRef<Range> Chunk = Map.chunksIn({Address, Address + 1});
+  if (!Address || Chunk.empty() || Map.isCode(Address))
+    return std::nullopt;
+  return Chunk[0];
+}
+
+Object Solver::objectOf(Range Chunk) {
+  if (Object Known = Chunks.lookup(Chunk.Begin))
+    return Known;
+  bool IsConstant =
+      !Map.image().constant(Chunk.Begin, Chunk.End - Chunk.Begin).empty();
+  Object New = Chunks[Chunk.Begin] = Sets.addObject(
+      IsConstant ? PointsTo::Kind::Constant : PointsTo::Kind::Variable);
+  addNumbersIn(Chunk, New);
+  return New;
+}
+
+/// A number without a relocation may be a fixed address.
+void Solver::addNumbersIn(Range Chunk, Object O) {
+  constexpr size_t MostRuns = 256;
+  Bytes Data = Map.image().initial(Chunk.Begin, Chunk.End - Chunk.Begin);
+  SmallVector<PointsTo::Access> Runs;
+  for (uint64_t At = 0; At < Data.size() && Runs.size() <= MostRuns;
+       At += PointerSize) {
+    uint64_t Word = Chunk.Begin + At;
+    if (all_of(Data.drop_front(At).take_front(PointerSize),
+               [](uint8_t Byte) { return !Byte; }) ||
+        !Map.referencesIn({Word, Word + 1}).empty())
+      continue;
+    if (!Runs.empty() && Runs.back().Where.Offset + Runs.back().Size == At)
+      Runs.back().Size += PointerSize;
+    else
+      Runs.push_back({Spread::of(int64_t(At)), PointerSize});
+  }
+  if (Runs.size() > MostRuns)
+    Runs = {{Spread::anywhere(), 1}};
+  for (PointsTo::Access Run : Runs)
+    Sets.hold(Sets.initialContents(O, Run), PointsTo::Anything);
+}
+
+Node Solver::pointerToNewObject() {
+  Node N = Sets.addNodes(1);
+  Sets.hold(N, Sets.addObject(PointsTo::Kind::Variable));
+  return N;
+}
+
+/// What is neither may be the start of a section, or a table among the code.
+Node Solver::addressOf(uint64_t Symbol) {
+  const Function *F = Program.ByEntry.lookup(Symbol);
+  std::optional<Range> Chunk = dataAt(Symbol);
+  if (!F && !Chunk)
+    return PoolNode;
+  if (Node Known = Addresses.lookup(Symbol))
+    return Known;
+  Node N = Addresses[Symbol] = Sets.addNodes(1);
+  if (F)
+    Sets.hold(N, objectOf(*F));
+  else
+    Sets.hold(N, objectOf(*Chunk), Spread::of(int64_t(Symbol - Chunk->Begin)));
+  return N;
+}
+
+Node Solver::fieldNode(Place Field) {
+  Node &Known = Fields[Field.Number];
+  return Known ? Known : Known = Sets.addNodes(1);
+}
+
+Node Solver::resolve(Scope &S, const Place &P) {
   switch (P.What) {
   case Place::Pool:
-  case Place::Address:
     return PoolNode;
-  case Place::Variable: {
-    ArrayRef<Range> Chunk = Map.chunksIn({P.Symbol, P.Symbol + 1});
-    if (!P.Symbol || Chunk.empty() || Map.isCode(P.Symbol))
-      return PoolNode;
-    auto [Known, IsNew] = Variables.try_emplace(Chunk[0].Begin, Nodes.size());
-    if (IsNew)
-      Nodes.emplace_back().IsConstant =
-          !Map.image()
-               .constant(Chunk[0].Begin, Chunk[0].End - Chunk[0].Begin)
-               .empty();
-    return Known->second;
+  case Place::Address:
+    return addressOf(P.Symbol);
+  case Place::Local:
+  case Place::Temporary: {
+    Node &Known =
+        S.Numbered[uint64_t(P.Number) << 1 | (P.What == Place::Local)];
+    if (!Known)
+      Known = P.What == Place::Local ? pointerToNewObject() : Sets.addNodes(1);
+    return Known;
   }
+  case Place::Field:
+    return fieldNode(P);
   case Place::Parameter:
-    return nodeOf(&In, Received + P.Slot);
+    return nodeOf(&S.In, Received + P.Slot);
   case Place::Return:
-    return nodeOf(&In, Returned);
+    return nodeOf(&S.In, Returned);
   case Place::Argument:
     return nodeOf(Program.ByEntry.lookup(P.Symbol), Passed + P.Slot);
   case Place::Result:
-    return nodeOf(Program.ByEntry.lookup(P.Symbol), Returned);
+    if (!Allocators.contains(P.Symbol))
+      return nodeOf(Program.ByEntry.lookup(P.Symbol), Returned);
+    return S.Allocated ? S.Allocated : S.Allocated = pointerToNewObject();
   case Place::Callee:
-    return nodeOf(&In, Called);
+    return nodeOf(&S.In, Called);
   case Place::IndirectArgument:
-    return nodeOf(&In, IndirectlyPassed + P.Slot);
+    return nodeOf(&S.In, IndirectlyPassed + P.Slot);
   case Place::IndirectResult:
-    return nodeOf(&In, IndirectlyReturned);
+    return nodeOf(&S.In, IndirectlyReturned);
   }
   llvm_unreachable("the decoder checks the kind");
 }
 
-void Solver::add(Node To, const SparseBitVector<> &Elements) {
-  Holder &H = Nodes[To];
-  if (H.Held.contains(Elements))
-    return;
-  if (H.Fresh.empty())
-    Work.push_back(To);
-  SparseBitVector<> New;
-  New.intersectWithComplement(Elements, H.Held);
-  H.Fresh |= New;
-  H.Held |= New;
-}
-
-void Solver::add(Node To, unsigned Element) {
-  SparseBitVector<> One;
-  One.set(Element);
-  add(To, One);
-}
-
-void Solver::connect(Node From, Node To) {
-  if (From == To || Nodes[To].IsConstant)
-    return;
-  if (From == PoolNode)
-    return add(To, PoolMark);
-  if (Edges.insert({From, To}).second) {
-    Nodes[From].FlowsTo.push_back(To);
-    add(To, Nodes[From].Held);
-  }
-}
-
 void Solver::bind(const Function *Caller, const Function *Callee) {
   for (unsigned Slot = 0; Slot < Slots; ++Slot)
-    connect(nodeOf(Caller, IndirectlyPassed + Slot),
-            nodeOf(Callee, Passed + Slot));
-  connect(nodeOf(Callee, Returned), nodeOf(Caller, IndirectlyReturned));
+    Sets.copy(nodeOf(Caller, IndirectlyPassed + Slot),
+              nodeOf(Callee, Passed + Slot));
+  Sets.copy(nodeOf(Callee, Returned), nodeOf(Caller, IndirectlyReturned));
 }
 
-void Solver::addFlows(const Function &F) {
+void Solver::addParameters(const Function &F) {
+  bool TakesMemoryBack = musl::takesMemoryBack(Map, F.Entry);
+  if (TakesMemoryBack)
+    Sets.copy(nodeOf(&F, Passed), nodeOf(&F, Returned));
   for (unsigned Slot = 0; Slot < Slots; ++Slot) {
-    connect(nodeOf(&F, Passed + Slot), nodeOf(&F, Received + Slot));
-    connect(nodeOf(&F, Passed + Slot), nodeOf(&F, Received + Place::AnySlot));
-    connect(nodeOf(&F, Passed + Place::AnySlot), nodeOf(&F, Received + Slot));
+    Node Given = TakesMemoryBack ? PoolNode : nodeOf(&F, Passed + Slot);
+    Sets.copy(Given, nodeOf(&F, Received + Slot));
+    Sets.copy(Given, nodeOf(&F, Received + Place::AnySlot));
+    Sets.copy(nodeOf(&F, Passed + Place::AnySlot), nodeOf(&F, Received + Slot));
   }
+}
+
+void Solver::addFlows(const Function &F, ArrayRef<Flow> Flows) {
+  Scope S{F};
+  for (const Flow &Step : Flows) {
+    Node From = resolve(S, Step.From), To = resolve(S, Step.To);
+    switch (Step.What) {
+    case Flow::Copy:
+      Sets.copy(From, To);
+      break;
+    case Flow::Move:
+      Sets.move(From, Step.Shift, To);
+      break;
+    case Flow::Load:
+      Sets.load(From, {Step.Shift, Step.Size}, To);
+      break;
+    case Flow::Store:
+      Sets.store(From, To, {Step.Shift, Step.Size});
+      break;
+    }
+  }
+}
+
+void Solver::addFunction(const Function &F) {
+  Node Target = nodeOf(&F, Called);
+  Sets.watch(Target);
+  Callers[Target] = &F;
+  addParameters(F);
+  if (!F.Compiled)
+    return addFlows(F, musl::flowsOfClone());
+
+  bool WalksArray = musl::callsEachOfAnArray(Map, F.Entry);
+  DenseSet<uint64_t> Named;
   for (const FunctionFacts *Record : F.Compiled->Records) {
-    for (const FunctionFacts::Flow &Flow : Record->Flows) {
-      Node To = resolve(F, Flow.To);
-      if (Flow.From.What != Place::Address)
-        connect(resolve(F, Flow.From), To);
-      else if (const Function *Taken = Program.ByEntry.lookup(Flow.From.Symbol))
-        add(To, Taken->Index + 1);
-      // Perhaps the start of a section, or a buffer for generated code.
-      else
-        add(To, PoolMark);
-    }
+    if (!WalksArray)
+      addFlows(F, Record->Flows);
+    for (const Flow &Step : Record->Flows)
+      for (const Place &End : {Step.From, Step.To})
+        if (End.What == Place::Address)
+          if (std::optional<Range> Chunk = dataAt(End.Symbol))
+            Named.insert(Chunk->Begin);
   }
-}
 
-void Solver::addData() {
-  for (auto [Place, Held] : Program.InitialPointers) {
-    ArrayRef<Range> Chunk = Map.chunksIn({Place, Place + 1});
-    add(Chunk.empty() ? PoolNode : Variables.lookup(Chunk[0].Begin),
-        Held ? Held->Index + 1 : PoolMark);
-  }
-  DenseSet<std::pair<uint64_t, uint64_t>> Seen;
-  for (Range Leaked : Program.LeakedData) {
-    if (!Seen.insert({Leaked.Begin, Leaked.End}).second)
+  for (const Layout::Reference &R : Map.referencesIn(F.Compiled->Extent)) {
+    if (Map.isCode(R.Extent.Begin))
       continue;
-    for (Range Chunk : Map.chunksIn(Leaked)) {
-      connect(Variables.lookup(Chunk.Begin), PoolNode);
-      connect(PoolNode, Variables.lookup(Chunk.Begin));
-    }
+    if (WalksArray)
+      Sets.load(addressOf(R.Extent.Begin), {Spread::anywhere(), 1}, Target);
+    else if (!Named.contains(R.Extent.Begin))
+      leak(R.Extent);
   }
 }
 
-void Solver::propagate() {
-  while (!Work.empty()) {
-    Node N = Work.front();
-    Work.pop_front();
-    SparseBitVector<> Fresh = std::exchange(Nodes[N].Fresh, {});
-    for (size_t I = 0; I < Nodes[N].FlowsTo.size(); ++I)
-      add(Nodes[N].FlowsTo[I], Fresh);
+void Solver::addInitialPointer(const LiftedProgram::InitialPointer &P) {
+  Node Holder = PoolNode;
+  if (std::optional<Place> Field =
+          P.Code ? musl::fieldOfStreamMethod(Map, *P.Code) : std::nullopt)
+    Holder = fieldNode(*Field);
+  else if (std::optional<Range> Chunk = dataAt(P.Place))
+    Holder = Sets.initialContents(
+        objectOf(*Chunk),
+        {Spread::of(int64_t(P.Place - Chunk->Begin)), PointerSize});
 
-    size_t Owner = (N - 1) / NodesPerFunction;
-    bool IsCalled = N != PoolNode && Owner < Program.Functions.size() &&
-                    (N - 1) % NodesPerFunction == Called;
-    if (N == PoolNode || IsCalled)
-      for (unsigned Element : Fresh)
-        bind(IsCalled ? &Program.Functions[Owner] : nullptr,
-             Element == PoolMark ? nullptr : &Program.Functions[Element - 1]);
-  }
+  if (P.Code)
+    return Sets.hold(Holder, objectOf(*P.Code));
+  std::optional<Range> Chunk = dataAt(P.Data->Extent.Begin);
+  if (Chunk && *Chunk == P.Data->Extent)
+    return Sets.hold(Holder, objectOf(*Chunk),
+                     Spread::of(int64_t(P.Data->Target - Chunk->Begin)));
+  Sets.hold(Holder, PointsTo::Anything);
+  leak(P.Data->Extent);
 }
 
-Callees Solver::reached(const Function *F) const {
-  const SparseBitVector<> &Held = Nodes[nodeOf(F, Called)].Held;
+void Solver::leak(Range Data) {
+  if (Leaked.insert({Data.Begin, Data.End}).second)
+    for (Range Chunk : Map.chunksIn(Data))
+      Sets.hold(PoolNode, objectOf(Chunk));
+}
+
+/// Data may be filled with code, and that may call the pool.
+Callees Solver::heldBy(Node N) const {
   Callees Result;
-  Result.IncludesPool = F && Held.test(PoolMark);
-  for (unsigned Element : Held)
-    if (Element != PoolMark &&
-        !(Result.IncludesPool && Nodes[PoolNode].Held.test(Element)))
-      Result.Named.push_back(&Program.Functions[Element - 1]);
+  for (Object Held : Sets.objectsAt(N)) {
+    if (const Function *F = functionOf(Held))
+      Result.Named.push_back(F);
+    else
+      Result.IncludesPool = true;
+  }
   return Result;
 }
 
 } // namespace
 
-CallTargets::CallTargets(const CodeMap &Map, const LiftedProgram &Program) {
-  Solver Solution(Map, Program);
-  Pool = Solution.reached(nullptr).Named;
+CallTargets::CallTargets(const CodeMap &Map, const LiftedProgram &Program,
+                         Handlers Rule)
+    : Map(Map) {
+  Solver Solution(Map, Program, Rule);
+  Pool = Solution.pool().Named;
+  DenseSet<const Function *> InPool(Pool.begin(), Pool.end());
+  auto OncePerFunction = [&](Callees Some) {
+    if (Some.IncludesPool)
+      erase_if(Some.Named, [&](auto *F) { return InPool.contains(F); });
+    return Some;
+  };
+  SignalHandlers = OncePerFunction(Solution.handlers());
   for (const Function &F : Program.Functions)
-    Indirect.push_back(F.Compiled ? Solution.reached(&F) : Callees());
+    Indirect.push_back(OncePerFunction(Solution.calledBy(F)));
 }
 
 Callees CallTargets::of(const Function &Caller, const Block &Call) const {
   if (Call.Callee)
     return {{Call.Callee}};
+  if (musl::callsVdso(Map, Caller.Entry))
+    return {};
   Callees Result = Indirect[Caller.Index];
-  Result.IncludesPool |= Call.CallsAnything;
+  Result.IncludesPool |=
+      Call.CallsAnything && !musl::isClone(Map, Caller.Entry);
   return Result;
 }
 
+std::vector<const Function *> CallTargets::withUnknownCallers() const {
+  std::vector<const Function *> All = Pool;
+  append_range(All, SignalHandlers.Named);
+  return All;
+}
+
 std::vector<const Function *> CallTargets::all() const {
-  SetVector<const Function *, std::vector<const Function *>> All(Pool.begin(),
-                                                                 Pool.end());
+  SetVector<const Function *, std::vector<const Function *>> All;
+  for (const Function *F : withUnknownCallers())
+    All.insert(F);
   for (const Callees &Some : Indirect)
     All.insert(Some.Named.begin(), Some.Named.end());
   return All.takeVector();

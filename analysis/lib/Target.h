@@ -36,7 +36,9 @@ inline constexpr Reg Flags = 34;
 inline constexpr Reg Outcome = 35;
 /// Live within one instruction.
 inline constexpr Reg Temp0 = 36, Temp1 = 37, Temp2 = 38;
-inline constexpr Reg RegCount = 39;
+/// Never written.
+inline constexpr Reg Unknowable = 39;
+inline constexpr Reg RegCount = 40;
 /// Only as a value on entry: the first argument that is on the stack.
 inline constexpr Reg StackedArgument = RegCount;
 inline constexpr Reg NoReg = 255;

@@ -214,7 +214,8 @@ static Expected<Layout> collectLayout() {
   return layout;
 }
 
-// Facts name code by its address, and data by the start of its chunk.
+// A symbol just past its data, like __stop_set, must not name the next chunk.
+// One byte less still overlaps every pointer that is reached through it.
 static uint64_t addressInFacts(const Symbol &sym, int64_t addend) {
   const Defined *d = placed(sym);
   if (!d)
@@ -222,9 +223,12 @@ static uint64_t addressInFacts(const Symbol &sym, int64_t addend) {
   if (isCode(*d->section))
     return isa<InputSection>(d->section) ? d->getVA(addend) : 0;
   const auto *sec = dyn_cast<InputSection>(d->section);
-  if (isOneChunk(*d->section->getOutputSection()) || (sec && sec->getSize()))
-    return extentOf(*d).Begin;
-  return 0;
+  if (!isOneChunk(*d->section->getOutputSection()) && !(sec && sec->getSize()))
+    return 0;
+  Range extent = extentOf(*d);
+  if (extent.Begin == extent.End)
+    return 0;
+  return std::clamp(d->getVA(addend), extent.Begin, extent.End - 1);
 }
 
 // The section has SHF_EXCLUDE, so lld has left it as it is in the file.

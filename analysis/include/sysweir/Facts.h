@@ -7,6 +7,7 @@
 #define SYSWEIR_FACTS_H
 
 #include "sysweir/Image.h"
+#include "llvm/Support/DJB.h"
 #include <string>
 #include <tuple>
 #include <vector>
@@ -30,15 +31,30 @@ struct Range {
   }
 };
 
-/// Somewhere that a function's address can be. The values are stored in files.
+/// Some offsets: Offset, plus any multiple of Stride.
+struct Spread {
+  int32_t Offset = 0;
+  uint16_t Stride = 0;
+  /// The multiple is not negative.
+  bool OnlyUp = false;
+
+  static Spread anywhere() { return {0, 1}; }
+  /// Wider than asked for, if a number does not fit.
+  static Spread of(int64_t Offset, uint64_t Stride = 0, bool OnlyUp = false);
+
+  Spread operator+(Spread Other) const;
+  auto key() const { return std::tuple(Offset, Stride, OnlyUp); }
+  bool isZero() const { return !Offset && !Stride; }
+};
+
+/// Somewhere that an address can be. The values are stored in files.
 struct Place {
   enum Kind : uint8_t {
     /// All memory that is not followed, and all code without facts.
     Pool,
-    /// Only as a source: the address Symbol itself.
+    /// The address Symbol, and that of this function's stack object Number.
     Address,
-    /// The contents of the variable Symbol.
-    Variable,
+    Local,
     /// This function's parameter Slot, and its return value.
     Parameter,
     Return,
@@ -49,6 +65,10 @@ struct Place {
     Callee,
     IndirectArgument,
     IndirectResult,
+    /// This function's value Number.
+    Temporary,
+    /// The private field Number, in every structure that has it.
+    Field,
   };
 
   /// Slots count argument registers, not arguments, so that they also match
@@ -61,18 +81,25 @@ struct Place {
   Kind What = Pool;
   uint64_t Symbol = 0;
   uint8_t Slot = 0;
+  uint32_t Number = 0;
+
+  static Place numbered(Kind What, uint32_t Number) {
+    return {What, 0, 0, Number};
+  }
+  static Place field(llvm::StringRef Name) {
+    return numbered(Field, llvm::djbHash(Name));
+  }
 
   bool hasSymbol() const {
-    return What == Address || What == Variable || What == Argument ||
-           What == Result;
+    return What == Address || What == Argument || What == Result;
+  }
+  bool hasNumber() const {
+    return What == Local || What == Temporary || What == Field;
   }
   bool hasSlot() const {
     return What == Parameter || What == Argument || What == IndirectArgument;
   }
-  bool operator<(const Place &Other) const {
-    return std::tie(What, Symbol, Slot) <
-           std::tie(Other.What, Other.Symbol, Other.Slot);
-  }
+  auto key() const { return std::tuple(What, Symbol, Slot, Number); }
 };
 
 /// The compiler fills the addresses with indices into a table of symbols.
@@ -89,7 +116,20 @@ struct FunctionFacts {
     uint64_t Size;
   };
   struct Flow {
+    enum Kind : uint8_t {
+      /// To gets what From holds.
+      Copy,
+      /// The same, moved by Shift.
+      Move,
+      /// To gets the Size bytes that lie Shift from where From points.
+      Load,
+      /// The Size bytes that lie Shift from where To points get From.
+      Store,
+    };
     Place From, To;
+    Kind What = Copy;
+    Spread Shift;
+    uint16_t Size = 0;
   };
 
   /// Any address inside the function.

@@ -54,6 +54,8 @@ public:
   Bytes code(uint64_t Address) const;
   /// The given range, if it cannot change while the program runs; else empty.
   Bytes constant(uint64_t Address, uint64_t Size) const;
+  /// As much of the given range as the file holds. The rest starts as zeroes.
+  Bytes initial(uint64_t Address, uint64_t Size) const;
 
   /// The policy that the kernel would load.
   std::optional<Bytes> policy() const { return Policy; }

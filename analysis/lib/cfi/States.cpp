@@ -148,7 +148,7 @@ void Solver::addFunction(const Function &F) {
 /// The kernel calls a handler as the pool is called, and it returns to a
 /// restorer.
 void Solver::addPool() {
-  for (const Function *F : S.Targets.pool()) {
+  for (const Function *F : S.Targets.withUnknownCallers()) {
     if (is_contained(S.Graph.Restorers, F))
       Joined.join(PoolExit, before(F->Entry));
     else

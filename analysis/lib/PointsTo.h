@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+//
+// What each of some nodes may point to, given how addresses flow between them.
+
+#ifndef SYSWEIR_LIB_POINTSTO_H
+#define SYSWEIR_LIB_POINTSTO_H
+
+#include "sysweir/Facts.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SparseBitVector.h"
+#include <deque>
+#include <map>
+
+namespace sysweir {
+
+class PointsTo {
+public:
+  using Node = uint32_t;
+  using Object = uint32_t;
+  /// Takes whatever cannot be followed, and gives back Anything.
+  static constexpr Node Pool = 0;
+  /// Any address that has reached the pool, and any that is no object's.
+  static constexpr Object Anything = 0;
+
+  enum class Kind : uint8_t { Code, Constant, Variable };
+  struct Access {
+    Spread Where;
+    uint32_t Size;
+  };
+
+  PointsTo();
+
+  /// Returns the first.
+  Node addNodes(size_t Count);
+  Object addObject(Kind What);
+  bool isCode(Object O) const { return Objects[O].What == Kind::Code; }
+
+  void hold(Node In, Object Target, Spread Offset = {});
+  void copy(Node From, Node To);
+  void move(Node From, Spread By, Node To);
+  void load(Node Address, Access Bytes, Node To);
+  void store(Node From, Node Address, Access Bytes);
+  /// Stands for what some bytes hold before the program runs.
+  Node initialContents(Object O, Access Bytes);
+
+  /// Calls \p Arrived, which may add flows, for each object that the pool or a
+  /// watched node comes to point to.
+  void solve(llvm::function_ref<void(Node, Object)> Arrived);
+  void watch(Node N) { Nodes[N].IsWatched = true; }
+  std::vector<Object> objectsAt(Node N) const;
+
+private:
+  /// An object and an offset in it, by number. Zero is Anything.
+  using Pointer = uint32_t;
+  using Pointers = llvm::SparseBitVector<>;
+
+  struct Edge {
+    FunctionFacts::Flow::Kind What;
+    Node Other;
+    Access Bytes;
+  };
+  struct Holder {
+    Pointers Held, Fresh;
+    llvm::SmallVector<Edge, 1> Edges;
+    uint32_t DataCount = 0;
+    bool IsWatched = false;
+  };
+  struct Cell {
+    Access Bytes;
+    Node Contents;
+  };
+  struct Memory {
+    Kind What;
+    bool HasEscaped = false, IsAbsorbed = false;
+    std::vector<Pointer> PointersTo;
+    std::vector<Cell> Read, Written;
+  };
+
+  Pointer pointerTo(Object O, Spread Offset);
+  Pointer moved(Pointer P, Spread By);
+  Node cell(Object O, Access Bytes, bool IsWritten);
+  void add(Node To, const Pointers &More);
+  void add(Node To, Pointer P);
+  void addEdge(Node From, Edge E);
+  void send(Pointers Some, Edge E);
+  void escape(Object O);
+  void absorb(Object O);
+
+  std::deque<Holder> Nodes;
+  std::deque<Memory> Objects;
+  std::vector<std::pair<Object, Spread>> Targets;
+  using SpreadKey = decltype(Spread().key());
+  std::map<std::pair<Object, SpreadKey>, Pointer> KnownPointers;
+  std::map<std::tuple<Object, SpreadKey, uint32_t, bool>, Node> KnownCells;
+  llvm::DenseSet<std::pair<Node, Node>> Copies;
+  std::deque<Node> Work;
+};
+
+} // namespace sysweir
+
+#endif
