@@ -20,6 +20,7 @@ file(CONFIGURE OUTPUT include/sysweir/Version.h CONTENT "#define SYSWEIR_VERSION
 include_directories(SYSTEM "${CMAKE_BINARY_DIR}/include")
 
 add_subdirectory(analysis)
+add_subdirectory(bench)
 add_subdirectory(llvm-passes)
 add_subdirectory(tools/sysembed)
 if(SYSWEIR_LLD_SOURCE)

@@ -20,7 +20,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDEXPANSION:
 .SUFFIXES:
 .PHONY: all help sysembed demo image install install-sysembed deb kernel-patches kselftest
-.PHONY: test test-apps test-debian test-random test-seccomp lint clean FORCE
+.PHONY: bench test test-apps test-configs test-debian test-fuzz test-random test-seccomp lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
@@ -38,11 +38,14 @@ help:
 	@echo 'make deb          Debian packages, in build/deb'
 	@echo 'make kernel-patches   a series for git am, in build/kernel-patches'
 	@echo 'make kselftest    boot the kernel and run its selftests'
-	@echo 'make test         all but the four below'
+	@echo 'make test         all but the six below'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
+	@echo 'make test-configs the kernel without Sysweir, IMA, audit or seccomp; and sparse'
 	@echo "make test-debian  policies for Debian's own programs; needs root"
+	@echo "make test-fuzz    the kernel's parsers under libFuzzer (FUZZ_SECONDS=600 each)"
 	@echo 'make test-random  generated programs (COUNT=1000, SEED=0)'
 	@echo "make test-seccomp the kernel's seccomp selftests, with Sysweir and without"
+	@echo 'make bench        cost and tightness, into build/bench (PART=name for some)'
 	@echo 'make lint'
 	@echo 'make clean'
 	@echo 'Variables: ARCH=x86_64|aarch64, LINUX=tarball or tree, JOBS=N, SYSWEIR_CACHE=directory'
@@ -73,7 +76,7 @@ kernel-patches: | packages-install
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
-test: all $S/unit-tests $(ARCH:%=$S/kselftests-%) \
+test: all $S/unit-tests $S/fuzzers $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) \
 		| packages-test packages-image packages-install
 	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/debian --ignore=tests/seccomp $(PYTEST_ARGS)
@@ -89,6 +92,13 @@ test-debian: $(foreach a,$(ARCH),$S/debian-$a) $S/sysembed $(if $(filter aarch64
 		| packages-test packages-apps
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/debian $(PYTEST_ARGS)
 
+test-configs: $(ARCH:%=$S/kernel-%) | packages-configs
+	@for arch in $(ARCH); do scripts/kernel-configs.sh $$arch || exit; done
+
+FUZZ_SECONDS ?= 600
+test-fuzz: $(foreach a,$(ARCH),$(call compiler,$a)) $S/sysembed $S/fuzzers | packages-test
+	@tests/run.sh $(ARCH:%=--arch=%) --fuzz-seconds=$(FUZZ_SECONDS) -raP tests/fuzz $(PYTEST_ARGS)
+
 COUNT ?= 1000
 SEED ?= 0
 test-random: all | packages-test
@@ -96,6 +106,11 @@ test-random: all | packages-test
 
 test-seccomp: $(foreach a,$(ARCH),$(call guest,$a) $S/baseline-$a $S/seccomp-tests-$a) | packages-test
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/seccomp $(PYTEST_ARGS)
+
+bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils memcached nginx pwgen redis sqlite,$(ARCH:%=$n-%))) \
+	$(ARCH:%=busybox-%-none) $(if $(filter aarch64,$(ARCH)),busybox-aarch64-cfi sqlite-aarch64-cfi sqlite-aarch64-none)
+bench: all $S/without-facts $(ARCH:%=$S/baseline-%) $(bench_apps:%=$S/app-%) | packages-bench packages-image
+	@bench/run.py $(ARCH:%=--arch=%) $(PART:%=--part=%)
 
 lint: $S/linux-overlay $S/linker $S/unit-tests $S/sysroot-x86_64 | packages-lint
 	@scripts/lint.sh
@@ -178,3 +193,9 @@ $S/debian-%: scripts/debian-root.sh | packages-debian
 
 $S/unit-tests: $(cmake_files) $(call files,analysis tests/unit) | packages-host packages-test
 	$(step) scripts/cmake.sh -DSYSWEIR_UNIT_TESTS=ON sysweir-unit-tests
+
+$S/without-facts: $(cmake_files) $(call files,analysis) bench/CMakeLists.txt bench/WithoutFacts.cpp | packages-host
+	$(step) scripts/cmake.sh sysweir-without-facts
+
+$S/fuzzers: scripts/fuzzers.sh $(call files,kernel/src) | packages-host packages-test
+	$(step) scripts/fuzzers.sh

@@ -129,7 +129,6 @@ private:
            sizeOf(*V.getType()).value_or(PointerSize) < PointerSize;
   }
   bool copiesOperands(const User &U) const;
-  Spread spreadOf(const GEPOperator &Offset) const;
 
   Place fresh(Place::Kind What) { return Place::numbered(What, ++LastNumber); }
   void add(const Flow &New);
@@ -145,6 +144,8 @@ private:
   Source sourceOf(const Value &V);
   Source findSource(const Value &V);
   Source resultOf(const CallBase &Call);
+  Source offsetFrom(Term Base, const GEPOperator &Offset);
+  Source addressIn(const Value &Pointer);
 
   void visitMemoryCall(const CallBase &Call);
   void visitCall(const CallBase &Call);
@@ -180,26 +181,6 @@ bool FlowFinder::copiesOperands(const User &U) const {
          isa<PHINode, SelectInst, FreezeInst, BitCastInst, InsertValueInst,
              ExtractValueInst, InsertElementInst, ExtractElementInst,
              ShuffleVectorInst, ConstantAggregate>(U);
-}
-
-Spread FlowFinder::spreadOf(const GEPOperator &Offset) const {
-  constexpr unsigned Bits = 8 * PointerSize;
-  MapVector<Value *, APInt> Indices;
-  APInt Fixed(Bits, 0);
-  if (Offset.getPointerAddressSpace() ||
-      !Offset.collectOffset(Layout, Bits, Indices, Fixed))
-    return Spread::anywhere();
-
-  Spread Sum = Spread::of(Fixed.getSExtValue());
-  for (const auto &[Index, Scale] : Indices) {
-    // Without inbounds a large index may wrap around.
-    bool OnlyUp = Offset.isInBounds() && Scale.isNonNegative() &&
-                  isKnownNonNegative(Index, Layout);
-    uint64_t Stride = Scale.abs().getZExtValue();
-    Sum = Sum + Spread::of(0, Offset.isInBounds() ? Stride : Stride & -Stride,
-                           OnlyUp);
-  }
-  return Sum;
 }
 
 void FlowFinder::add(const Flow &New) {
@@ -286,6 +267,45 @@ Source FlowFinder::resultOf(const CallBase &Call) {
   return Term{{Place::IndirectResult}};
 }
 
+Source FlowFinder::offsetFrom(Term Base, const GEPOperator &Offset) {
+  constexpr unsigned Bits = 8 * PointerSize;
+  MapVector<Value *, APInt> Indices;
+  APInt Fixed(Bits, 0);
+  if (Offset.getPointerAddressSpace() ||
+      !Offset.collectOffset(Layout, Bits, Indices, Fixed)) {
+    copy(Base, {Place::Pool});
+    return FromPool;
+  }
+
+  Base = Base + Spread::of(Fixed.getSExtValue());
+  bool CountsBytes = false;
+  for (const auto &[Index, Scale] : Indices) {
+    // Without inbounds a large index may wrap around.
+    bool OnlyUp = Offset.isInBounds() && Scale.isNonNegative() &&
+                  isKnownNonNegative(Index, Layout);
+    uint64_t Stride = Scale.abs().getZExtValue();
+    Base = Base + Spread::of(0, Offset.isInBounds() ? Stride : Stride & -Stride,
+                             OnlyUp);
+    CountsBytes |= Stride == 1;
+  }
+  if (!CountsBytes || Base.isPool())
+    return Base;
+
+  // C forbids it, but a count of bytes may be the distance to something else.
+  Place Either = fresh(Place::Temporary);
+  copy(Base, Either);
+  copy(FromPool, Either);
+  return Term{Either};
+}
+
+/// In another address space it counts from a base that the kernel was given.
+Source FlowFinder::addressIn(const Value &Pointer) {
+  if (!Pointer.getType()->getPointerAddressSpace())
+    return sourceOf(Pointer);
+  leak(Pointer);
+  return FromPool;
+}
+
 Source FlowFinder::findSource(const Value &V) {
   if (isZero(V) || isSmall(V) ||
       isa<ConstantFP, BlockAddress, BasicBlock, MetadataAsValue>(V))
@@ -301,11 +321,14 @@ Source FlowFinder::findSource(const Value &V) {
   if (const auto *Call = dyn_cast<CallBase>(&V))
     return resultOf(*Call);
   if (const auto *Load = dyn_cast<LoadInst>(&V); Load && !isNarrow(V))
-    return loaded(sourceOf(*Load->getPointerOperand()), sizeOf(*V.getType()));
+    return loaded(addressIn(*Load->getPointerOperand()), sizeOf(*V.getType()));
   if (const auto *Offset = dyn_cast<GEPOperator>(&V);
-      Offset && V.getType()->isPointerTy())
-    if (Source Base = sourceOf(*Offset->getPointerOperand()))
-      return *Base + spreadOf(*Offset);
+      Offset && V.getType()->isPointerTy()) {
+    for (const Value *Index : Offset->indices())
+      leak(*Index);
+    Source Base = sourceOf(*Offset->getPointerOperand());
+    return Base ? offsetFrom(*Base, *Offset) : FromPool;
+  }
 
   const auto *U = dyn_cast<User>(&V);
   if (U && copiesOperands(*U))
@@ -325,7 +348,7 @@ Source FlowFinder::sourceOf(const Value &V) {
 }
 
 void FlowFinder::visitMemoryCall(const CallBase &Call) {
-  Source To = sourceOf(*Call.getArgOperand(0));
+  Source To = addressIn(*Call.getArgOperand(0));
   const Value &Second = *Call.getArgOperand(1);
   Size Bytes;
   if (const auto *Length = dyn_cast<ConstantInt>(Call.getArgOperand(2));
@@ -336,7 +359,7 @@ void FlowFinder::visitMemoryCall(const CallBase &Call) {
     leak(Second);
     return store(isZero(Second) ? Source() : FromPool, To, Bytes);
   }
-  Source From = sourceOf(Second);
+  Source From = addressIn(Second);
   if (!To || To->isPool())
     return load(From, Bytes, {Place::Pool});
   if (!From || From->isPool() || !Bytes || *Bytes > LongestExactCopy)
@@ -386,7 +409,7 @@ void FlowFinder::visit(const Instruction &I) {
     return visitCall(*Call);
   if (const auto *Load = dyn_cast<LoadInst>(&I)) {
     if (isNarrow(I))
-      load(sourceOf(*Load->getPointerOperand()), sizeOf(*I.getType()),
+      load(addressIn(*Load->getPointerOperand()), sizeOf(*I.getType()),
            {Place::Pool});
     return;
   }
@@ -396,7 +419,7 @@ void FlowFinder::visit(const Instruction &I) {
     if (IsPart)
       leak(Stored);
     return store(IsPart ? FromPool : sourceOf(Stored),
-                 sourceOf(*Store->getPointerOperand()),
+                 addressIn(*Store->getPointerOperand()),
                  sizeOf(*Stored.getType()));
   }
   if (isa<ReturnInst>(I) && I.getNumOperands())
@@ -404,9 +427,7 @@ void FlowFinder::visit(const Instruction &I) {
 
   bool OnlyCompares = isa<CmpInst>(I) || (isa<PtrToIntInst>(I) &&
                                           all_of(I.users(), IsaPred<ICmpInst>));
-  // An offset from no address at all is one itself.
-  bool IsOffset = isa<GetElementPtrInst>(I) && I.getType()->isPointerTy() &&
-                  sourceOf(*I.getOperand(0));
+  bool IsOffset = isa<GetElementPtrInst>(I) && I.getType()->isPointerTy();
   if (!OnlyCompares && !IsOffset && !copiesOperands(I) && !I.isTerminator())
     leakOperands(I);
 }

@@ -32,9 +32,16 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
+/// Its indirect calls become direct calls of assembly.
+bool callsThroughThunks(const Function &F) {
+  StringRef Features = F.getFnAttribute("target-features").getValueAsString();
+  return Features.contains("+retpoline") || Features.contains("+lvi-cfi") ||
+         Features.contains("+harden-sls-blr");
+}
+
 /// Such code jumps in ways that its flow graph does not show.
 bool hasHiddenControlFlow(const Function &F) {
-  return F.hasFnAttribute(Attribute::Naked) ||
+  return F.hasFnAttribute(Attribute::Naked) || callsThroughThunks(F) ||
          any_of(instructions(F), [](const Instruction &I) {
            const auto *Call = dyn_cast<IntrinsicInst>(&I);
            return Call && is_contained({Intrinsic::eh_sjlj_setjmp,
@@ -198,9 +205,11 @@ void Recorder::recordPrivateSlots() {
         SlotsAreShared ? nullptr : Frame.getObjectAllocation(Object);
     bool IsPlain =
         Variable && all_of(Variable->uses(), [](const Use &U) {
-          return isa<LoadInst>(U.getUser()) ||
-                 (isa<StoreInst>(U.getUser()) &&
-                  U.getOperandNo() == StoreInst::getPointerOperandIndex());
+          const auto *Access = cast<Instruction>(U.getUser());
+          return !Access->isAtomic() &&
+                 (isa<LoadInst>(Access) ||
+                  (isa<StoreInst>(Access) &&
+                   U.getOperandNo() == StoreInst::getPointerOperandIndex()));
         });
     if (IsPlain || Frame.isSpillSlotObjectIndex(Object))
       Facts.PrivateSlots.push_back({Frame.getObjectOffset(Object),

@@ -7,6 +7,9 @@ def pytest_addoption(parser):
     parser.addoption("--arch", action="append", help="x86_64 or aarch64; default: both")
     parser.addoption("--app", action="append", help="of tests/apps, run only this application's")
     parser.addoption("--programs", type=int, default=40, help="how many programs to generate")
+    parser.addoption(
+        "--fuzz-seconds", type=int, help="for each fuzzer; default: a short seeded run"
+    )
     parser.addoption("--seed", type=int, default=0, help="the first program's seed")
 
 
@@ -22,7 +25,7 @@ def pytest_generate_tests(metafunc):
         return
     chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
     # The tests of a module share its boots, but an application's each have their own.
-    shares = metafunc.definition.path.parent.name not in ("apps", "debian")
+    shares = metafunc.definition.path.parent.name not in ("apps", "debian", "fuzz")
     groups = {
         arch: [pytest.mark.xdist_group(f"{metafunc.module.__name__}-{arch}")] for arch in chosen
     }

@@ -130,7 +130,9 @@ void Interpreter::store(const Function &F, const Operation &Step,
       Stored.What == Value::Known &&
       (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
   IsSaved |= Step.What == Operation::Push && Stored.isOnStack();
-  S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
+  MachineState::Slot New = {Address.Offset, Step.Size, IsSaved, Stored};
+  if (World.trustsExposedSlots() || protectedArea(F, New))
+    S.Slots.push_back(New);
 }
 
 void Interpreter::execute(const Function &F, const Operation &Step,

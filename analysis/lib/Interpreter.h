@@ -43,6 +43,8 @@ public:
   privateSlotAt(const Function &F, int64_t Offset) const = 0;
   /// Those bytes are known to be no part of an array.
   virtual bool knowsArrays() const = 0;
+  /// No other thread, and no handler, writes to a slot whose address is taken.
+  virtual bool trustsExposedSlots() const { return true; }
   virtual bool returnsTwice(const Block &) const { return false; }
   /// Whether control may go on to \p Next, given the state as \p From ends.
   virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,

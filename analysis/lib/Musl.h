@@ -116,8 +116,12 @@ inline bool startsThreads(const CodeMap &Map, uint64_t Entry) {
 
 /// Its futex calls are for a lock of libc's that another thread holds or wants.
 inline bool waitsOnlyForThreads(const CodeMap &Map, uint64_t Entry) {
-  return Map.hasSymbol(Entry, {"__lock", "__unlock", "__lockfile",
-                               "__unlockfile", "locking_getc", "locking_putc"});
+  return Map.hasSymbol(Entry, {"__sysweir_lock", "__sysweir_unlock",
+                               "__sysweir_lockfile", "__sysweir_unlockfile"});
+}
+
+inline bool answersFromTable(const CodeMap &Map, uint64_t Entry) {
+  return Map.hasSymbol(Entry, {"sysconf"});
 }
 
 } // namespace sysweir::musl

@@ -240,7 +240,8 @@ void Solver::bind(const Function *Caller, const Function *Callee) {
 }
 
 void Solver::addParameters(const Function &F) {
-  bool TakesMemoryBack = musl::takesMemoryBack(Map, F.Entry);
+  bool TakesMemoryBack =
+      !Allocators.empty() && musl::takesMemoryBack(Map, F.Entry);
   if (TakesMemoryBack)
     Sets.copy(nodeOf(&F, Passed), nodeOf(&F, Returned));
   for (unsigned Slot = 0; Slot < Slots; ++Slot) {

@@ -375,6 +375,9 @@ private:
       Right = imm(0);
     }
     Out.push_back({Op::Compare, Flags, Left, *Right, Size});
+    // It clears the carry, which here means "below".
+    if (Masks)
+      Out.push_back({Op::Or, Flags, reg(Flags), imm(Below)});
     return true;
   }
 

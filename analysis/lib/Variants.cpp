@@ -5,6 +5,7 @@
 // fcntl makes for other commands. Past any limit a function is taken whole.
 
 #include "Variants.h"
+#include "Musl.h"
 
 using namespace llvm;
 
@@ -20,7 +21,8 @@ static constexpr unsigned BaseShift = 40;
 static constexpr uint64_t Base = uint64_t(0x5359) << BaseShift;
 
 /// The program may be loaded anywhere, so an address is never a constant here.
-/// It only serves to read a small entry of a constant table.
+/// It only serves to read a table that nobody would patch, before the program
+/// runs or after: one of jumps, or one of libc's.
 class Variants::Code final : public Surroundings {
 public:
   Code(const CodeMap &Map, std::unique_ptr<Target> ForProgram)
@@ -37,6 +39,7 @@ public:
     return Linked.privateSlotAt(F, Offset);
   }
   bool knowsArrays() const override { return true; }
+  bool trustsExposedSlots() const override { return false; }
   bool returnsTwice(const Block &B) const override {
     return Linked.returnsTwice(B);
   }
@@ -56,6 +59,7 @@ private:
   const Function *Current = nullptr;
   mutable DenseMap<const Block *, std::vector<Effects>> Steps;
   mutable Layout::Reference Taken = {};
+  mutable bool ReadsTables = false;
 };
 
 void Variants::Code::forEachInstruction(const Block &B, Consumer Use) const {
@@ -64,6 +68,8 @@ void Variants::Code::forEachInstruction(const Block &B, Consumer Use) const {
        Address += Machine->decode(Address).Size)
     Known->second.push_back(Machine->effectsOnControl(Address));
 
+  ReadsTables = Current->Compiled->jumpAt(B.Last) ||
+                musl::answersFromTable(Map, Current->Entry);
   for (Effects Own : Known->second) {
     const Layout::Reference *Address = nullptr;
     auto IsAddress = [](Operand O) {
@@ -88,7 +94,8 @@ void Variants::Code::forEachInstruction(const Block &B, Consumer Use) const {
 Value Variants::Code::read(ValueDomain &Domain, const Value &Address,
                            unsigned Size) const {
   // A wider entry may be a pointer that the loader has yet to write.
-  if (Address.What != Value::Table || Address.Stride || Size > 4)
+  if (!ReadsTables || Address.What != Value::Table || Address.Stride ||
+      Size > 4)
     return {};
   Bytes Data = Map.image().constant(Address.Offset - Base, Size);
   uint64_t Entry = 0;
@@ -113,6 +120,13 @@ bool Variants::Code::mayGo(const Block &From, uint32_t Next,
   };
   return Decided.What != Value::Table || Decided.Stride ||
          none_of(From.Successors, IsChosen) || IsChosen(Next);
+}
+
+/// A call in assembly may have a convention of its own.
+static bool followsConvention(const Function &F) {
+  return F.Compiled && none_of(F.Blocks, [&](const Block &B) {
+           return B.What == Block::Call && !F.hasFactsAt(B.Last);
+         });
 }
 
 Variants::Variants(const CodeMap &Map, const LiftedProgram &Program,
@@ -142,8 +156,8 @@ Variants::Variants(const CodeMap &Map, const LiftedProgram &Program,
 Variants::~Variants() = default;
 
 bool Variants::isWorthSpecialising(const Function *F) const {
-  return F && F->Compiled && MayEnterKernel[F->Index] &&
-         F->Blocks.size() <= LargestCallee;
+  return F && MayEnterKernel[F->Index] && F->Blocks.size() <= LargestCallee &&
+         followsConvention(*F);
 }
 
 Variant Variants::interpret(const Function &F, const Arguments &Passed,
@@ -202,7 +216,7 @@ const Variant &Variants::specialise(const Function &F, const Arguments &Passed,
 }
 
 const Variant &Variants::forAnyCaller(const Function &F) {
-  bool MayGain = F.Compiled && any_of(F.Blocks, [&](const Block &B) {
+  bool MayGain = followsConvention(F) && any_of(F.Blocks, [&](const Block &B) {
                    return isWorthSpecialising(B.Callee);
                  });
   return MayGain ? specialise(F, {}, 0) : Whole;

@@ -13,6 +13,13 @@ import sys
 HARMLESS = ("getpid", "getppid", "getuid", "geteuid", "getgid", "getegid", "gettid", "sched_yield")
 OPTIMISATIONS = ("-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz", "-O2 -flto")
 EXTRAS = ("-static -fno-pie", "-fno-plt", "-fstack-protector-all", "-Wl,--gc-sections,--icf=all")
+INTEGERS = [f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+EDGES = [
+    value % 2**64
+    for bits in (0, 1, 7, 8, 15, 31, 32, 63)
+    for value in (2**bits - 1, 2**bits, -(2**bits))
+]
+DECIDERS = 4
 
 PRELUDE = r"""
 #define _GNU_SOURCE
@@ -34,7 +41,7 @@ PRELUDE = r"""
 #endif
 
 typedef long function(long);
-struct box { long padding; function *target; };
+struct box { long padding; function *target, *other; };
 
 static _Thread_local unsigned dice;
 static _Thread_local int budget, handling;
@@ -46,6 +53,8 @@ static unsigned roll(unsigned sides) {
 }
 __attribute__((noinline)) static void wrapper(long n) { RAW(n); }
 __attribute__((noinline)) static long apply(function *target, long x) { return target(x) + 1; }
+__attribute__((noinline)) static void put(function **field, function *target) { *field = target; }
+__attribute__((noinline)) static long open_box(struct box *box, long x) { return box->other(x); }
 """
 
 EPILOGUE = r"""
@@ -93,6 +102,7 @@ class Generator:
         # A program that has only some features keeps a policy tight enough to trip over.
         optional = [self.loop, self.switch, self.computed_goto, self.wrapped_syscall, self.pointer]
         optional += [self.pointer, self.tail_call, self.early_return, self.catch, self.throw]
+        optional += [self.field, self.constants, self.constants]
         optional += [self.variable_array, self.allocation] + [self.raise_signal] * self.signals
         self.kinds = [self.syscall, self.syscall, self.call, self.branch]
         self.kinds += [kind for kind in optional if self.random.random() < 0.65]
@@ -144,6 +154,48 @@ class Generator:
                 f"{{ struct box *volatile b = &boxed; b->target = {target}; boxed.target(x); }}",
             )
         )
+
+    def field(self, *_):
+        first, second = self.name(), self.name()
+        return self.random.choice(
+            (
+                f"{{ struct box b = {{x, {first}}}; put(&b.other, {second}); open_box(&b, x); }}",
+                f"{{ struct box b[] = {{{{0, 0, {first}}}, {{0, 0, {second}}}}}; open_box(b + roll(2), x); }}",
+                f"{{ struct box b = {{x, {first}, {second}}}; (&b.target)[roll(2)](x); }}",
+                f"{{ struct box *b = malloc(sizeof(*b)); put(&b->other, {first}); open_box(b, x); free(b); }}",
+                f"{{ function *row[4] = {{[3] = {first}}}; open_box((struct box *)(row + 1), x); }}",
+            )
+        )
+
+    def constant(self):
+        return f"{self.random.choice(EDGES):#x}UL"
+
+    def arithmetic(self, depth):
+        """In unsigned long, which cannot overflow, and then cut to any width."""
+        if not depth:
+            return self.random.choice(
+                ("a", "b", f"({self.random.choice(INTEGERS)}){self.constant()}")
+            )
+        left, right = self.arithmetic(depth - 1), self.arithmetic(depth - 1)
+        operator = self.random.choice(("+", "-", "*", "&", "|", "^", "<", "=="))
+        return f"({self.random.choice(INTEGERS)})((unsigned long){left} {operator} {right})"
+
+    def decider(self, number):
+        """Its arguments choose its calls."""
+        left, right = (self.arithmetic(self.random.randrange(3)) for _ in range(2))
+        comparison = self.random.choice(("<", "<=", ">", ">=", "==", "!=", "&"))
+        onward = f"decide{number - 1}({left}, b);" if number else self.syscall()
+        cases = "".join(f"case {n}: {self.syscall()} break; " for n in (0, 1, 2, 3, 127))
+        return (
+            f"__attribute__((noinline)) static void decide{number}"
+            f"({self.random.choice(INTEGERS)} a, {self.random.choice(INTEGERS)} b) {{\n"
+            f"if ({left} {comparison} {right}) {{ {self.syscall()} }} else {{ {onward} }}\n"
+            f"switch ({self.arithmetic(self.random.randrange(2))}) {{ {cases}}}\n}}"
+        )
+
+    def constants(self, *_):
+        second = self.random.choice((self.constant(), self.constant(), "x"))
+        return f"decide{self.random.randrange(DECIDERS)}({self.constant()}, {second});"
 
     def tail_call(self, *_):
         return f"if (!roll(3)) return {self.random.choice((self.name(), 'hook'))}(x + 1);"
@@ -208,6 +260,7 @@ class Generator:
             f"static function *const table[] = {{{self.name()}, {self.name()}, {self.name()}}};",
             f"static {'_Thread_local' if self.threads else ''} function *hook = {self.name()};",
             f"static {'_Thread_local' if self.threads else ''} struct box boxed;",
+            *map(self.decider, range(DECIDERS)),
         ]
         for name in names:
             attribute = self.random.choice(("", "__attribute__((noinline))"))

@@ -48,6 +48,7 @@ def test_no_violation(arch, layer, seeds, tmp_path):
 # A kind of edge, and an edit of the analysis that leaves it out.
 FAULTS = {
     "longjmp": ("Order.cpp", "Next |= AfterLongJump;", ";"),
+    "constants": ("Variants.cpp", "From.Successors[!IsTaken]", "From.Successors[IsTaken]"),
     "return": ("Order.cpp", "Follow[Callee] |= Follow[Caller];", "continue;"),
 }
 

@@ -5,6 +5,8 @@
 #ifndef _LINUX_SYSWEIR_H
 #define _LINUX_SYSWEIR_H
 
+#include <linux/bitops.h>
+#include <linux/compat.h>
 #include <linux/errno.h>
 #include <linux/sched.h>
 #include <uapi/linux/sysweir.h>
@@ -19,6 +21,49 @@ struct vm_area_struct;
 
 bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr);
 bool __sysweir_set_allows(struct pt_regs *regs, u32 nr);
+bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr);
+long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work);
+
+/* The call came in through a 32-bit entry point. */
+static __always_inline bool sysweir_is_compat_entry(void)
+{
+#ifdef CONFIG_X86_64
+	return in_ia32_syscall();
+#else
+	return is_compat_task();
+#endif
+}
+
+/* Whether every filter of a thread that has some allows @nr, whatever the arguments. */
+static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 nr)
+{
+	/* A set begins with its table. */
+	const unsigned long *allowed = (const unsigned long *)READ_ONCE(task->set);
+	unsigned long index = nr;
+
+	if (unlikely(nr >= XFILTER_NUMBERS || sysweir_is_compat_entry()))
+		return false;
+	/* The remainder bounds the index under speculation, so it must stay. */
+	OPTIMIZER_HIDE_VAR(index);
+	index %= XFILTER_NUMBERS;
+	if (unlikely(!test_bit(index, allowed)))
+		return false;
+	task->last_call = index;
+	return true;
+}
+
+/*
+ * All that a thread pays unless it has origin or flow. On false the caller must
+ * judge the call in full. With any @work, ptrace or seccomp may change it.
+ */
+static __always_inline bool sysweir_passes_at_once(u32 nr, unsigned long work)
+{
+	struct sysweir_task *task = &current->sysweir;
+
+	if (unlikely(task->flow))
+		return false;
+	return likely(!task->set) || (likely(!work) && sysweir_table_allows(task, nr));
+}
 
 /*
  * Judge a system call as the program issued it. On false the caller must skip
@@ -35,7 +80,9 @@ static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr
  */
 static __always_inline bool sysweir_set_allows(struct pt_regs *regs, u32 nr)
 {
-	return likely(!current->sysweir.set) || __sysweir_set_allows(regs, nr);
+	struct sysweir_task *task = &current->sysweir;
+
+	return !task->set || sysweir_table_allows(task, nr) || __sysweir_set_allows(regs, nr);
 }
 
 void sysweir_syscall_restart(struct pt_regs *regs);
@@ -62,6 +109,21 @@ int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
 void sysweir_exec_free(struct linux_binprm *bprm);
 
 #else /* !CONFIG_SYSWEIR */
+
+static __always_inline bool sysweir_passes_at_once(u32 nr, unsigned long work)
+{
+	return true;
+}
+
+static inline bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr)
+{
+	return true;
+}
+
+static inline long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work)
+{
+	return nr;
+}
 
 static __always_inline bool sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
 {

@@ -5,10 +5,10 @@
 #ifndef _SECURITY_SYSWEIR_ARCH_H
 #define _SECURITY_SYSWEIR_ARCH_H
 
-#include <linux/compat.h>
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
+#include <linux/sysweir.h>
 #include <linux/uprobes.h>
 #include <uapi/linux/audit.h>
 
@@ -19,12 +19,6 @@
 
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_X86_64
 #define SYSWEIR_SYSCALL_SIZE	2
-
-/* The call came in through a 32-bit entry point. */
-static inline bool sysweir_arch_compat_entry(void)
-{
-	return in_ia32_syscall();
-}
 
 /* The number selects another ABI's table. */
 static inline bool sysweir_arch_foreign_nr(u32 nr)
@@ -66,11 +60,6 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_AARCH64
 #define SYSWEIR_SYSCALL_SIZE	4
 
-static inline bool sysweir_arch_compat_entry(void)
-{
-	return is_compat_task();
-}
-
 static inline bool sysweir_arch_foreign_nr(u32 nr)
 {
 	return false;
@@ -102,7 +91,7 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 /* The call is of another ABI than the one that policies are made for. */
 static inline bool sysweir_is_foreign_call(u32 nr)
 {
-	return sysweir_arch_compat_entry() || sysweir_arch_foreign_nr(nr);
+	return sysweir_is_compat_entry() || sysweir_arch_foreign_nr(nr);
 }
 
 static inline bool sysweir_is_in_vdso(unsigned long ip)

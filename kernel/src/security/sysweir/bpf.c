@@ -52,12 +52,13 @@ struct sysweir_bpf *sysweir_bpf_create(const struct sysfilter_record *record, co
 
 	bpf->prog = compile(bpf);
 	if (IS_ERR(bpf->prog)) {
-		int err = PTR_ERR(bpf->prog);
+		bool is_invalid = PTR_ERR(bpf->prog) == -EINVAL;
 
 		kvfree(bpf);
-		if (err != -ENOMEM)
-			err = refuse(why, -EBADMSG, "a program is not valid seccomp-BPF");
-		return ERR_PTR(err);
+		/* The JIT has errors of its own for want of memory. */
+		if (!is_invalid)
+			return ERR_PTR(-ENOMEM);
+		return ERR_PTR(refuse(why, -EBADMSG, "a program is not valid seccomp-BPF"));
 	}
 	refcount_set(&bpf->usage, 1);
 	find_always_allowed(bpf);

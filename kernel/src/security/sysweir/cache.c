@@ -2,19 +2,31 @@
 /*
  * Sysweir: an inode keeps the parsed policies of its file until somebody gets
  * write access to it. An exec excludes writers, so the two do not race.
+ *
+ * Killing a process does not free that memory, so all inodes together have a
+ * budget. Past it, each exec parses its policies again.
  */
 #include <linux/export.h>
 #include <linux/fs.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "cache.h"
 #include "flow.h"
 #include "set.h"
 
+#define SHARE_OF_MEMORY		32
+/* An estimate of how much larger seccomp-BPF is when compiled. */
+#define BPF_GROWTH		16
+
+static atomic_long_t cached_bytes;
+
 /* Under the inode's i_lock. */
 struct sysweir_cache {
 	struct sysweir_flow *flow;
 	struct sysweir_set *set;
+	struct sysweir_search search;
+	bool has_search;
 };
 
 struct sysweir_flow *sysweir_cached_flow(struct inode *inode)
@@ -29,34 +41,108 @@ struct sysweir_set *sysweir_cached_set(struct inode *inode)
 	return inode->i_sysweir ? sysweir_set_get(inode->i_sysweir->set) : NULL;
 }
 
+bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search)
+{
+	guard(spinlock)(&inode->i_lock);
+	if (!inode->i_sysweir || !inode->i_sysweir->has_search)
+		return false;
+	*search = inode->i_sysweir->search;
+	return true;
+}
+
+static bool fits_budget(size_t bytes)
+{
+	if (atomic_long_add_return(bytes, &cached_bytes) <=
+	    totalram_pages() / SHARE_OF_MEMORY * PAGE_SIZE)
+		return true;
+	atomic_long_sub(bytes, &cached_bytes);
+	return false;
+}
+
+static size_t set_footprint(const struct sysweir_set *set)
+{
+	return sizeof(*set) + set->program_count * 2 * PAGE_SIZE +
+	       le32_to_cpu(set->section->size) * BPF_GROWTH;
+}
+
+static void uncache_flow(struct sysweir_flow *flow)
+{
+	if (flow)
+		atomic_long_sub(flow->footprint, &cached_bytes);
+	sysweir_flow_put(flow);
+}
+
+static void uncache_set(struct sysweir_set *set)
+{
+	if (set)
+		atomic_long_sub(set_footprint(set), &cached_bytes);
+	sysweir_set_put(set);
+}
+
 static void cache_free(struct sysweir_cache *cache)
 {
 	if (!cache)
 		return;
-	sysweir_flow_put(cache->flow);
-	sysweir_set_put(cache->set);
+	uncache_flow(cache->flow);
+	uncache_set(cache->set);
 	kfree(cache);
 }
 
-/* Keep whichever of @flow and @set is not NULL, if there is memory for it. */
-void sysweir_cache_add(struct inode *inode, struct sysweir_flow *flow, struct sysweir_set *set)
+/* Return: whether the inode may have a cache, and there was memory for one. */
+static bool make_cache(struct inode *inode)
 {
-	struct sysweir_cache *new, *old;
+	struct sysweir_cache *new;
 
 	/* An exec under a pre-content watch does not keep writers out. */
 	if (atomic_read(&inode->i_writecount) >= 0)
-		return;
-	new = kmalloc(sizeof(*new), GFP_KERNEL_ACCOUNT);
+		return false;
+	if (READ_ONCE(inode->i_sysweir))
+		return true;
+	new = kzalloc(sizeof(*new), GFP_KERNEL_ACCOUNT);
 	if (!new)
-		return;
+		return false;
 
-	spin_lock(&inode->i_lock);
-	old = inode->i_sysweir;
-	new->flow = sysweir_flow_get(old && !flow ? old->flow : flow);
-	new->set = sysweir_set_get(old && !set ? old->set : set);
-	WRITE_ONCE(inode->i_sysweir, new);
-	spin_unlock(&inode->i_lock);
-	cache_free(old);
+	scoped_guard(spinlock, &inode->i_lock) {
+		if (!inode->i_sysweir)
+			WRITE_ONCE(inode->i_sysweir, no_free_ptr(new));
+	}
+	kfree(new);
+	return true;
+}
+
+void sysweir_cache_flow(struct inode *inode, struct sysweir_flow *flow)
+{
+	if (!make_cache(inode) || !fits_budget(flow->footprint))
+		return;
+	sysweir_flow_get(flow);
+	scoped_guard(spinlock, &inode->i_lock) {
+		if (inode->i_sysweir)
+			swap(inode->i_sysweir->flow, flow);
+	}
+	uncache_flow(flow);
+}
+
+void sysweir_cache_set(struct inode *inode, struct sysweir_set *set)
+{
+	if (!make_cache(inode) || !fits_budget(set_footprint(set)))
+		return;
+	sysweir_set_get(set);
+	scoped_guard(spinlock, &inode->i_lock) {
+		if (inode->i_sysweir)
+			swap(inode->i_sysweir->set, set);
+	}
+	uncache_set(set);
+}
+
+void sysweir_cache_search(struct inode *inode, const struct sysweir_search *search)
+{
+	if (!make_cache(inode))
+		return;
+	guard(spinlock)(&inode->i_lock);
+	if (inode->i_sysweir) {
+		inode->i_sysweir->search = *search;
+		inode->i_sysweir->has_search = true;
+	}
 }
 
 void __sysweir_inode_forget(struct inode *inode)

@@ -15,19 +15,22 @@
 #define SHN_XINDEX		0xffff
 #define MAX_NOTES_SIZE		256
 #define MAX_LOCATE_PHDRS	64
+#define MAX_SECTIONS		SZ_1M
 
 /* Return: 0, -EBADMSG if the file ends too soon, or the file system's error. */
 int sysweir_read_exactly(struct file *file, void *buffer, size_t size, u64 offset)
 {
+	u64 end = i_size_read(file_inode(file));
 	loff_t position = offset;
-	ssize_t got = 0;
+	ssize_t got;
 
-	if (offset <= i_size_read(file_inode(file)))
-		got = kernel_read(file, buffer, size, &position);
-	/* Some file systems call a bad checksum EBADMSG. */
-	if (got < 0)
-		return got == -EBADMSG ? -EIO : got;
-	return got == size ? 0 : -EBADMSG;
+	if (offset > end || size > end - offset)
+		return -EBADMSG;
+	got = kernel_read(file, buffer, size, &position);
+	if (got == size)
+		return 0;
+	/* A read is short if a later page fails. Some file systems call a bad checksum EBADMSG. */
+	return got < 0 && got != -EBADMSG ? got : -EIO;
 }
 
 /* For the log alone, so a file without a build ID is no error. */
@@ -155,6 +158,9 @@ static int count_filters(struct section_reader *reader, u32 count, u32 names_ind
 		err = read_section(reader, names_index == SHN_XINDEX ? section.sh_link : names_index,
 				   &names);
 	}
+	/* Only those count that the file really holds. */
+	if (!err && count > MAX_SECTIONS && !read_section(reader, MAX_SECTIONS, &section))
+		return -EFBIG;
 	if (!err) {
 		char first;
 
@@ -186,7 +192,8 @@ static int count_filters(struct section_reader *reader, u32 count, u32 names_ind
  * A stock kernel runs a file whose section headers are nonsense, so those that
  * lie outside the file are no error.
  *
- * Return: how many there are, up to two, or an error.
+ * Return: how many there are, up to two; -EFBIG for too many sections; or the
+ * file system's error.
  */
 int sysweir_elf_find_filter(struct file *file, const void *ehdr, int elf_class,
 			    struct sysweir_extent *extent)

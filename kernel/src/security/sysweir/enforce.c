@@ -6,6 +6,10 @@
  * both questions: origin holds if the pair exists, and flow holds if the
  * current state's row has its bit. All else is off the fast path.
  */
+#ifdef CONFIG_GENERIC_ENTRY
+#include <linux/entry-common.h>
+#endif
+
 #include "arch.h"
 #include "cfi.h"
 #include "flow.h"
@@ -114,24 +118,76 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 	return true;
 }
 
-bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+/* Return false, with the state unchanged, for all but an ordinary call that may come next. */
+static __always_inline bool step(struct sysweir_task *task, struct pt_regs *regs, u32 nr)
 {
-	struct sysweir_task *task = &current->sysweir;
 	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
 	const struct sysweir_node *node;
 
-	if (sysweir_has_cfi() && !sysweir_cfi_syscall_allowed(regs, nr))
+	if (unlikely(sysweir_is_compat_entry()))
 		return false;
-	if (unlikely(sysweir_arch_compat_entry()))
-		return judge_slowly(regs, nr);
-
-	node = sysweir_find(task->flow, site, nr);
-	if (unlikely(!node || !sysweir_may_follow(task->cursor.node, node)))
-		return judge_slowly(regs, nr);
-
+	node = sysweir_look_up(task->flow, site, nr);
+	if (unlikely(!sysweir_may_follow(task->cursor.node, node)))
+		return false;
 	advance(task, node, site, nr);
 	return true;
 }
+
+bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
+{
+	if (sysweir_has_cfi() && !sysweir_cfi_syscall_allowed(regs, nr))
+		return false;
+	return step(&current->sysweir, regs, nr) || judge_slowly(regs, nr);
+}
+
+static __always_inline bool passes_in_order(struct pt_regs *regs, u32 nr)
+{
+	struct sysweir_task *task = &current->sysweir;
+
+	if (unlikely(!(task->flow_layers & SYSWEIR_FLOW_DECIDES) || !step(task, regs, nr)))
+		return false;
+	task->last_call = nr;
+	return true;
+}
+
+#ifndef CONFIG_GENERIC_ENTRY
+/* For a call that no tracer or seccomp will see. On false the caller must judge it in full. */
+bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr)
+{
+	return passes_in_order(regs, nr);
+}
+#else
+static noinline long enter_slowly(struct pt_regs *regs, long nr)
+{
+	unsigned long work = READ_ONCE(current_thread_info()->syscall_work);
+
+	if (!sysweir_syscall_allowed(regs, nr))
+		return -1L;
+	if (work & SYSCALL_WORK_ENTER) {
+		nr = syscall_trace_enter(regs, nr, work);
+		if (nr == -1L)
+			return nr;
+	}
+	return sysweir_set_allows(regs, nr) ? nr : -1L;
+}
+
+/**
+ * sysweir_syscall_enter() - all the entry work of a confined thread
+ * @regs: Its registers.
+ * @nr: The system call that it issued.
+ * @work: Its SYSCALL_WORK_* flags.
+ *
+ * It does the tracing too, so that its caller has no register to save.
+ *
+ * Return: the system call to run, or -1 to skip it.
+ */
+long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work)
+{
+	if (likely(!(work & SYSCALL_WORK_ENTER) && passes_in_order(regs, nr)))
+		return nr;
+	return enter_slowly(regs, nr);
+}
+#endif
 
 /**
  * sysweir_syscall_restart() - note that the kernel may have rewound a call

@@ -9,10 +9,13 @@
  * A file can change behind its inode's back, on a server or under an overlay.
  * So a cached filter is used only if its bytes still match, and a cached flow
  * policy, which is larger, if the change time and its checksummed headers do.
+ * Nothing short of a search would show a new filter, so a search is cached only
+ * where the file cannot change in that way.
  */
 #include <linux/atomic.h>
 #include <linux/binfmts.h>
 #include <linux/security.h>
+#include <linux/shmem_fs.h>
 #include <linux/slab.h>
 
 #include "cache.h"
@@ -99,6 +102,7 @@ static int load_sfp(struct file *file, const Elf64_Phdr *phdr, struct sysweir_fl
 	}
 
 	flow->sfp = sfp;
+	flow->footprint += extent.size;
 	flow->layers |= SYSWEIR_LAYER_CFI;
 	flow->log_layers |= le32_to_cpu(header->log_layers);
 	return 0;
@@ -127,7 +131,7 @@ static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs
 
 	flow->ctime = ctime;
 	sysweir_elf_build_id(file, phdrs, count, &flow->build_id);
-	sysweir_cache_add(file_inode(file), flow, NULL);
+	sysweir_cache_flow(file_inode(file), flow);
 	return flow;
 }
 
@@ -149,7 +153,7 @@ static struct sysweir_set *load_set(struct file *file, struct sysweir_extent ext
 
 	set = sysweir_set_parse(section, extent.size, why);
 	if (!IS_ERR(set))
-		sysweir_cache_add(file_inode(file), NULL, set);
+		sysweir_cache_set(file_inode(file), set);
 	return set;
 }
 
@@ -228,6 +232,33 @@ static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int 
 	return 0;
 }
 
+static bool changes_only_with_write_access(const struct file *file)
+{
+	const struct inode *inode = file_inode(file);
+
+	/* The descriptor that memfd_create() returns writes without it. */
+	if (inode->i_sb->s_flags & SB_KERNMOUNT)
+		return false;
+	if (file->f_path.dentry->d_flags & (DCACHE_OP_REVALIDATE | DCACHE_OP_WEAK_REVALIDATE))
+		return false;
+	return (inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV) || shmem_mapping(inode->i_mapping);
+}
+
+static int find_filter(struct linux_binprm *bprm, int elf_class, struct sysweir_extent *extent)
+{
+	bool may_cache = elf_class == ELFCLASS64 && changes_only_with_write_access(bprm->file);
+	struct sysweir_search search = {};
+
+	if (!may_cache || !sysweir_cached_search(file_inode(bprm->file), &search)) {
+		search.found = sysweir_elf_find_filter(bprm->file, bprm->buf, elf_class,
+						       &search.extent);
+		if (may_cache && search.found >= 0)
+			sysweir_cache_search(file_inode(bprm->file), &search);
+	}
+	*extent = search.extent;
+	return search.found;
+}
+
 static int prepare_set(struct linux_binprm *bprm, int elf_class, struct file *interpreter,
 		       const char **why)
 {
@@ -237,7 +268,9 @@ static int prepare_set(struct linux_binprm *bprm, int elf_class, struct file *in
 	struct sysweir_extent extent;
 	int found;
 
-	found = sysweir_elf_find_filter(bprm->file, bprm->buf, elf_class, &extent);
+	found = find_filter(bprm, elf_class, &extent);
+	if (found == -EFBIG)
+		return refuse(why, found, "more sections than the limit");
 	if (found <= 0)
 		return found;
 	if (found > 1)

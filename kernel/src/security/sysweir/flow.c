@@ -15,9 +15,11 @@
 #include "flow.h"
 
 #define BUCKETS_PER_NODE	4
+#define MAX_HASH_TRIES		8
 
-static void *alloc_array(size_t count, size_t size)
+static void *alloc_array(struct sysweir_flow *flow, size_t count, size_t size)
 {
+	flow->footprint += count * size;
 	return kvcalloc(count ?: 1, size, GFP_KERNEL_ACCOUNT);
 }
 
@@ -29,14 +31,27 @@ static const __le64 *row_of(const struct sysweir_flow *flow, __le32 row)
 	return sysflow_row(flow->header, le32_to_cpu(row));
 }
 
+static void reset_hash(struct sysweir_flow *flow)
+{
+	flow->multiplier = get_random_u64() | 1;
+	memset_p((void **)flow->buckets, &flow->nodes[SYSWEIR_NODE_LOST], BIT(64 - flow->shift));
+}
+
+static void hash_node(struct sysweir_flow *flow, struct sysweir_node *node)
+{
+	const struct sysweir_node **bucket = sysweir_bucket(flow, node->site, node->call);
+
+	node->chain = *bucket;
+	*bucket = node;
+}
+
 static struct sysweir_node *add_node(struct sysweir_flow *flow, unsigned long site, u64 call,
 				     const __le64 *next)
 {
-	const struct sysweir_node **bucket = sysweir_bucket(flow, site, call);
 	struct sysweir_node *node = &flow->nodes[flow->node_count++];
 
-	*node = (struct sysweir_node){ .site = site, .call = call, .next = next, .chain = *bucket };
-	*bucket = node;
+	*node = (struct sysweir_node){ .site = site, .call = call, .next = next };
+	hash_node(flow, node);
 	return node;
 }
 
@@ -57,6 +72,8 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 
 		node = add_node(flow, le32_to_cpu(states[i].site), call,
 				row_of(flow, states[i].row));
+		if (call != SYSWEIR_CALL_ANY)
+			__set_bit(min_t(u64, call, XFILTER_NUMBERS), flow->numbers);
 		/* With no bit, another ABI's number never passes the fast path. */
 		if (!sysweir_arch_foreign_nr(call)) {
 			node->word = i / 64;
@@ -67,6 +84,33 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 	for (u32 i = 0; i < le32_to_cpu(header->landing_count); i++)
 		add_node(flow, le32_to_cpu(landings[i].address), SYSWEIR_CALL_LANDING,
 			 row_of(flow, landings[i].row));
+}
+
+/* Return: how many states are not the first of their chain. */
+static u32 rehash(struct sysweir_flow *flow)
+{
+	u32 end = SYSWEIR_NODE_FIRST_STATE + le32_to_cpu(flow->header->state_count);
+	u32 collisions = 0;
+
+	reset_hash(flow);
+	/* Backwards, which puts the states before the nodes that are seldom wanted. */
+	for (u32 i = flow->node_count - 1; i >= SYSWEIR_NODE_FIRST_STATE; i--) {
+		const struct sysweir_node *next;
+
+		hash_node(flow, &flow->nodes[i]);
+		next = flow->nodes[i].chain;
+		collisions += next->chain && next < &flow->nodes[end];
+	}
+	return collisions;
+}
+
+/* Evenly spaced sites fare badly under some multipliers, and well under most. */
+static void spread_nodes(struct sysweir_flow *flow)
+{
+	u32 tolerated = le32_to_cpu(flow->header->state_count) / 8;
+
+	for (int tries = 1; rehash(flow) > tolerated && tries < MAX_HASH_TRIES; tries++)
+		cond_resched();
 }
 
 static void merge_row(const struct sysweir_flow *flow, const struct sysweir_node *into,
@@ -123,18 +167,22 @@ static int build_tables(struct sysweir_flow *flow, const char **why)
 		       le32_to_cpu(flow->header->landing_count);
 	size_t words = sysflow_row_words(flow->header);
 	unsigned int bits = order_base_2(nodes * BUCKETS_PER_NODE);
+	int err;
 
-	flow->multiplier = get_random_u64() | 1;
 	flow->shift = 64 - bits;
-	flow->buckets = alloc_array(BIT(bits), sizeof(*flow->buckets));
-	flow->nodes = alloc_array(nodes, sizeof(*flow->nodes));
-	flow->derived_rows = alloc_array((numbers + 1) * words, sizeof(__le64));
+	flow->buckets = alloc_array(flow, BIT(bits), sizeof(*flow->buckets));
+	flow->nodes = alloc_array(flow, nodes, sizeof(*flow->nodes));
+	flow->derived_rows = alloc_array(flow, (numbers + 1) * words, sizeof(__le64));
 	if (!flow->buckets || !flow->nodes || !flow->derived_rows)
 		return -ENOMEM;
 
 	memset(flow->derived_rows, 0xff, words * sizeof(__le64));
+	reset_hash(flow);
 	add_declared_nodes(flow);
-	return add_number_nodes(flow, why);
+	err = add_number_nodes(flow, why);
+	if (!err)
+		spread_nodes(flow);
+	return err;
 }
 
 /**
@@ -158,6 +206,7 @@ struct sysweir_flow *sysweir_flow_create(struct sysflow_header *header, size_t s
 	}
 	refcount_set(&flow->usage, 1);
 	flow->header = header;
+	flow->footprint = sizeof(*flow) + size;
 
 	err = sysflow_validate(header, size, SYSWEIR_AUDIT_ARCH, why);
 	if (!err && (layers & ~le32_to_cpu(header->layers)))

@@ -20,6 +20,12 @@
 /* The site of the node that stands for a number from an unknown instruction. */
 #define SYSWEIR_SITE_UNKNOWN	BIT(63)
 
+/*
+ * Beside the layers in sysweir_task.flow_layers: the state machine alone decides
+ * an ordinary call, as there is no cfi and the set allows all of its numbers.
+ */
+#define SYSWEIR_FLOW_DECIDES	BIT(31)
+
 /* The kernel rewound the last call, so the thread may make it once more. */
 #define SYSWEIR_CURSOR_RESTART		BIT(0)
 /* A handler sent the thread elsewhere, perhaps to code that it could have called. */
@@ -29,7 +35,7 @@
  * struct sysweir_node - a state of the machine
  * @site: Address relative to the load base.
  * @call: A system call number, or SYSWEIR_CALL_*.
- * @chain: Next node in the same hash bucket.
+ * @chain: Next node in the same hash bucket. SYSWEIR_NODE_LOST ends them all.
  * @next: The row of states that may follow.
  * @word: Which word of a row holds this state's bit.
  * @bit: That bit. Zero for a node that no row can name.
@@ -62,6 +68,8 @@ enum {
  * @layers: SYSWEIR_LAYER_* in force.
  * @log_layers: Those that only log.
  * @usage: One for each task, exec in progress and inode.
+ * @numbers: Those of the states. The last bit stands for all that no table has.
+ * @footprint: The bytes that it has allocated.
  * @header: The policy's bytes, into which the nodes' rows point.
  * @derived_rows: The rows that the policy does not hold.
  * @sfp: The file's .sfp section, if it has one. Owns the header.
@@ -77,6 +85,8 @@ struct sysweir_flow {
 	u32 layers;
 	u32 log_layers;
 	refcount_t usage;
+	DECLARE_BITMAP(numbers, XFILTER_NUMBERS + 1);
+	size_t footprint;
 	struct sysflow_header *header;
 	__le64 *derived_rows;
 	struct sfp sfp;
@@ -91,14 +101,23 @@ sysweir_bucket(const struct sysweir_flow *flow, unsigned long site, u64 call)
 	return &flow->buckets[((site ^ call << 32) * flow->multiplier) >> flow->shift];
 }
 
+/* Return: the node, or else the one at the end of every chain, which no row names. */
 static __always_inline const struct sysweir_node *
-sysweir_find(const struct sysweir_flow *flow, unsigned long site, u64 call)
+sysweir_look_up(const struct sysweir_flow *flow, unsigned long site, u64 call)
 {
 	const struct sysweir_node *node = *sysweir_bucket(flow, site, call);
 
-	while (node && unlikely(node->site != site || node->call != call))
+	while (unlikely(node->site != site || node->call != call) && node->chain)
 		node = node->chain;
 	return node;
+}
+
+static inline const struct sysweir_node *sysweir_find(const struct sysweir_flow *flow,
+						      unsigned long site, u64 call)
+{
+	const struct sysweir_node *node = sysweir_look_up(flow, site, call);
+
+	return node->chain ? node : NULL;
 }
 
 static __always_inline bool sysweir_may_follow(const struct sysweir_node *from,

@@ -107,7 +107,7 @@ static noinline_for_stack void log_violation(const struct violation *v, bool to_
 
 	if (v->nr < 0)
 		name = "none";
-	else if (sysweir_arch_compat_entry())
+	else if (sysweir_is_compat_entry())
 		snprintf(number, sizeof(number), "compat:%d", (int)v->nr);
 	else
 		name = syscall_name(v->nr, number);

@@ -12,6 +12,8 @@
 #include "set.h"
 
 static_assert(NR_syscalls <= XFILTER_NUMBERS);
+/* For sysweir_table_allows(). */
+static_assert(offsetof(struct sysweir_set, allowed) == 0);
 
 static struct sysweir_set *set_alloc(u32 programs)
 {

@@ -33,12 +33,15 @@ static bool mappings_are_appraised(struct file *file)
  */
 bool sysweir_mapping_was_verified(struct file *file)
 {
-	struct inode *inode = file_inode(file);
+	struct inode *inode = file_inode(file), *real = d_real_inode(file_dentry(file));
 	struct ima_iint_cache *iint;
 
+	/* A FUSE server may show IMA other bytes than a page fault, also through an overlay. */
+	if (real->i_sb->s_iflags & SB_I_IMA_UNVERIFIABLE_SIGNATURE)
+		return false;
 	/* IMA keeps its answer up to date only under its policy, and when writers close. */
 	if (!S_ISREG(inode->i_mode) || !mappings_are_appraised(file) ||
-	    inode_is_open_for_write(inode))
+	    inode_is_open_for_write(inode) || inode_is_open_for_write(real))
 		return false;
 	iint = ima_iint_find(inode);
 	if (!iint)

@@ -15,6 +15,24 @@
 #include "flow.h"
 #include "set.h"
 
+static bool flow_decides(const struct sysweir_flow *flow, const struct sysweir_set *set)
+{
+	if (flow->layers & SYSWEIR_LAYER_CFI)
+		return false;
+	return !set || (!test_bit(XFILTER_NUMBERS, flow->numbers) &&
+			bitmap_subset(flow->numbers, set->allowed, XFILTER_NUMBERS));
+}
+
+/* After every change of the flow policy or of the set. */
+static void update_layers(struct sysweir_task *task)
+{
+	u32 layers = task->flow ? task->flow->layers : 0;
+
+	if (layers && flow_decides(task->flow, task->set))
+		layers |= SYSWEIR_FLOW_DECIDES;
+	WRITE_ONCE(task->flow_layers, layers);
+}
+
 /* Confine the current thread, or with NULL release it. Takes over the reference. */
 void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 {
@@ -24,7 +42,7 @@ void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 
 	sysweir_cfi_put(no_free_ptr(task->cfi));
 	task->flow = flow;
-	WRITE_ONCE(task->flow_layers, flow ? flow->layers : 0);
+	update_layers(task);
 	sysweir_flow_put(old);
 	if (!flow)
 		return;
@@ -44,6 +62,7 @@ void sysweir_task_install_set(struct sysweir_set *set, bool mitigate)
 	struct sysweir_set *old = task->set;
 
 	WRITE_ONCE(task->set, set);
+	update_layers(task);
 	if (!old)
 		task->last_call = -1;
 	sysweir_set_put(old);
@@ -59,11 +78,15 @@ void sysweir_task_dup(struct task_struct *child)
 	sysweir_set_get(child->sysweir.set);
 }
 
+/*
+ * At exit, since freeing may sleep and the last reference to a task may go in
+ * any context. free_task() finds something left only after a fork has failed.
+ */
 void sysweir_task_release(struct task_struct *task)
 {
-	sysweir_flow_put(task->sysweir.flow);
-	sysweir_cfi_put(task->sysweir.cfi);
-	sysweir_set_put(task->sysweir.set);
+	sysweir_flow_put(no_free_ptr(task->sysweir.flow));
+	sysweir_cfi_put(no_free_ptr(task->sysweir.cfi));
+	sysweir_set_put(xchg(&task->sysweir.set, NULL));
 }
 
 void sysweir_task_status(struct seq_file *m, struct task_struct *task)

@@ -79,7 +79,8 @@ static bool is_exempt(struct sysweir_task *task, unsigned long ip, u32 nr)
 	return sysweir_is_kernels_call(ip, nr);
 }
 
-static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
+/* For a call that the table does not let through. */
+bool __sysweir_set_allows(struct pt_regs *regs, u32 nr)
 {
 	struct sysweir_task *task = &current->sysweir;
 	unsigned long ip = sysweir_call_address(regs);
@@ -116,15 +117,4 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 		syscall_set_return_value(current, regs, -ENOSYS, 0);
 		return false;
 	}
-}
-
-bool __sysweir_set_allows(struct pt_regs *regs, u32 nr)
-{
-	struct sysweir_task *task = &current->sysweir;
-
-	if (unlikely(nr >= XFILTER_NUMBERS || sysweir_arch_compat_entry() ||
-		     !test_bit(array_index_nospec(nr, XFILTER_NUMBERS), task->set->allowed)))
-		return judge_slowly(regs, nr);
-	task->last_call = nr;
-	return true;
 }

@@ -83,6 +83,44 @@ TEST_F(file, cached_filter_does_not_outlive_a_write)
 	}
 }
 
+TEST_F(file, cached_search_does_not_hide_a_new_filter)
+{
+	int memory = memfd_create("p", 0);
+	char path[32];
+
+	save("p", NO_FILTER);
+	EXPECT_REPORT("- -", "spawn:p spawn:p");
+	save("p", filter(variant->type, "a", ERRNO));
+	EXPECT_REPORT("a", "spawn:p");
+
+	/* This descriptor writes without the inode's knowing. */
+	sprintf(path, "/proc/self/fd/%d", memory);
+	ASSERT_EQ(symlink(path, "m"), 0);
+	write_with_tail(memory, tail_with(NO_FILTER));
+	EXPECT_REPORT("- -", "spawn:m spawn:m");
+	write_with_tail(memory, tail_with(filter(variant->type, "a", ERRNO)));
+	EXPECT_REPORT("a", "spawn:m");
+}
+
+TEST_F(file, too_many_sections_fail_the_exec)
+{
+	struct tail tail = tail_with(NO_FILTER);
+	Elf64_Half count = 0;
+	int fd;
+
+	tail.null.sh_size = UINT32_MAX;
+	save_with_tail("p", tail);
+	fd = open("p", O_WRONLY);
+	ASSERT_EQ(pwrite(fd, &count, sizeof(count), offsetof(Elf64_Ehdr, e_shnum)), sizeof(count));
+	close(fd);
+	/* A count that only a header claims is nonsense, which a stock kernel ignores. */
+	EXPECT_REPORT("none", "exec:p layers");
+
+	ASSERT_EQ(truncate("p", 1L << 38), 0);
+	EXPECT_REPORT("EFBIG none", "exec:p layers");
+	EXPECT_LINE(last_outcome, "more sections than the limit");
+}
+
 #define EXPECT_REFUSED(error, reason, change)				\
 	do {								\
 		struct tail t = tail_with(filter(variant->type, "a", ERRNO)); \

@@ -46,11 +46,10 @@ static inline struct tail tail_with(struct section section)
 	};
 }
 
-/* An existing file keeps its inode, so that a stale filter in it would show. */
-static inline void save_with_tail(const char *name, struct tail tail)
+static inline void write_with_tail(int to, struct tail tail)
 {
-	int from = open("/proc/self/exe", O_RDONLY), to = open(name, O_RDWR | O_CREAT, 0755);
-	ssize_t size = sendfile(to, from, NULL, 1 << 30);
+	int from = open("/proc/self/exe", O_RDONLY);
+	ssize_t size = lseek(to, 0, SEEK_SET) ?: sendfile(to, from, NULL, 1 << 30);
 	Elf64_Ehdr header;
 
 	if (size <= 0 || pread(to, &header, sizeof(header), 0) != sizeof(header))
@@ -65,6 +64,14 @@ static inline void save_with_tail(const char *name, struct tail tail)
 	    pwrite(to, &header, sizeof(header), 0) != sizeof(header))
 		abort();
 	close(from);
+}
+
+/* An existing file keeps its inode, so that a stale filter in it would show. */
+static inline void save_with_tail(const char *name, struct tail tail)
+{
+	int to = open(name, O_RDWR | O_CREAT, 0755);
+
+	write_with_tail(to, tail);
 	close(to);
 }
 

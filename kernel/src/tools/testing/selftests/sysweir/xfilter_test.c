@@ -158,6 +158,39 @@ TEST(beside_origin_and_flow)
 	EXPECT_KILLED(confined(policy, BOTH, wrong_order), 0, "layer=flow");
 }
 
+static void forbid_then_step(void)
+{
+	struct bitmap bitmap = bitmap_without("a");
+
+	call_b(__NR_prctl, PR_SET_XFILTER, (long)&bitmap, sizeof(bitmap), ERRNO);
+	step('a');
+}
+
+TEST(binds_a_thread_that_already_has_flow)
+{
+	struct policy policy = {};
+	struct outcome outcome;
+
+	then(&policy, then(&policy, START, call_b_site, __NR_prctl), call_a_site, number_of('a'));
+	outcome = confined(policy, BOTH, forbid_then_step);
+	EXPECT_STATUS(0, outcome);
+	EXPECT_EQ(0, outcome.progress);
+}
+
+static void call_outside_the_table(void)
+{
+	CALL(call_a, XFILTER_NUMBERS);
+}
+
+TEST(flow_does_not_vouch_for_a_number_outside_the_table)
+{
+	struct policy policy = {};
+
+	then(&policy, START, call_a_site, XFILTER_NUMBERS);
+	forbid("", KILL);
+	EXPECT_KILLED(confined(policy, BOTH, call_outside_the_table), 0, "layer=set");
+}
+
 TEST(status_names_the_layers)
 {
 	struct policy policy = { .log_layers = BOTH };

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+//
+// calls [FILTER]: the cost of one getppid, averaged over SITES instructions.
+
+#include "bench.h"
+
+#ifndef SITES
+#define SITES 1
+#endif
+#define TEXT(value) #value
+#define REPEATED(count, code) ".rept " TEXT(count) "\n" code "\n.endr"
+
+enum { ROUNDS = 10, TURNS = SITES < 1000 ? 1000 / SITES : 1 };
+
+static inline void call_from_each_site(void) {
+#ifdef __x86_64__
+  __asm__ volatile(REPEATED(SITES, "mov %0, %%eax; syscall")::"i"(SYS_getppid)
+                   : "rax", "rcx", "r11");
+#else
+  __asm__ volatile(REPEATED(SITES, "mov x8, %0; svc 0")::"i"(SYS_getppid)
+                   : "x0", "x8");
+#endif
+}
+
+int main(int argc, char **argv) {
+  static struct filter filter;
+  if (argc > 1) {
+    read_filter(argv[1], &filter);
+    install_filter(&filter);
+  }
+
+  // The best round is one that no timer tick fell into.
+  uint64_t best = UINT64_MAX;
+  for (int round = 0; round < ROUNDS; round++) {
+    uint64_t start = now();
+#pragma nounroll
+    for (int turn = 0; turn < TURNS; turn++)
+      call_from_each_site();
+    uint64_t spent = now() - start;
+    best = spent < best ? spent : best;
+  }
+  printf("%.2f\n", (double)best / (TURNS * SITES));
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+//
+// visits LOG PROGRAM [ARG...]: traces it and all that it starts. For each call
+// LOG gets the program's path, the site from its load base, and the number.
+
+#include "bench.h"
+#include <limits.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+
+// After the other, whose macros it redefines.
+#include <linux/ptrace.h>
+
+#ifdef __x86_64__
+enum { SYSCALL_SIZE = 2 };
+#else
+enum { SYSCALL_SIZE = 4 };
+#endif
+enum { MOST_PIDS = 1 << 15, SYSCALL_STOP = SIGTRAP | 0x80 };
+
+static struct program {
+  char *path;
+  unsigned long base;
+} programs[MOST_PIDS];
+
+static struct program program_of(pid_t pid) {
+  char name[64], path[PATH_MAX] = {0}, first[32] = {0};
+  snprintf(name, sizeof(name), "/proc/%d/exe", pid);
+  CHECK(readlink(name, path, sizeof(path) - 1) > 0);
+  snprintf(name, sizeof(name), "/proc/%d/maps", pid);
+  FILE *maps = fopen(name, "r");
+  CHECK(maps);
+  // A static PIE lies among its own mappings.
+  char line[PATH_MAX + 128];
+  while (!*first && fgets(line, sizeof(line), maps))
+    if (strstr(line, path))
+      memcpy(first, line, sizeof(first) - 1);
+  fclose(maps);
+  return (struct program){strdup(path), strtoul(first, NULL, 16)};
+}
+
+static void record(FILE *log, pid_t pid) {
+  struct ptrace_syscall_info call;
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof(call), &call) < 0 ||
+      call.op != PTRACE_SYSCALL_INFO_ENTRY)
+    return;
+  struct program *program = &programs[pid];
+  if (!program->path)
+    *program = program_of(pid);
+  fprintf(log, "%s %llu %llu\n", program->path,
+          call.instruction_pointer - SYSCALL_SIZE - program->base,
+          call.entry.nr);
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc > 2);
+  FILE *log = fopen(argv[1], "we");
+  pid_t first = fork();
+  if (first == 0) {
+    raise(SIGSTOP);
+    execv(argv[2], argv + 2);
+    err(1, "%s", argv[2]);
+  }
+  CHECK(log && waitpid(first, NULL, WUNTRACED) == first);
+  CHECK(ptrace(PTRACE_SEIZE, first, 0,
+               PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK |
+                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0);
+  CHECK(kill(first, SIGCONT) == 0);
+
+  for (;;) {
+    int status = 0;
+    pid_t pid = waitpid(-1, &status, __WALL);
+    CHECK(pid > 0 && pid < MOST_PIDS);
+    int event = status >> 16, signal = WSTOPSIG(status);
+    if (!WIFSTOPPED(status) && pid == first)
+      return fclose(log) || status;
+    if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXEC) {
+      free(programs[pid].path);
+      programs[pid].path = NULL;
+    } else if (signal == SYSCALL_STOP) {
+      record(log, pid);
+    }
+    ptrace(PTRACE_SYSCALL, pid, 0,
+           event || signal == SYSCALL_STOP ? 0 : signal);
+  }
+}

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Build the fuzzers of the kernel's parsers.
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+make -C "$top/kernel/src/tools/testing/sysweir" -j"$jobs" CC="$llvm/bin/clang" O="$build/obj/fuzz"

@@ -1,0 +1,25 @@
+"""The benchmarks read policies for themselves, and must agree with sysembed."""
+
+from statistics import fmean
+
+import pytest
+
+from support.tools import TOP, app_root, cc, inspect, run_in_guest
+from sysweir_bench import sysflow
+
+
+def test_states_agree_with_inspect(arch):
+    program = app_root(arch, "flow") / "prefix/bin/busybox"
+    states, policy = sysflow.read_states(sysflow.section_of(program)), inspect(program)
+    assert len({state.number for state in states}) == len(policy["syscalls"])
+    assert len({state.site for state in states}) == policy["sites"]
+    mean = fmean(len(state.following) for state in states)
+    assert mean == pytest.approx(policy["mean_next"], abs=0.06)
+
+
+def test_flow_alone_is_a_policy_that_the_kernel_takes(arch, tmp_path):
+    program = tmp_path / "calls"
+    cc(arch, "-O2", TOP / "bench/programs/calls.c", "-o", program)
+    sysflow.keep_only_flow(program)
+    assert inspect(program)["layers"] == ["flow"]
+    assert float(run_in_guest("--count-instructions", program).stdout) > 100
