@@ -130,7 +130,7 @@ SmallVector<uint32_t, 2>
 Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
   const Choices *Set = Found.atSite(F, Passed, Number);
   if (!StartsThreads && Set && Set->Constants.size() == 1 &&
-      mayBe(Set, "futex") && musl::waitsOnlyForThreads(Map, F.Entry))
+      mayBe(Set, "futex") && musl::waitsOnlyForThreads(Map, F))
     return {};
   if (mayBe(Set, "rt_sigaction")) {
     InstallsHandlers = true;

@@ -70,17 +70,20 @@ inline bool callsEachOfAnArray(const CodeMap &Map, uint64_t Entry) {
   return Map.hasSymbol(Entry, {"__libc_start_init", "__libc_exit_fini"});
 }
 
+inline bool callsDirectly(const CodeMap &Map, const Function &F,
+                          llvm::StringRef Name) {
+  return llvm::any_of(F.Blocks, [&](const Block &B) {
+    return B.Callee && Map.hasSymbol(B.Callee->Entry, {Name});
+  });
+}
+
 /// libc's own malloc or calloc, and not a program's that replaces it.
 inline bool returnsFreshMemory(const CodeMap &Map, const Function &F) {
   if (Map.hasSymbol(F.Entry, {"malloc"}))
     return Map.hasSymbol(F.Entry, {"default_malloc"});
-  auto Calls = [&](llvm::StringRef Name) {
-    return llvm::any_of(F.Blocks, [&](const Block &B) {
-      return B.Callee && Map.hasSymbol(B.Callee->Entry, {Name});
-    });
-  };
-  return Map.hasSymbol(F.Entry, {"calloc"}) && Calls("default_malloc") &&
-         Calls("__malloc_allzerop");
+  return Map.hasSymbol(F.Entry, {"calloc"}) &&
+         callsDirectly(Map, F, "default_malloc") &&
+         callsDirectly(Map, F, "__malloc_allzerop");
 }
 
 /// Neither keeps its argument, nor reads it but to move it. It may be returned.
@@ -115,9 +118,11 @@ inline bool startsThreads(const CodeMap &Map, uint64_t Entry) {
 }
 
 /// Its futex calls are for a lock of libc's that another thread holds or wants.
-inline bool waitsOnlyForThreads(const CodeMap &Map, uint64_t Entry) {
-  return Map.hasSymbol(Entry, {"__sysweir_lock", "__sysweir_unlock",
-                               "__sysweir_lockfile", "__sysweir_unlockfile"});
+inline bool waitsOnlyForThreads(const CodeMap &Map, const Function &F) {
+  if (Map.hasSymbol(F.Entry, {"locking_getc", "locking_putc"}))
+    return callsDirectly(Map, F, "__sysweir_lockfile");
+  return Map.hasSymbol(F.Entry, {"__sysweir_lock", "__sysweir_unlock",
+                                 "__sysweir_lockfile", "__sysweir_unlockfile"});
 }
 
 inline bool answersFromTable(const CodeMap &Map, uint64_t Entry) {

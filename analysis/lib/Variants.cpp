@@ -11,8 +11,8 @@ using namespace llvm;
 
 namespace sysweir {
 
-static constexpr unsigned LongestChain = 4;
-static constexpr size_t LargestCallee = 160, MostArguments = 128;
+static constexpr unsigned LongestChain = 8;
+static constexpr size_t LargestCallee = 1000, MostArguments = 1024;
 /// Bounds the time of one link.
 static constexpr uint64_t MostBlocks = 4 << 20;
 

@@ -102,7 +102,7 @@ def _installing(bench: Workbench) -> Table:
             )
             theirs[f"{app}'s set, seccomp {shape}"] = shell("./install", name)
     costs = bench.measure(theirs, baseline=True) | bench.measure(ours)
-    rows = {row: cost for row, cost in sorted(costs.items(), reverse=True)}
+    rows = dict(sorted(costs.items(), reverse=True))
     return Table("Instructions to install a manual filter", ["in all"], rows, decimals=0)
 
 

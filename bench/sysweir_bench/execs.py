@@ -27,7 +27,7 @@ def measure(bench: Workbench) -> Results:
     if bench.arch == "aarch64":
         ours["origin, flow and cfi"] = bench.add(bench.app("busybox", "cfi"), "cfi/busybox")
 
-    costs = {}
+    costs: dict[str, list[float]] = {}
     for programs in (theirs, ours):
         commands = {
             row: shell("./spawn", _ROUNDS, path.relative_to(bench.files), "true")

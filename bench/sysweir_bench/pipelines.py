@@ -7,7 +7,7 @@ from .results import Goal, Results, Table, percent_more
 from .workbench import SYSEMBED, TOP, Workbench, call, shell, syscalls_of
 
 _PIPELINES = {
-    "word frequencies": "cat ../text | tr -cs A-Za-z '\\n' | tr A-Z a-z | sort | uniq -c | sort -rn",
+    "word counts": "cat ../text | tr -cs A-Za-z '\\n' | tr A-Z a-z | sort | uniq -c | sort -rn",
     "sorted lines": "cat ../text | cut -c1-40 | sort | uniq | tac | sha256sum",
     "short commands": "for n in $(seq 20); do seq $n | cat | head -n 3 | wc -l; done",
 }

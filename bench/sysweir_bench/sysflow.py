@@ -10,6 +10,8 @@ from .workbench import BenchError
 
 _PT_NULL, _PT_SYSWEIR_FLOW, _LAYER_FLOW = 0, 0x65535701, 2
 _HEADER_SIZE, _LAYERS_OFFSET = 64, 28
+#: Of a site that takes its number at run time.
+ANY_NUMBER = -1
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,12 @@ def keep_only_flow(program: Path) -> None:
 def read_states(section: bytes) -> list[State]:
     layers, _, count, landings = struct.unpack_from("<4I", section, _LAYERS_OFFSET)
     records = list(struct.iter_unpack("<4I", section[_HEADER_SIZE:][: 16 * count]))
-    if any(takes_any_number for _, _, takes_any_number, _ in records):
-        raise BenchError("a site takes any number, so there is no set to compare with")
+    numbers = [ANY_NUMBER if is_any else number for _, number, is_any, _ in records]
     rows, width = section[_HEADER_SIZE + 16 * count + 8 * landings :], (count + 63) // 64 * 8
 
     def following(row: int) -> frozenset[int]:
         bits = int.from_bytes(rows[row * width :][:width], "little") if layers & _LAYER_FLOW else -1
-        return frozenset(record[1] for state, record in enumerate(records) if bits >> state & 1)
+        return frozenset(number for state, number in enumerate(numbers) if bits >> state & 1)
 
     by_row = {row: following(row) for row in {record[3] for record in records}}
-    return [State(site, number, by_row[row]) for site, number, _, row in records]
+    return [State(r[0], number, by_row[r[3]]) for r, number in zip(records, numbers, strict=True)]

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 
 from .results import Goal, Results, Table
-from .sysflow import State, read_states, section_of
-from .workbench import BUILD, IN_GUEST, TOP, Workbench, call, shell
+from .sysflow import ANY_NUMBER, State, read_states, section_of
+from .workbench import BUILD, IN_GUEST, TOP, BenchError, Workbench, call, shell
 
 _WORKLOADS = TOP / "tests/apps/workloads"
 #: The program that stands for each application, or none for all of coreutils', and its work.
@@ -42,10 +42,8 @@ def _trace(bench: Workbench, app: str, script: Path) -> dict[str, Visits]:
     log = bench.directory / "traces" / app
     log.parent.mkdir(exist_ok=True)
     traced = shell(f"{IN_GUEST}/visits", "/dev/shm/log", "/bin/sh", "-eu", script)
-    bench.boot(
-        f"mkdir ../work; cd ../work; PATH={shell(own)}:$PATH {traced}; {shell('cp', '../log', log)}",
-        *("--rw", log.parent),
-    )
+    work = f"mkdir ../work; cd ../work; PATH={shell(own)}:$PATH {traced}"
+    bench.boot(f"{work}; {shell('cp', '../log', log)}", "--rw", log.parent)
     visits: dict[str, Visits] = defaultdict(Counter)
     for line, count in Counter(log.read_text().splitlines()).items():
         path, site, number = line.rsplit(maxsplit=2)
@@ -55,6 +53,10 @@ def _trace(bench: Workbench, app: str, script: Path) -> dict[str, Visits]:
 
 def _size(states: list[State]) -> int:
     return len({state.number for state in states})
+
+
+def _open_sites(states: list[State]) -> int:
+    return sum(state.number == ANY_NUMBER for state in states)
 
 
 def _cuts(states: list[State]) -> list[float]:
@@ -83,10 +85,12 @@ def measure(bench: Workbench) -> Results:
         figures, weighted, looser_figures = [], [], []
         for program in _programs(bench, name):
             states = read_states(section_of(program))
+            if _open_sites(states):
+                raise BenchError(f"{program} may make any call, so it has no set to compare with")
             looser = read_states(call(BUILD / "obj/host/bench/sysweir-without-facts", program))
             by_name, by_state = _cuts(states)
             figures.append([by_state, by_name, _size(states), len({s.site for s in states})])
-            looser_figures.append([*reversed(_cuts(looser)), _size(looser)])
+            looser_figures.append([*reversed(_cuts(looser)), _size(looser), _open_sites(looser)])
             if str(program) in visits:
                 weighted.append(_weighted_cut(states, visits[str(program)]))
         by_state, by_name, *sizes = _column_means(figures)
@@ -104,7 +108,9 @@ def measure(bench: Workbench) -> Results:
                 with_facts,
             ),
             "without-facts": Table(
-                "The same without the compiler's facts", [*cuts, "calls"], without_facts
+                "The same without the compiler's facts",
+                [*cuts, "calls", "sites that take any number, each counted as one call"],
+                without_facts,
             ),
         },
         [

@@ -92,19 +92,9 @@ class Workbench:
             options += ("--kernel", BUILD / "lib/sysweir" / self.arch / "kernel-baseline")
         file, log = self.directory / "guest.sh", self.directory / "kernel.log"
         file.write_text(f"{shell('cp', '-a', self.files, IN_GUEST)}\ncd {IN_GUEST}\n{script}\n")
-        output = call(
-            *(BUILD / "bin/sysweir-run", "--arch", self.arch, "--memory", "2G", "--log", log),
-            *(
-                "--timeout",
-                900,
-                "--append",
-                "norandmaps print-fatal-signals=1",
-                *options,
-                "/bin/sh",
-                "-eu",
-                file,
-            ),
-        )
+        options += ("--arch", self.arch, "--memory", "2G", "--log", log, "--timeout", 900)
+        options += ("--append", "norandmaps print-fatal-signals=1")
+        output = call(BUILD / "bin/sysweir-run", *options, "/bin/sh", "-eu", file)
         if "sysweir: violation" in log.read_text(errors="replace"):
             raise BenchError(f"a benchmark violated its policy: see {log}")
         return output.decode(errors="replace")

@@ -42,6 +42,7 @@ PRELUDE = r"""
 
 typedef long function(long);
 struct box { long padding; function *target, *other; };
+union overlay { struct box box; function *words[3]; };
 
 static _Thread_local unsigned dice;
 static _Thread_local int budget, handling;
@@ -157,15 +158,14 @@ class Generator:
 
     def field(self, *_):
         first, second = self.name(), self.name()
-        return self.random.choice(
-            (
-                f"{{ struct box b = {{x, {first}}}; put(&b.other, {second}); open_box(&b, x); }}",
-                f"{{ struct box b[] = {{{{0, 0, {first}}}, {{0, 0, {second}}}}}; open_box(b + roll(2), x); }}",
-                f"{{ struct box b = {{x, {first}, {second}}}; (&b.target)[roll(2)](x); }}",
-                f"{{ struct box *b = malloc(sizeof(*b)); put(&b->other, {first}); open_box(b, x); free(b); }}",
-                f"{{ function *row[4] = {{[3] = {first}}}; open_box((struct box *)(row + 1), x); }}",
-            )
+        statements = (
+            f"struct box b = {{x, {first}}}; put(&b.other, {second}); open_box(&b, x);",
+            f"struct box b[] = {{0, 0, {first}, 0, 0, {second}}}; open_box(b + roll(2), x);",
+            f"union overlay b = {{x, {first}, {second}}}; b.words[1 + roll(2)](x);",
+            f"struct box *b = malloc(24); put(&b->other, {first}); open_box(b, x); free(b);",
+            f"union overlay b; put(b.words + 2, {first}); open_box(&b.box, x);",
         )
+        return f"{{ {self.random.choice(statements)} }}"
 
     def constant(self):
         return f"{self.random.choice(EDGES):#x}UL"

@@ -2,6 +2,7 @@
 /*
  * Manual xfilters, and how the set layer sits beside everything else.
  */
+#include <assert.h>
 #include <elf.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
@@ -162,7 +163,9 @@ static void forbid_then_step(void)
 {
 	struct bitmap bitmap = bitmap_without("a");
 
-	call_b(__NR_prctl, PR_SET_XFILTER, (long)&bitmap, sizeof(bitmap), ERRNO);
+	/* A site leaves its last argument in the next register too, where it is a flag. */
+	static_assert(LOG == SYSFILTER_FLAG_SPEC_ALLOW, "the flags must be valid");
+	call_b(__NR_prctl, PR_SET_XFILTER, (long)&bitmap, sizeof(bitmap), LOG);
 	step('a');
 }
 
@@ -174,7 +177,7 @@ TEST(binds_a_thread_that_already_has_flow)
 	then(&policy, then(&policy, START, call_b_site, __NR_prctl), call_a_site, number_of('a'));
 	outcome = confined(policy, BOTH, forbid_then_step);
 	EXPECT_STATUS(0, outcome);
-	EXPECT_EQ(0, outcome.progress);
+	EXPECT_LINE(outcome, "layer=set action=log");
 }
 
 static void call_outside_the_table(void)
