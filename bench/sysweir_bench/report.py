@@ -48,7 +48,7 @@ def _table_text(by_arch: dict[str, Table]) -> str:
 
 def _goals_text(measured: Measured) -> str:
     goals: dict[str, dict[str, Goal]] = {}
-    for arch, results in measured.items():
+    for arch, results in sorted(measured.items(), key=lambda item: -len(item[1].goals)):
         for goal in results.goals:
             goals.setdefault(goal.what, {})[arch] = goal
     rows = []

@@ -42,7 +42,9 @@ def _medians(bench: Workbench, commands: dict[str, str], *, baseline: bool) -> d
         name: command if name == "SQLite" else repeated(_RUNS, command)
         for name, command in commands.items()
     }
-    return {name: median(each) for name, each in bench.measure(runs, baseline=baseline).items()}
+    # The AArch64 guest's clock starts in 1970, in whose first second nginx crashes.
+    costs = bench.measure(runs, baseline=baseline, setup="sleep 1")
+    return {name: median(each) for name, each in costs.items()}
 
 
 def measure(bench: Workbench) -> Results:

@@ -15,6 +15,7 @@ from support.tools import TOP, cc, symbol_address
 pytestmark = pytest.mark.only("aarch64")
 
 SVC, RET = 0xD4000001, 0xD65F03C0
+BR, REGISTER_FIELD, NO_STATE = 0xD61F0000, 0x3E0, 0xFFFFFFFF
 PATCH_LENGTH = 3
 # An inline site, one behind syscall(), and a cancellation point.
 UMASK, SETGID, CLOSE = CALLS = (166, 144, 57)
@@ -162,9 +163,18 @@ def random_fault(target, dice):
     return kind, (index, "pc", step.pc + 4)
 
 
+def runs_into_a_computed_jump(sfp, address):
+    """Or into a return, with x28 untouched. Either may lead back to where the fault was."""
+    while sfp.instruction_at(address) & ~REGISTER_FIELD not in (RET & ~REGISTER_FIELD, BR):
+        if sfp.state_at(address + 4) != sfp.state_at(address) or sfp.state_at(address) == NO_STATE:
+            return False
+        address += 4
+    return True
+
+
 def stays_in_its_state(sfp, source, target):
-    """The two share a state or lead into one, or the target is a return, which may lead back."""
-    return sfp.instruction_at(target) == RET or any(
+    """The two share a state or lead into one, or a register chooses where the target leads."""
+    return runs_into_a_computed_jump(sfp, target) or any(
         sfp.state_at(source + step) == sfp.state_at(target + step) for step in (0, 4)
     )
 

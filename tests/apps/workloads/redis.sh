@@ -23,7 +23,8 @@ redis-cli -p 7001 replicaof 127.0.0.1 7000
 await 7001 master_link_status:up
 redis-cli -p 7001 llen mylist
 redis-cli -p 7001 flushall async
-redis-cli -p 7001 shutdown nosave
+# Forced, since it would refuse while it still writes its first log.
+redis-cli -p 7001 shutdown nosave force
 redis-cli -p 7000 shutdown
 wait
 

@@ -57,10 +57,12 @@
 #define PTR_ERR(p)	((long)(p))
 #define IS_ERR(p)	((unsigned long)(p) >= -4095UL)
 
-#define kmalloc(size, flags)		malloc(size)
-#define kzalloc(size, flags)		calloc(1, size)
-#define kmalloc_array(n, size, flags)	calloc(n, size)
-#define kvcalloc(n, size, flags)	calloc(n, size)
+#define GFP_KERNEL			0
+#define GFP_KERNEL_ACCOUNT		0
+#define kmalloc(size, flags)		((void)(flags), malloc(size))
+#define kvcalloc(n, size, flags)	((void)(flags), calloc(n, size))
+#define kzalloc(size, flags)		kvcalloc(1, size, flags)
+#define kmalloc_array			kvcalloc
 #define kfree(p)			free((void *)(p))
 #define kvfree(p)			free((void *)(p))
 
@@ -111,10 +113,10 @@ struct timespec64 {
 #define file_inode(file)		(file)
 #define get_file(file)			(file)
 #define i_size_read(file)		((file)->size)
-#define fatal_signal_pending(task)	false
-#define mmap_read_lock_killable(mm)	true
-#define mmap_read_unlock(mm)		abort()
-#define vma_lookup(mm, address)		NULL
+#define fatal_signal_pending(...)	false
+#define mmap_read_lock_killable(...)	true
+#define mmap_read_unlock(...)		abort()
+#define vma_lookup(...)			NULL
 
 struct file {
 	const u8 *bytes;
