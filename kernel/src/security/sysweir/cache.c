@@ -31,23 +31,34 @@ struct sysweir_cache {
 
 struct sysweir_flow *sysweir_cached_flow(struct inode *inode)
 {
-	guard(spinlock)(&inode->i_lock);
-	return inode->i_sysweir ? sysweir_flow_get(inode->i_sysweir->flow) : NULL;
+	struct sysweir_flow *flow;
+
+	spin_lock(&inode->i_lock);
+	flow = inode->i_sysweir ? sysweir_flow_get(inode->i_sysweir->flow) : NULL;
+	spin_unlock(&inode->i_lock);
+	return flow;
 }
 
 struct sysweir_set *sysweir_cached_set(struct inode *inode)
 {
-	guard(spinlock)(&inode->i_lock);
-	return inode->i_sysweir ? sysweir_set_get(inode->i_sysweir->set) : NULL;
+	struct sysweir_set *set;
+
+	spin_lock(&inode->i_lock);
+	set = inode->i_sysweir ? sysweir_set_get(inode->i_sysweir->set) : NULL;
+	spin_unlock(&inode->i_lock);
+	return set;
 }
 
 bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search)
 {
-	guard(spinlock)(&inode->i_lock);
-	if (!inode->i_sysweir || !inode->i_sysweir->has_search)
-		return false;
-	*search = inode->i_sysweir->search;
-	return true;
+	bool is_known;
+
+	spin_lock(&inode->i_lock);
+	is_known = inode->i_sysweir && inode->i_sysweir->has_search;
+	if (is_known)
+		*search = inode->i_sysweir->search;
+	spin_unlock(&inode->i_lock);
+	return is_known;
 }
 
 static bool fits_budget(size_t bytes)
@@ -138,11 +149,12 @@ void sysweir_cache_search(struct inode *inode, const struct sysweir_search *sear
 {
 	if (!make_cache(inode))
 		return;
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	if (inode->i_sysweir) {
 		inode->i_sysweir->search = *search;
 		inode->i_sysweir->has_search = true;
 	}
+	spin_unlock(&inode->i_lock);
 }
 
 void __sysweir_inode_forget(struct inode *inode)

@@ -125,7 +125,8 @@ static noinline_for_stack void log_violation(const struct violation *v, bool to_
 /* Threads may violate at once. Only the first speaks for the process. */
 static bool first_to_kill(void)
 {
-	struct sighand_struct *sighand = current->sighand;
+	/* Only the task itself changes it. */
+	struct sighand_struct *sighand = unrcu_pointer(current->sighand);
 	struct sigaction *action = &sighand->action[SIGSYS - 1].sa;
 	bool first;
 
