@@ -60,11 +60,11 @@ def _open_sites(states: list[State]) -> int:
 
 
 def _cuts(states: list[State]) -> list[float]:
-    """By `transitions`, and by `mean_next`."""
+    """By `mean_next`, and by `transitions`."""
     by_name: dict[int, set[int]] = defaultdict(set)
     for state in states:
         by_name[state.number] |= state.following
-    means = fmean(map(len, by_name.values())), fmean(len(state.following) for state in states)
+    means = fmean(len(state.following) for state in states), fmean(map(len, by_name.values()))
     return [100 * (1 - mean / _size(states)) for mean in means]
 
 
@@ -88,9 +88,8 @@ def measure(bench: Workbench) -> Results:
             if _open_sites(states):
                 raise BenchError(f"{program} may make any call, so it has no set to compare with")
             looser = read_states(call(BUILD / "obj/host/bench/sysweir-without-facts", program))
-            by_name, by_state = _cuts(states)
-            figures.append([by_state, by_name, _size(states), len({s.site for s in states})])
-            looser_figures.append([*reversed(_cuts(looser)), _size(looser), _open_sites(looser)])
+            figures.append([*_cuts(states), _size(states), len({s.site for s in states})])
+            looser_figures.append([*_cuts(looser), _size(looser), _open_sites(looser)])
             if str(program) in visits:
                 weighted.append(_weighted_cut(states, visits[str(program)]))
         by_state, by_name, *sizes = _column_means(figures)
