@@ -20,7 +20,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDEXPANSION:
 .SUFFIXES:
 .PHONY: all help sysembed demo image install install-sysembed deb kernel-patches kselftest
-.PHONY: bench test test-apps test-configs test-debian test-fuzz test-random test-seccomp lint clean FORCE
+.PHONY: bench test test-apps test-configs test-debian test-fuzz test-random test-seccomp test-stress lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
@@ -38,13 +38,14 @@ help:
 	@echo 'make deb          Debian packages, in build/deb'
 	@echo 'make kernel-patches   a series for git am, in build/kernel-patches'
 	@echo 'make kselftest    boot the kernel and run its selftests'
-	@echo 'make test         all but the six below'
+	@echo 'make test         all but the seven below'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
 	@echo 'make test-configs the kernel without Sysweir, IMA, audit or seccomp; and sparse'
 	@echo "make test-debian  policies for Debian's own programs; needs root"
-	@echo "make test-fuzz    the kernel's parsers under libFuzzer (FUZZ_SECONDS=600 each)"
+	@echo 'make test-fuzz    the parsers and the lifter under libFuzzer (FUZZ_SECONDS=600 each)'
 	@echo 'make test-random  generated programs (COUNT=1000, SEED=0)'
 	@echo "make test-seccomp the kernel's seccomp selftests, with Sysweir and without"
+	@echo 'make test-stress  races, failed allocations and the largest policies, under KASAN'
 	@echo 'make bench        cost and tightness, into build/bench (PART=name for some)'
 	@echo 'make lint'
 	@echo 'make clean'
@@ -79,7 +80,7 @@ kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 test: all $S/unit-tests $S/fuzzers $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) \
 		| packages-test packages-image packages-install
-	@tests/run.sh $(ARCH:%=--arch=%) --ignore=tests/apps --ignore=tests/debian --ignore=tests/seccomp $(PYTEST_ARGS)
+	@tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress) $(PYTEST_ARGS)
 
 # The tests of "images" build what they need themselves.
 APP ?= $(filter-out libevent openssl,$(basename $(notdir $(wildcard recipes/*.toml)))) images
@@ -106,6 +107,10 @@ test-random: all | packages-test
 
 test-seccomp: $(foreach a,$(ARCH),$(call guest,$a) $S/baseline-$a $S/seccomp-tests-$a) | packages-test
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/seccomp $(PYTEST_ARGS)
+
+# One guest at a time, as each has two CPUs.
+test-stress: all $(ARCH:%=$S/stress-%) $(ARCH:%=$S/kselftests-%) | packages-test packages-image
+	@JOBS=1 tests/run.sh $(ARCH:%=--arch=%) -raP tests/stress $(PYTEST_ARGS)
 
 bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils memcached nginx pwgen redis sqlite,$(ARCH:%=$n-%))) \
 	$(ARCH:%=busybox-%-none) $(if $(filter aarch64,$(ARCH)),busybox-aarch64-cfi sqlite-aarch64-cfi sqlite-aarch64-none)
@@ -139,6 +144,9 @@ $S/kernel-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | p
 
 $S/baseline-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
 	$(step) scripts/kernel.sh $* baseline
+
+$S/stress-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
+	$(step) scripts/kernel.sh $* stress
 
 # The toolchain
 
@@ -197,5 +205,6 @@ $S/unit-tests: $(cmake_files) $(call files,analysis tests/unit) | packages-host 
 $S/without-facts: $(cmake_files) $(call files,analysis) bench/CMakeLists.txt bench/WithoutFacts.cpp | packages-host
 	$(step) scripts/cmake.sh sysweir-without-facts
 
-$S/fuzzers: scripts/fuzzers.sh $(call files,kernel/src) | packages-host packages-test
+$S/fuzzers: scripts/fuzzers.sh $(cmake_files) $(call files,analysis kernel/src tests/fuzz tools/sysembed) \
+		| packages-host packages-test
 	$(step) scripts/fuzzers.sh

@@ -27,6 +27,6 @@ copy --relative README.md LICENSE.md LICENSES docs examples kernel/src/Documenta
 	kernel/src/include/uapi "$to/share/doc/$part/"
 if [ "$part" = sysweir ]; then
 	mkdir -p "$to/lib"
-	copy --delete --exclude=kernel-baseline --exclude=__pycache__ "$build/lib/sysweir" "$to/lib/"
+	copy --delete --exclude='kernel-*' --exclude=__pycache__ "$build/lib/sysweir" "$to/lib/"
 	/usr/bin/python3 -m compileall -q -s "$to" "$to/lib/sysweir/python"
 fi

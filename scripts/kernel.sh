@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
-# kernel.sh ARCH [baseline]: configure and build the guest's kernel, or the same without Sysweir.
+# kernel.sh ARCH [baseline|stress]: configure and build the guest's kernel, the same without
+# Sysweir, or the same with the kernel's debugging aids.
 # SYSWEIR_KCONFIG names one more fragment, which has the last word.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-arch=$1 suffix=${2:+-baseline}
+arch=$1 variant=${2:-} suffix=${2:+-$2}
 out=$build/obj/linux-$arch$suffix
-fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config" ${SYSWEIR_KCONFIG:+"$SYSWEIR_KCONFIG"})
+fragments=("$top/kernel/configs/common.config" "$top/kernel/configs/$arch.config")
+[ "$variant" != stress ] || fragments+=("$top/kernel/configs/stress.config")
+[ "$variant-$arch" != stress-x86_64 ] || fragments+=("$top/kernel/configs/stress-x86_64.config")
+fragments+=(${SYSWEIR_KCONFIG:+"$SYSWEIR_KCONFIG"})
 mkdir -p "$out" "$build/lib/sysweir/$arch"
 
 cat "$build/src/linux/kernel/configs/tiny.config" "${fragments[@]}" >"$out/wanted.config"
@@ -15,7 +19,7 @@ if missing=$(grep -hE '^(# )?CONFIG_' "${fragments[@]}" | tac | awk -F'[= ]' '!s
 	grep -vxFf "$out/.config"); then
 	die "these options did not take: $missing"
 fi
-if [ "$suffix" ]; then
+if [ "$variant" = baseline ]; then
 	"$build/src/linux/scripts/config" --file "$out/.config" --disable SYSWEIR
 	kernel_make "$arch" O="$out" olddefconfig
 fi

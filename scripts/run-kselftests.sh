@@ -1,18 +1,16 @@
 #!/usr/bin/env bash
-# run-kselftests.sh ARCH [NAME...]: boot the kernel and run its Sysweir selftests.
+# run-kselftests.sh ARCH [NAME [RUNNER-OPTION...]]: boot the kernel and run its Sysweir selftests.
 # It fails unless each program ran some tests and passed them all, with no skip.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
 arch=$1
-shift
 cd "$build/kselftests/$arch"
-[ $# != 0 ] || set -- *_test
 
-for name in "$@"; do
+for name in ${2:-*_test}; do
 	# Their violations are meant, so only the runner's own complaints are shown.
 	# shellcheck disable=SC2016 # The guest's shell expands it.
-	output=$("$build/bin/sysweir-run" --arch "$arch" --smp 2 --timeout 300 --append panic_on_warn=1 -- \
+	output=$("$build/bin/sysweir-run" --arch "$arch" --smp 2 --timeout 1200 --append panic_on_warn=1 "${@:3}" -- \
 		/bin/sh -c '"$0" 2>&1' "./$name" </dev/null 2> >(grep -vE '^(sysweir: |  )' >&2)) && status=0 || status=$?
 	echo "$output"
 	[ "$status" = 0 ] || die "$name on $arch: exit status $status"

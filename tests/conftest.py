@@ -25,7 +25,7 @@ def pytest_generate_tests(metafunc):
         return
     chosen = metafunc.config.getoption("arch") or ["x86_64", "aarch64"]
     # The tests of a module share its boots, but an application's each have their own.
-    shares = metafunc.definition.path.parent.name not in ("apps", "debian", "fuzz")
+    shares = metafunc.definition.path.parent.name not in ("apps", "debian", "fuzz", "stress")
     groups = {
         arch: [pytest.mark.xdist_group(f"{metafunc.module.__name__}-{arch}")] for arch in chosen
     }

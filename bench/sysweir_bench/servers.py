@@ -42,8 +42,7 @@ def _medians(bench: Workbench, commands: dict[str, str], *, baseline: bool) -> d
         name: command if name == "SQLite" else repeated(_RUNS, command)
         for name, command in commands.items()
     }
-    # The AArch64 guest's clock starts in 1970, in whose first second nginx crashes.
-    costs = bench.measure(runs, baseline=baseline, setup="sleep 1")
+    costs = bench.measure(runs, baseline=baseline)
     return {name: median(each) for name, each in costs.items()}
 
 

@@ -5,7 +5,8 @@ import signal
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.sfp import PT_CFI, PT_FLOW, PT_LOAD, Sfp
+from support.segments import PAGE, PT_CFI, PT_FLOW, PT_LOAD, PT_NULL
+from support.sfp import Sfp
 from support.tools import (
     KILLED,
     LAYERS,
@@ -43,9 +44,9 @@ DAMAGE = {
     "site": ("a bad site", lambda s: s.set_word(s.offset("sites") + 8, FAR)),
     "link": ("a bad patch", lambda s: s.set_word(s.offset("links"), FAR)),
     "patch": ("a bad patch", lambda s: s.set_word(s.offset("patches", -1) + 4, FAR)),
-    "alone": ("cfi without origin and flow", lambda s: s.set_phdr_word(PT_FLOW, 0, 0)),
-    "writable": ("not in a read-only segment", lambda s: s.set_phdr_word(PT_LOAD, 4, 6)),
-    "elsewhere": ("not in a read-only segment", lambda s: s.set_phdr_word(PT_CFI, 16, 1 << 30)),
+    "alone": ("cfi without origin and flow", lambda s: s.change(PT_FLOW, kind=PT_NULL)),
+    "writable": ("not in a read-only segment", lambda s: s.change(PT_LOAD, flags=6)),
+    "elsewhere": ("not in a read-only segment", lambda s: s.change(PT_CFI, address=1 << 30)),
 }
 STRIPPERS = {"gnu": "aarch64-linux-gnu-strip", "llvm": LLVM / "llvm-strip"}
 
@@ -152,6 +153,30 @@ def test_proc_names_the_layer(outcomes, name):
 def test_damage_fails_the_exec(outcomes, name):
     (line,) = outcomes[name].violations
     assert outcomes[name].status == 126 and "refused" in line and DAMAGE[name][0] in line
+
+
+def test_a_patch_table_is_written_to_private_pages_alone(arch, programs, tmp_path):
+    """Wherever the file puts it, and while another process runs from the same pages."""
+    size = len(Sfp(programs / "self").patch_table())
+    places = {
+        "its own code": (1 << 30, 0, 128 + signal.SIGSYS),
+        "past the end of the file": (1 << 30, 1 << 30, 128 + signal.SIGSEGV),
+        "the kernel": (0xFFFF800080000000, 0, 128 + signal.SIGSEGV),
+        "the end of memory": (2**64 - PAGE, 0, 128 + signal.SIGSEGV),
+    }
+    honest = shell_words(programs / "self", "/dev/shm/p")
+    commands = {"unchanged": f"cp {honest} && /dev/shm/p twice && cmp {honest}"}
+    for name, (address, offset, _) in places.items():
+        moved = Sfp(programs / "self").move_table(address, offset, size).save(tmp_path / name)
+        commands[name] = (
+            f"{shell_words('cp', moved)} /dev/shm/p; /dev/shm/p status; status=$?; "
+            f"{shell_words('cmp', moved)} /dev/shm/p && exit $status"
+        )
+    outcomes = run_batch(arch, commands, tmp_path)
+    assert {name: outcome.status for name, outcome in outcomes.items()} == {
+        "unchanged": 0,
+        **{name: status for name, (_, _, status) in places.items()},
+    }
 
 
 def test_a_cpu_without_pointer_authentication_refuses(arch, programs, tmp_path):

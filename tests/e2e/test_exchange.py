@@ -6,17 +6,18 @@ import pytest
 
 from support.batch import run_batch, shell_words
 from support.filters import GETSID, embed
-from support.tools import SYSEMBED, TOP, call, cc
+from support.signing import (
+    MOUNT_AND_APPRAISE,
+    ON_THE_DISK,
+    SIGNED,
+    both_hooks,
+    make_certificate,
+    make_disk,
+)
+from support.tools import TOP, call, cc
 
 LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
 GROUP = 997
-ON_THE_DISK = "fsmagic=0xef53"
-SIGNED = "appraise_type=imasig"
-
-
-def both_hooks(condition):
-    return [f"appraise func={hook} {condition}" for hook in ("BPRM_CHECK", "MMAP_CHECK")]
-
 
 # The IMA policy and the boot parameters.
 SYSTEMS = {
@@ -35,10 +36,9 @@ IMPOSTORS = "unsigned edited wrong-key hash-only wrong-mode filterless".split()
 CODELESS_LIBRARY = """void malloc_stats(void);
     __attribute__((section(".init_array"))) void (*first)(void) = malloc_stats;"""
 
-# Under fakeroot. Each impostor also has a twin outside the group, which some rules do not cover.
-SIGN_AND_PACK = f"""
-    sysembed=$1 loader=$2
-    cd disk
+# Each impostor also has a twin outside the group, which some rules do not cover.
+SIGN = f"""
+    loader=$1
     for name in {" ".join(IMPOSTORS)}; do cp $name $name-outside; done
     chgrp {GROUP} *
     chgrp 0 *-outside
@@ -51,16 +51,7 @@ SIGN_AND_PACK = f"""
     done
     for name in edited*; do cat child-xfilter >$name; done
     chmod u+s wrong-mode*
-    mke2fs -q -t ext4 -O ^has_journal -d . ../disk.img 16M
 """
-
-
-def make_key(directory, name):
-    call(
-        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"),
-        *("-keyout", f"{name}.pem", "-outform", "der", "-out", f"{name}.der"),
-        cwd=directory,
-    )
 
 
 def build_with_glibc(arch, directory):
@@ -85,11 +76,9 @@ def files(arch, tmp_path_factory):
     directory = tmp_path_factory.mktemp("exchange")
     disk, stepper = directory / "disk", directory / "stepper"
     disk.mkdir()
-    for name in ("stepper", "trust"):
-        cc(arch, "-O2", "-s", TOP / f"tests/programs/{name}.c", "-o", directory / name)
+    cc(arch, "-O2", "-s", TOP / "tests/programs/stepper.c", "-o", stepper)
     build_with_glibc(arch, directory)
-    for name in ("trusted", "stranger"):
-        make_key(directory, name)
+    make_certificate(directory, "stranger")
 
     wide, narrow = range(1024), set(range(1024)) - {GETSID[arch]}
     for kind in ("xfilter", "seccomp"):
@@ -105,18 +94,7 @@ def files(arch, tmp_path_factory):
     for policy in disk.glob("*.json"):
         policy.unlink()
 
-    path = {"PATH": "/usr/bin:/usr/sbin"}
-    call(
-        "fakeroot",
-        "sh",
-        "-ec",
-        SIGN_AND_PACK,
-        "sh",
-        SYSEMBED,
-        LOADERS[arch],
-        cwd=directory,
-        env=path,
-    )
+    make_disk(arch, directory, SIGN, LOADERS[arch])
     return directory
 
 
@@ -156,13 +134,10 @@ def results(arch, files):
     """The words that each scenario printed, on each system."""
     everything = {}
     for number, (system, (rules, boot)) in enumerate(SYSTEMS.items()):
-        security = "/sys/kernel/security"
         (files / "rules").write_text("\n".join(rules) + "\n")
         setup = (
-            f"cd {shell_words(files)} && cp disk.img crafted stepper disk/*unsigned* /dev/shm && "
-            "mount -t ext4 -o loop /dev/shm/disk.img /mnt && ./trust <trusted.der && "
-            f"mount -t securityfs none {security} && echo 2 >{security}/evm && "
-            f"cat rules >{security}/ima/policy"
+            f"cd {shell_words(files)} && cp crafted stepper disk/*unsigned* /dev/shm && "
+            + MOUNT_AND_APPRAISE
         )
         commands = {name: f"cd /mnt && {command}" for name, command in scenarios(arch).items()}
         outcomes = run_batch(

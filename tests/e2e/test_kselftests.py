@@ -1,10 +1,8 @@
 import pytest
 
-from support.tools import TOP, call
-
-SOURCES = sorted((TOP / "kernel/src/tools/testing/selftests/sysweir").glob("*_test.c"))
+from support.tools import KSELFTESTS, TOP, call
 
 
-@pytest.mark.parametrize("name", [source.stem for source in SOURCES])
+@pytest.mark.parametrize("name", KSELFTESTS)
 def test_kselftest(arch, name):
     assert "\nok 1 " in call(TOP / "scripts/run-kselftests.sh", arch, name).stdout

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static volatile unsigned *patch_table(void) {
@@ -38,6 +39,13 @@ int main(int argc, char **argv) {
     printf("data: %s\n", reset_keys(PR_PAC_APDAKEY));
   } else if (!strcmp(argv[1], "write")) {
     *patch_table() = 0;
+  } else if (!strcmp(argv[1], "twice")) {
+    // A second exec of the file must leave this one's table alone.
+    unsigned first = *patch_table();
+    if (!fork())
+      return execl(argv[0], argv[0], "status", NULL);
+    int status = 0;
+    return wait(&status) < 0 || status || first != *patch_table();
   } else {
     char line[256];
     for (FILE *status = fopen("/proc/self/status", "r");

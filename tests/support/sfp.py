@@ -4,24 +4,20 @@ import struct
 import zlib
 from bisect import bisect_right
 
-PT_LOAD, PT_FLOW, PT_CFI = 1, 0x65535701, 0x65535702
-PHDR = struct.Struct("<IIQQQQQQ")
+from .segments import PT_CFI, PT_LOAD, PT_STACK, Segments
+
 HEADER_SIZE = 64
 RECORD_SIZES = {"states": 8, "ranges": 8, "sites": 16, "links": 16, "patches": 8, "classes": 8}
 
 
-class Sfp:
+def table_size(counts):
+    return 8 * counts["links"] + 4 * counts["patches"]
+
+
+class Sfp(Segments):
     def __init__(self, program):
-        self.file = bytearray(program.read_bytes())
-        (first,), (count,) = (
-            struct.unpack_from("<Q", self.file, 32),
-            struct.unpack_from("<H", self.file, 56),
-        )
-        # Of several with one type, the last.
-        places = range(first, first + count * PHDR.size, PHDR.size)
-        self.headers = [PHDR.unpack_from(self.file, place) for place in places]
-        self.phdrs = {PHDR.unpack_from(self.file, place)[0]: place for place in places}
-        _, _, self.start, _, _, self.size, _, _ = PHDR.unpack_from(self.file, self.phdrs[PT_CFI])
+        super().__init__(program)
+        self.start, self.size = self.header(PT_CFI).offset, self.header(PT_CFI).size
         self.counts = dict(
             zip(RECORD_SIZES, struct.unpack_from("<6I", self.file, self.start + 32), strict=True)
         )
@@ -34,19 +30,21 @@ class Sfp:
             offset += self.counts[name] * size
         raise KeyError(table)
 
+    def records(self, table):
+        first = self.start + self.offset(table)
+        return self.file[first : first + self.counts[table] * RECORD_SIZES[table]]
+
     def patch_table(self):
-        size = 8 * self.counts["links"] + 4 * self.counts["patches"]
-        return self.file[self.start + self.size :][:size]
+        return self.file[self.start + self.size :][: table_size(self.counts)]
 
     def state_at(self, address):
-        data = self.file[self.start + self.offset("ranges") :][: 8 * self.counts["ranges"]]
-        ranges = list(struct.iter_unpack("<II", data))
+        ranges = list(struct.iter_unpack("<II", self.records("ranges")))
         return ranges[bisect_right(ranges, (address, 2**32)) - 1][1]
 
     def instruction_at(self, address):
-        for kind, _, offset, start, _, size, _, _ in self.headers:
-            if kind == PT_LOAD and 0 <= address - start < size:
-                return struct.unpack_from("<I", self.file, offset + address - start)[0]
+        for load in self.headers():
+            if load.kind == PT_LOAD and 0 <= address - load.address < load.size:
+                return struct.unpack_from("<I", self.file, load.offset + address - load.address)[0]
 
     def set_word(self, offset, value):
         """Keeps the checksum right, unless that is the word."""
@@ -54,10 +52,8 @@ class Sfp:
         if offset != 4:
             self.set_word(4, zlib.crc32(self.file[self.start + 8 : self.start + self.size]))
 
-    def set_phdr_word(self, kind, offset, value):
-        struct.pack_into("<I", self.file, self.phdrs[kind] + offset, value)
-
-    def save(self, path):
-        path.write_bytes(self.file)
-        path.chmod(0o755)
-        return path
+    def move_table(self, address, offset, size):
+        """Into a new segment, where the program's code will not look for it."""
+        self.change(PT_CFI, address=(address - self.header(PT_CFI).size) % 2**64)
+        segment = {"offset": offset, "address": address, "size": size, "memory_size": size}
+        return self.change(PT_STACK, kind=PT_LOAD, flags=4, **segment)

@@ -12,6 +12,9 @@ IMAGE = BUILD / "bin/sysweir-image"
 LLVM = Path("/usr/lib/llvm-19/bin")
 KILLED = 159
 LAYERS = ["origin", "flow", "cfi"]
+KSELFTESTS = sorted(
+    source.stem for source in (TOP / "kernel/src/tools/testing/selftests/sysweir").glob("*_test.c")
+)
 
 
 def call(*args, status=0, **options):
@@ -54,3 +57,8 @@ def symbol_address(program, name):
 
 def app_root(arch, level):
     return BUILD / "apps" / f"{arch}-{level}"
+
+
+def stress_options(arch):
+    """For sysweir-run: the kernel with the debugging aids."""
+    return ("--kernel", BUILD / "lib/sysweir" / arch / "kernel-stress", "--memory", "2G")

@@ -17,10 +17,11 @@ static constexpr int MaxDepth = 64;
 /// It may be a pipe, so its size is not known beforehand.
 static Expected<std::string> readText(StringRef Path) {
   std::ifstream Stream(Path == "-" ? "/dev/stdin" : Path.str());
-  std::string Text(MaxSize + 1, '\0');
-  if (!Stream || Stream.read(Text.data(), Text.size()).bad())
+  std::string Text;
+  for (std::array<char, 4096> Piece; Stream && Text.size() <= MaxSize;)
+    Text.append(Piece.data(), Stream.read(Piece.data(), Piece.size()).gcount());
+  if (Stream.bad() || !Stream.is_open())
     return errorCodeToError(errnoAsErrorCode());
-  Text.resize(Stream.gcount());
   if (Text.size() > MaxSize)
     return failure("larger than a policy may be, 16 MiB");
 

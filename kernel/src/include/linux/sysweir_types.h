@@ -54,7 +54,7 @@ struct sysweir_link {
  * @exchange_id: Names the latest exec that exchanged its filters, or is zero.
  * @owed_restarts: Calls of restart_syscall() that the kernel has arranged.
  * @last_call: The previous number that @set let through, or -1.
- * @flow_layers: A copy of @flow's layers, which other tasks may read.
+ * @flow_layers: @flow's layers and SYSWEIR_FLOW_DECIDES. Other tasks may read it.
  * @brought_filter: The program's own file has a filter.
  * @signed_code_only: Every program since that exchange was signed.
  */

@@ -7,6 +7,7 @@
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/seq_file.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/syscalls.h>
 #include <linux/uaccess.h>
@@ -146,6 +147,23 @@ long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned
 	return 0;
 }
 
+/* Return: the bytes, from kvmalloc(). They may be too many to copy without a pause. */
+static void *copy_policy(const void __user *policy, size_t size)
+{
+	void *bytes = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+
+	if (!bytes)
+		return ERR_PTR(-ENOMEM);
+	for (size_t done = 0; done < size; done += SZ_64K) {
+		if (copy_from_user(bytes + done, policy + done, min_t(size_t, size - done, SZ_64K))) {
+			kvfree(bytes);
+			return ERR_PTR(-EFAULT);
+		}
+		cond_resched();
+	}
+	return bytes;
+}
+
 /**
  * sys_syscall_sequence() - confine the calling process by hand
  * @policy: The contents of a .sysflow section.
@@ -182,13 +200,9 @@ SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
 	err = sysweir_check_size(size, &sysflow_format, &why);
 	if (err)
 		return err;
-	header = kvmalloc(size, GFP_KERNEL_ACCOUNT);
-	if (!header)
-		return -ENOMEM;
-	if (copy_from_user(header, policy, size)) {
-		kvfree(header);
-		return -EFAULT;
-	}
+	header = copy_policy(policy, size);
+	if (IS_ERR(header))
+		return PTR_ERR(header);
 
 	flow = sysweir_flow_create(header, size, flags, &why);
 	if (IS_ERR(flow))

@@ -1,0 +1,87 @@
+"""The kernel under KASAN, lockdep and kmemleak, on two CPUs."""
+
+import re
+
+import pytest
+
+from largest import MIB, grow_flow
+from support.segments import PT_FLOW, Segments
+from support.tools import KSELFTESTS, TOP, call, stress_options
+
+ROUNDS, RACES = 10_000, 200
+SUBJECTS = "subject0 subject1 subject2"
+OVERLAY = (
+    "mkdir lower upper spare merged && cp subject0 lower/below && "
+    "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare none merged"
+)
+INJECT = """cd /sys/kernel/debug
+    for kind in failslab fail_page_alloc; do echo N >$kind/ignore-gfp-wait || exit; done
+    echo N >fail_page_alloc/ignore-gfp-highmem && echo 0 >fail_page_alloc/min-order &&
+    echo Y >failslab/task-filter && echo 100 >failslab/probability &&
+    echo 0 >fail_usercopy/verbose && echo 0 >failslab/verbose_ratelimit_interval_ms &&
+    echo 0 >fail_page_alloc/verbose_ratelimit_interval_ms"""
+# Each function of ours that allocates, or the nearest caller that cannot be inlined.
+ALLOCATORS = [
+    *("sysweir_flow_create", "sysweir_set_parse", "sysweir_set_add_exec", "sysweir_bpf_create"),
+    *("sysweir_set_add_manual", "sysweir_elf_find_filter", "sysweir_elf_locate"),
+    *("sysweir_cache_flow", "sysweir_exec_prepare", "sys_syscall_sequence"),
+]
+CFI_ALLOCATORS = ["sysweir_cfi_create", "sysweir_cfi_install"]
+
+
+@pytest.mark.parametrize("name", KSELFTESTS)
+def test_kselftest(arch, name):
+    said = call(TOP / "scripts/run-kselftests.sh", arch, name, *stress_options(arch)).stdout
+    assert "\nok 1 " in said
+
+
+def test_forks_and_execs_among_threads_and_signals(watched):
+    outputs, _ = watched({"rounds": f"./subject1 {ROUNDS} ./subject1 ./subject2"}, timeout=10800)
+    assert outputs["rounds"].startswith(f"{ROUNDS} rounds")
+
+
+def test_installs_race_with_fork_exec_and_death(watched):
+    outputs, _ = watched({"races": f"./races {RACES} races.policy ./subject1"})
+    assert int(outputs["races"].split()[0]) > 4 * RACES
+
+
+def test_a_cached_policy_does_not_outlive_its_file(watched):
+    places = {
+        "tmpfs": "./file ./file",
+        "a hard link": "./link ./file",
+        "ext4": "/mnt/file /mnt/file",
+        "memfd": "memfd -",
+        "an overlay": "merged/file merged/file",
+        "under an overlay": "lower/below merged/below",
+    }
+    commands = {name: f"./rewrite {paths} {SUBJECTS}" for name, paths in places.items()}
+    prepare = f"{OVERLAY} && cp subject0 file && ln file link"
+    watched({"prepare": prepare, **commands, "end": "umount merged"})
+
+
+def trace_faults(verbosity):
+    return f"for kind in /sys/kernel/debug/fail[s_][lp]*; do echo {verbosity} >$kind/verbose; done"
+
+
+def test_every_allocation_may_fail(arch, files, watched):
+    # Its tables are larger than a page, so that only a burst makes kvmalloc() fail.
+    large = grow_flow(files / "faults.whole", files / "large", MIB // 4, 1024)
+    (files / "large.policy").write_bytes(Segments(large).contents(PT_FLOW))
+    grow_flow(files / "subject1", files / "subject-large", MIB // 4, 1024)
+
+    def faults(operation, burst=0, policy="faults.policy", subject="./subject1"):
+        return f"./faults {burst} {policy} {subject} {operation}"
+
+    traced = {name: faults(name) for name in ("exec", "sequence", "xfilter", "violation")}
+    quiet = {name: faults(name) for name in ("cached-exec", "fork")} | {
+        "exchange": faults("exchange", subject="/mnt/signed"),
+        "exec, in bursts": faults("exec", 1, subject="./subject-large"),
+        "sequence, in bursts": faults("sequence", 1, "large.policy"),
+    }
+    outputs, log = watched(
+        {"inject": INJECT, "trace": trace_faults(2), **traced, "hush": trace_faults(0), **quiet}
+    )
+    for name in {*traced, *quiet} - {"violation"}:
+        assert int(re.search(r"(\d+) failed", outputs[name])[1]) > 0, name
+    wanted = ALLOCATORS + CFI_ALLOCATORS * (arch == "aarch64")
+    assert [name for name in wanted if not re.search(rf"\] +\w*{name}\+0x", log)] == []
