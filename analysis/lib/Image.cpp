@@ -131,6 +131,12 @@ Expected<Image> Image::parse(Bytes File) {
       Result.Code.push_back({Section.sh_addr, Contents, PF_X});
   }
 
+  // A strip tool may have removed the section headers.
+  Bytes Before =
+      Result.initial(Result.Entry - sizeof(InjectedHeader), SIZE_MAX);
+  if (Result.Injected.empty() && Before.size() > sizeof(InjectedHeader) &&
+      support::endian::read32le(Before.data()) == InjectedHeader::OurMagic)
+    Result.Injected = Before;
   if (Result.Injected.empty())
     return Result;
   const auto *Header =

@@ -134,7 +134,7 @@ private:
   uint8_t accessSize(const MCInst &Inst) const {
     uint8_t Size = 8;
     for (const MCOperand &O : Inst)
-      if (O.isReg() && name(O).drop_front().starts_with("MM"))
+      if (O.isReg() && name(O).substr(1).starts_with("MM"))
         Size = std::max<uint8_t>(Size, name(O)[0] == 'X' ? 16 : 64);
     return Size;
   }

@@ -1,9 +1,10 @@
 # Linked in a build of their own, which has the sanitizers. Any other only tells clang-tidy of them.
 set(sysembed "${PROJECT_SOURCE_DIR}/tools/sysembed")
+set(readers Input.cpp Json.cpp PolicyFile.cpp Summary.cpp Symbolizer.cpp)
+list(TRANSFORM readers PREPEND "${sysembed}/")
 add_executable(facts FuzzFacts.cpp)
 add_executable(lifter FuzzLifter.cpp)
-add_executable(policy FuzzPolicy.cpp
-  "${sysembed}/Input.cpp" "${sysembed}/Json.cpp" "${sysembed}/PolicyFile.cpp" "${sysembed}/Summary.cpp")
+add_executable(policy FuzzPolicy.cpp ${readers})
 target_include_directories(policy PRIVATE "${sysembed}")
 foreach(fuzzer facts lifter policy)
   target_link_libraries(${fuzzer} PRIVATE sysweir-stock -fsanitize=fuzzer)

@@ -1,6 +1,7 @@
 """Exports, judged by the tools that read them."""
 
 import json
+import os
 import re
 
 import pytest
@@ -10,6 +11,7 @@ from support.stock import PROGRAMS, calls_of, gcc, write_json
 from support.tools import KILLED, SYSEMBED, call
 
 X86 = "x86_64"
+ONLY_EXITS = 'void _start(void) { __asm__("syscall" : : "a"(231), "D"(7)); }'
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +52,18 @@ def run_container(program, profile, directory, *, no_new_privileges, status=0):
 @pytest.mark.parametrize("no_new_privileges", [False, True])
 def test_runc_starts_it(no_new_privileges, tmp_path):
     """It needs next to nothing itself, so any call of runc's that is missing kills."""
-    text = 'void _start(void) { __asm__("syscall" : : "a"(231), "D"(7)); }'
-    program = gcc(X86, text, tmp_path / "p", "-static", "-nostdlib")
+    program = gcc(X86, ONLY_EXITS, tmp_path / "p", "-static", "-nostdlib")
     options = ["--no-new-privileges"] * no_new_privileges
     profile = json.loads(export(program, "--format=oci", "--action=kill", *options))
     assert ("capset" in profile["syscalls"][0]["names"]) != no_new_privileges
     run_container(program, profile, tmp_path, no_new_privileges=no_new_privileges, status=7)
+
+
+def test_an_injected_program_starts_under_its_own_export(tmp_path):
+    program = gcc(X86, ONLY_EXITS, tmp_path / "p", "-static", "-nostdlib")
+    call(SYSEMBED, "inject", program, "-o", program)
+    profile = json.loads(export(program, "--format=oci", "--action=kill", "--no-new-privileges"))
+    run_container(program, profile, tmp_path, no_new_privileges=True, status=7)
 
 
 def test_runc_runs_it(busy, tmp_path):
@@ -89,7 +97,7 @@ def test_kubernetes_resource(busy, tmp_path):
     assert resource.pop("metadata") == {"name": "my--app--kind--pod"}
     spec = resource.pop("spec")
     assert resource == {
-        "apiVersion": "security-profiles-operator.x-k8s.io/v1beta1",
+        "apiVersion": "security-profiles-operator.x-k8s.io/v1",
         "kind": "SeccompProfile",
     }
     assert set(spec) == {"defaultAction", "architectures", "syscalls"}
@@ -109,8 +117,30 @@ def test_systemd_accepts_it(busy, action, tmp_path):
     verify(text.replace("futex", "futon"), 1)
 
 
+@pytest.mark.parametrize("own", ["~@mount", "@system-service"])
+def test_systemd_drops_the_units_own_filter(own, tmp_path):
+    unit = tmp_path / "mine.service"
+    unit.write_text(
+        f"[Service]\nExecStart=/bin/true\nSystemCallFilter={own}\nSystemCallErrorNumber=EPERM\n"
+        + export(write_json(tmp_path / "p.json", ["getsid"]), "--format=systemd", "--action=kill")
+    )
+    verbose = {**os.environ, "SYSTEMD_LOG_LEVEL": "debug"}
+    said = call("systemd-analyze", "verify", "--recursive-errors=no", unit, env=verbose).stdout
+    (calls,) = re.findall(r"SystemCallFilter: (.*)", said)
+    assert "getsid" in calls.split() and not re.search(r"~|\b(mount|socket)\b", calls)
+    assert "SystemCallErrorNumber: EPERM" not in said
+
+
+@pytest.mark.parametrize("name", ["oci", "kubernetes", "systemd", "minijail"])
+def test_seccomp_must_allow_a_restart(name, tmp_path):
+    policy = write_json(tmp_path / "p.json", ["mseal"])
+    result = call(SYSEMBED, "export", policy, "--format", name)
+    assert "restart_syscall" in result.stdout and "will refuse them: mseal" in result.stderr
+
+
 def test_minijail_and_sysfilter(busy, tmp_path):
-    lines = export(busy, "--format=minijail").splitlines()
+    assert "setresuid: 1" in export(busy, "--format=minijail").splitlines()
+    lines = export(busy, "--format=minijail", "--no-new-privileges").splitlines()
     assert set(lines) == {f"{name}: 1" for name in calls_of(busy) | {"execve"}}
     numbers = export(busy, "--format=sysfilter")
     assert all(isinstance(number, int) for number in json.loads(numbers))

@@ -130,11 +130,25 @@ def test_large_bss(tmp_path):
     call(output)
 
 
-@pytest.mark.parametrize("strip", ["strip", LLVM / "llvm-strip"])
-def test_strip_never_frees_it(strip, tmp_path):
-    program = without(gcc(X86, ONE_CALL, tmp_path / "p"), "getsid")
-    call(strip, program)
-    assert call(program, status=None).returncode < 0
+@pytest.mark.parametrize("shape", ["-pie", "-no-pie", "-static"])
+@pytest.mark.parametrize(
+    "strip", [["strip"], [LLVM / "llvm-strip"], [LLVM / "llvm-strip", "--strip-sections"]]
+)
+def test_strip_neither_frees_nor_breaks_it(strip, shape, tmp_path):
+    plain = gcc(X86, ONE_CALL, tmp_path / "p", shape)
+    whole, lacking = inject(plain), without(plain, "getsid")
+    call(*strip, whole, lacking)
+    assert call(whole).stdout == "0" and inspect(whole)["injected"]
+    assert call(lacking, status=None).returncode == -signal.SIGSYS
+    assert call(inject(lacking)).stdout == "0"
+
+
+def test_the_entry_point_finds_what_the_kernel_leaves(arch, tmp_path):
+    """Zero in the registers, and no need of a landing pad."""
+    code = "mov $60, %eax; syscall" if arch == X86 else "mov x0, x1; mov x8, #93; svc 0"
+    flags = ["-static", "-nostdlib", *["-Wl,-z,force-bti"] * (arch != X86)]
+    program = gcc(arch, f'__asm__(".globl _start; _start: {code}");', tmp_path / "p", *flags)
+    assert run_all(arch, {0: [inject(program)]}, tmp_path)[0].status == 0
 
 
 def test_does_not_mix_with_the_patched_kernels_layers(tmp_path):

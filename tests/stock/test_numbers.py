@@ -56,6 +56,19 @@ def test_libcap(tmp_path):
     assert "capset" in calls and "mount" not in calls
 
 
+def test_a_pointer_that_gcc_keeps_in_a_scratch_register(tmp_path):
+    text = """volatile int count;
+    __attribute__((noinline)) static void leaf(void) { count /= count + 3; }
+    __attribute__((noinline)) long later(void) {
+      long (*call)(long) = *(long (*volatile *)(long))&table.call;
+      leaf();
+      return call(SYS_acct) + 1;
+    }
+    int main(void) { change(&table); return use(&table) + later(); }"""
+    policy = extract(gcc("x86_64", HEADERS + TABLE + text, tmp_path / "p"))
+    assert "acct" in policy["syscalls"] or not policy["complete"]
+
+
 def test_table_of_wrappers(arch, tmp_path):
     text = HEADERS + TABLE + "int main(void) { change(&table); return !use(&table); }"
     assert "vhangup" in calls_of(gcc(arch, text, tmp_path / "p"))

@@ -61,7 +61,8 @@ def test_search_order(tmp_path):
         program = gcc(X86, MAIN, tmp_path / tags, first, flags)
         assert marks(program, "--library-path", tmp_path / "b") == {expected}
     library(tmp_path / "a/glibc-hwcaps/x86-64-v3/libw.so", work="syncfs")
-    assert marks(program) == {"acct", "syncfs"}
+    library(tmp_path / "a/tls/haswell/x86_64/libw.so", work="swapoff")
+    assert marks(program) == {"acct", "syncfs", "swapoff"}
 
 
 def test_search_that_depends_on_the_caller(tmp_path):
@@ -102,6 +103,61 @@ def test_packed_relocations_and_copied_data(tmp_path):
     assert "(RELR)" in call("readelf", "-d", used).stdout
     text = "extern int (*table[3])(void); int main(int count) { return table[count](); }"
     assert marks(gcc(X86, text, tmp_path / "p", used, f"-Wl,-rpath,{tmp_path}")) == {"acct"}
+
+
+def test_copied_data_that_is_also_pointed_to(tmp_path):
+    text = "static int f(void) { return acct(0); } int (*table[])(void) = {f};"
+    used = library(tmp_path / "libw.so", text=text)
+    text = """extern int (*table[1])(void); void *volatile pointer = table;
+    int main(void) { return table[0]() + !pointer; }"""
+    assert marks(gcc(X86, text, tmp_path / "p", used, "-s", f"-Wl,-rpath,{tmp_path}")) == {"acct"}
+
+
+def test_a_hidden_version_hides_no_later_definition(tmp_path):
+    (tmp_path / "map").write_text("ONE { local: old; }; TWO {} ONE;")
+    script = f"-Wl,--version-script={tmp_path / 'map'}"
+    text = '__asm__(".symver old, work@TWO");'
+    first = library(tmp_path / "liba.so", script, text=text, old="acct")
+    second = library(tmp_path / "libb.so", work="vhangup")
+    flags = ("-Wl,--no-as-needed", first, second, f"-Wl,-rpath,{tmp_path}")
+    assert "vhangup" in marks(gcc(X86, MAIN, tmp_path / "p", *flags))
+
+
+def test_a_resolver_whose_function_is_never_called(tmp_path):
+    text = """static int fast(void) { return 0; } static void *choose(void) { acct(0); return fast; }
+    int chosen(void) __attribute__((ifunc("choose"))); int work(void) { return 0; }"""
+    search = f"-Wl,-rpath,{tmp_path}"
+    unused = "int unused(void) { return chosen() + 1; }"
+    own = library(tmp_path / "libown.so", text=text + unused)
+    assert marks(gcc(X86, MAIN, tmp_path / "p", own, search)) == {"acct"}
+    other = library(tmp_path / "libother.so", text=text)
+    assert marks(gcc(X86, MAIN, tmp_path / "p", other, search)) == set()
+    assert marks(gcc(X86, MAIN + unused, tmp_path / "p", other, search)) == {"acct"}
+
+
+def test_an_export_without_a_type_that_looks_like_a_stub(tmp_path):
+    text = '__asm__(".text; .globl work; work: jmp *other@GOTPCREL(%rip)");'
+    used = library(tmp_path / "libw.so", text=text, other="acct")
+    assert marks(gcc(X86, MAIN, tmp_path / "p", used, f"-Wl,-rpath,{tmp_path}")) == {"acct"}
+
+
+def test_a_plug_in_may_prefer_what_it_needs(tmp_path):
+    needed = library(tmp_path / "libneeded.so", hook="acct")
+    search = f"-Wl,-rpath,{tmp_path}"
+    library(tmp_path / "libplug.so", needed, search, text="int work(void) { return hook(); }")
+    text = """#include <dlfcn.h>
+    int hook(void) { return 0; }
+    int main(void) { return !dlsym(dlopen("libplug.so", RTLD_NOW | RTLD_DEEPBIND), "work"); }"""
+    assert marks(gcc(X86, text, tmp_path / "p", "-rdynamic", search)) == {"acct"}
+
+
+def test_dlopen_by_a_tail_call_searches_as_for_the_callers_caller(arch, tmp_path):
+    library(tmp_path / "plug-ins/libplug.so", arch=arch, work="acct")
+    text = '#include <dlfcn.h>\nvoid *load(void) { return dlopen("libplug.so", RTLD_NOW); }'
+    loader = library(tmp_path / "libload.so", arch=arch, text=text)
+    text = '#include <dlfcn.h>\nvoid *load(void); int main(void) { return !dlsym(load(), "work"); }'
+    search = f"-Wl,--enable-new-dtags,-rpath,{tmp_path}:{tmp_path}/plug-ins"
+    assert marks(gcc(arch, text, tmp_path / "p", loader, search)) == {"acct"}
 
 
 def test_root_cache_and_preload(root):

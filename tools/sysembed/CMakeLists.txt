@@ -26,6 +26,8 @@ add_executable(sysembed
   Stub.cpp
   Summary.cpp
   Survey.cpp
+  Symbolizer.cpp
+  Watchdog.cpp
   Why.cpp
   aarch64.inc
   x86_64.inc)

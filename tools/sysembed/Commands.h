@@ -9,8 +9,9 @@
 
 namespace sysembed {
 
-/// The exit status. An error is status 2.
+/// The exit status.
 enum class Answer : uint8_t { Done = 0, Negative = 1 };
+inline constexpr int ErrorStatus = 2;
 
 struct Arguments {
   std::vector<llvm::StringRef> Operands;

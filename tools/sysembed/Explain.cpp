@@ -5,6 +5,7 @@
 #include "Commands.h"
 #include "Input.h"
 #include "Summary.h"
+#include "Watchdog.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -232,6 +233,7 @@ Expected<Answer> explain(const Arguments &Args) {
 
   size_t Explained = 0, Foreign = 0;
   for (std::string Line; std::getline(std::cin, Line);) {
+    Watched Work(Args.Operands[0]);
     std::optional<Violation> V = parseViolation(Line);
     if (V &&
         (holdsSite(**File, *V) || (V->Layer == "set" && V->Program == Name))) {

@@ -18,18 +18,22 @@ using namespace sysweir;
 namespace sysembed {
 namespace {
 
-/// What runc calls between installing a profile and the exec. Its Go runtime
-/// may also schedule, take a signal or grow the heap in that time.
+/// What runc and crun call between installing a profile and the exec. runc's Go
+/// runtime may also schedule, take a signal or grow the heap in that time.
 constexpr StringLiteral RuntimeCalls[] = {
-    "close",  "epoll_ctl",    "execve",      "fcntl",   "fstatfs",
-    "futex",  "getdents64",   "getpid",      "madvise", "mmap",
-    "openat", "rt_sigreturn", "sched_yield", "write"};
-/// Without no_new_privs it must install the profile while it is privileged, and
-/// so before it sets the process up.
+    "close",  "close_range", "epoll_ctl",    "fcntl",        "fstatfs",
+    "futex",  "getdents64",  "getpid",       "madvise",      "mmap",
+    "openat", "openat2",     "rt_sigaction", "rt_sigreturn", "sched_yield",
+    "statx",  "write"};
+/// Without no_new_privs each tool must install the filter while it is
+/// privileged, and so before it sets the process up.
+constexpr StringLiteral DroppingCalls[] = {
+    "capget", "capset", "prctl", "setgroups", "setresgid", "setresuid"};
 constexpr StringLiteral RuntimeSetupCalls[] = {
-    "capget", "capset", "chdir",     "faccessat2", "fchown",
-    "fstat",  "getcwd", "getppid",   "newfstatat", "prctl",
-    "read",   "setgid", "setgroups", "setuid"};
+    "chdir",      "faccessat2", "fchown", "fstat",          "getcwd", "getppid",
+    "newfstatat", "pselect6",   "read",   "rt_sigprocmask", "setgid", "setuid"};
+/// statmount: the first that libseccomp 2.5 does not know by name.
+constexpr uint32_t FirstRecentCall = 457;
 
 StringRef ociArch(Arch A) {
   return A == Arch::X86_64 ? "SCMP_ARCH_X86_64" : "SCMP_ARCH_AARCH64";
@@ -67,7 +71,7 @@ std::string resourceName(StringRef Wanted) {
 std::string asKubernetes(Arch A, const Names &Calls, StringRef Action,
                          StringRef Name) {
   std::string Text =
-      formatv("apiVersion: security-profiles-operator.x-k8s.io/v1beta1\n"
+      formatv("apiVersion: security-profiles-operator.x-k8s.io/v1\n"
               "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
               "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
               "    - action: SCMP_ACT_ALLOW\n      names:\n",
@@ -85,12 +89,21 @@ std::string asKubernetes(Arch A, const Names &Calls, StringRef Action,
   return Text;
 }
 
+/// Assignments add to the unit's own, and its first says whether the list
+/// allows or denies. An empty one starts afresh.
 std::string asSystemd(const Names &Calls, StringRef Action) {
-  std::string List = join(Calls, " ");
-  if (Action == "log")
-    return "[Service]\nSystemCallLog=~" + List + "\n";
-  return "[Service]\nSystemCallArchitectures=native\nSystemCallFilter=" + List +
-         (Action == "errno" ? "\nSystemCallErrorNumber=ENOSYS\n" : "\n");
+  std::string Text = "[Service]\n", List = join(Calls, " ");
+  auto Replace = [&](StringRef Key, const Twine &Value) {
+    Text += (Key + "=\n" + Key + "=" + Value + "\n").str();
+  };
+  if (Action == "log") {
+    Replace("SystemCallLog", "~" + List);
+    return Text;
+  }
+  Replace("SystemCallArchitectures", "native");
+  Replace("SystemCallFilter", List);
+  return Text +
+         "SystemCallErrorNumber=" + (Action == "errno" ? "ENOSYS\n" : "\n");
 }
 
 std::string asMinijail(const Names &Calls) {
@@ -100,32 +113,56 @@ std::string asMinijail(const Names &Calls) {
   return Text;
 }
 
+void warnOfRecentCalls(const SetPolicy &Set) {
+  Names Recent;
+  for (uint32_t Number : Set.Syscalls)
+    if (std::string Name = syscallName(Set.Architecture, Number);
+        Number >= FirstRecentCall || Name == "uretprobe")
+      Recent.insert(Name);
+  if (!Recent.empty())
+    warn("a tool that does not know these by name will refuse them: " +
+         abridged(Recent));
+}
+
+/// Its first instructions install its own filter, which does not cover them.
+bool isInjected(StringRef Path) {
+  auto File = expectedToStdOptional(Input::open(Path));
+  return File && !(*File)->image().injected().empty();
+}
+
 Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
   StringRef Format = Args.value("--format"),
             Action = Args.has("--action") ? Args.value("--action") : "errno";
   if (Args.has("--action") && Action != "kill" &&
       (Format == "minijail" || Format == "sysfilter"))
     return failure("a " + Format + " policy cannot say --action " + Action);
-  if (Format == "sysfilter")
-    return formatv("{0}\n", json::Value(json::Array(Set.Syscalls))).str();
+  if (Format == "sysfilter") {
+    std::vector<int32_t> Numbers(Set.Syscalls.begin(), Set.Syscalls.end());
+    return formatv("{0}\n", json::Value(Numbers)).str();
+  }
 
   Names Calls = Set.names();
   for (const std::string &Call : Calls)
     if (!isAlpha(Call[0]) && Call[0] != '_')
       return failure("system call " + Call + " has no name, which " + Format +
                      " needs");
+  warnOfRecentCalls(Set);
+  auto Add = [&](ArrayRef<StringLiteral> More, bool IsNeeded = true) {
+    for (StringRef Call : IsNeeded ? More : std::nullopt)
+      Calls.insert(Call.str());
+  };
   // Each of these tools installs the filter first, and then starts the program.
-  Calls.insert("execve");
+  // Unlike the patched kernel, seccomp does not excuse a restart.
+  Add({"execve", "restart_syscall"});
   if (Format == "systemd")
     return asSystemd(Calls, Action);
+  bool IsPrivileged = !Args.has("--no-new-privileges");
+  Add(DroppingCalls, IsPrivileged);
   if (Format == "minijail")
     return asMinijail(Calls);
 
-  for (StringRef Call : RuntimeCalls)
-    Calls.insert(Call.str());
-  for (StringRef Call : RuntimeSetupCalls)
-    if (!Args.has("--no-new-privileges"))
-      Calls.insert(Call.str());
+  Add(RuntimeCalls);
+  Add(RuntimeSetupCalls, IsPrivileged);
   if (Format == "oci")
     return asOci(Set.Architecture, Calls, Action);
   return asKubernetes(Set.Architecture, Calls, Action,
@@ -148,6 +185,9 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
     if (Error E = Source->ofOperand(Named, A).moveInto(Parts.emplace_back()))
       return std::move(E);
     A = Parts.back().Architecture;
+    if (isInjected(Source->locate(Named)))
+      for (StringRef Name : {"prctl", "seccomp"})
+        Parts.back().Syscalls.insert(*syscallNumber(*A, Name));
   }
   SetPolicy Set = uniteWithChildren(Source->system(), Parts);
   if (Error E = requireComplete(Set, Args))

@@ -194,11 +194,16 @@ bool isLoad(const ELF64LE::Phdr &Segment) { return Segment.p_type == PT_LOAD; }
 /// After all others in memory, and past \p FileSize in the file. Before Linux
 /// 5.18, a program found its table of segments only if it was as far from the
 /// first segment in both; so the file is padded, within reason.
+///
+/// GNU strip moves the table down to where the segment before it ends in the
+/// file. So it starts at that offset in its page, and a page stays free.
 ELF64LE::Phdr placeSegment(const Layout &L, uint64_t FileSize) {
   constexpr uint64_t MostPadding = 16 << 20;
   uint64_t Page = L.Header.e_machine == EM_AARCH64 ? 65536 : 4096, End = 0;
   for (const ELF64LE::Phdr &Segment : make_filter_range(L.Segments, isLoad))
     End = std::max<uint64_t>(End, Segment.p_vaddr + Segment.p_memsz);
+  const ELF64LE::Phdr &Last = *find_if(reverse(L.Segments), isLoad);
+  uint64_t InPage = alignTo(Last.p_offset + Last.p_filesz, Alignment) % Page;
   const ELF64LE::Phdr &First = *find_if(L.Segments, isLoad);
   uint64_t Shift = First.p_vaddr - First.p_offset;
 
@@ -206,11 +211,12 @@ ELF64LE::Phdr placeSegment(const Layout &L, uint64_t FileSize) {
   New.p_type = PT_LOAD;
   New.p_flags = PF_R | PF_X;
   New.p_align = Page;
-  New.p_vaddr = alignTo(std::max(End, FileSize + Shift), Page);
+  New.p_vaddr = alignTo(std::max(alignTo(End, Page) + Page, FileSize + Shift),
+                        Page, InPage);
   New.p_paddr = New.p_vaddr;
   New.p_offset = New.p_vaddr - Shift;
   if (New.p_offset - FileSize > MostPadding || Shift % Page)
-    New.p_offset = alignTo(FileSize, Page);
+    New.p_offset = alignTo(FileSize, Page, InPage);
   return New;
 }
 

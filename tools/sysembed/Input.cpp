@@ -3,7 +3,6 @@
 #include "Input.h"
 #include "Commands.h"
 #include "sysweir/Errors.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -90,28 +89,6 @@ Expected<Analysis> Input::analyze(const Policy &Carried) {
     warn("another version of Sysweir made this policy, or the file has changed "
          "since; the paths are today's");
   return Result;
-}
-
-DILineInfo Input::locate(uint64_t Address) {
-  // The outermost frame: the innermost is mostly libc's inline system call.
-  std::optional<DIInliningInfo> Frames =
-      expectedToStdOptional(Symbolizer.symbolizeInlinedCode(Path, {Address}));
-  if (!Frames || !Frames->getNumberOfFrames())
-    return {};
-  return Frames->getFrame(Frames->getNumberOfFrames() - 1);
-}
-
-std::string Input::functionAt(uint64_t Address) {
-  std::string Name = locate(Address).FunctionName;
-  return Name == DILineInfo::BadString ? "" : printable(Name);
-}
-
-std::string Input::sourceLineAt(uint64_t Address) {
-  DILineInfo Where = locate(Address);
-  if (!Where.Line)
-    return "";
-  return printable(sys::path::filename(Where.FileName)) + ":" +
-         std::to_string(Where.Line);
 }
 
 } // namespace sysembed

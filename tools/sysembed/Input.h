@@ -4,11 +4,11 @@
 #define SYSEMBED_INPUT_H
 
 #include "PolicyFile.h"
+#include "Symbolizer.h"
 #include "sysweir/Analysis.h"
 #include "sysweir/Filter.h"
 #include "sysweir/Root.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/DebugInfo/Symbolize/Symbolize.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace sysembed {
@@ -43,20 +43,24 @@ public:
 
   /// The function at an address, and "file:line". Empty if the file does not
   /// say.
-  std::string functionAt(uint64_t Address);
-  std::string sourceLineAt(uint64_t Address);
+  std::string functionAt(uint64_t Address) {
+    return Symbols.at(Address).Function;
+  }
+  std::string sourceLineAt(uint64_t Address) {
+    return Symbols.at(Address).Line;
+  }
 
 private:
   Input(llvm::StringRef Path, std::unique_ptr<llvm::MemoryBuffer> File,
         sysweir::Image Program)
-      : Path(Path), File(std::move(File)), Program(std::move(Program)) {}
-  llvm::DILineInfo locate(uint64_t Address);
+      : Path(Path), File(std::move(File)), Program(std::move(Program)),
+        Symbols(Path.str()) {}
 
   std::string Path;
   std::unique_ptr<llvm::MemoryBuffer> File;
   sysweir::Image Program;
   sysweir::Facts Known;
-  llvm::symbolize::LLVMSymbolizer Symbolizer;
+  Symbolizer Symbols;
 };
 
 } // namespace sysembed

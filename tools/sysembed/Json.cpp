@@ -14,6 +14,10 @@ namespace sysembed {
 static constexpr size_t MaxSize = 16 << 20;
 static constexpr int MaxDepth = 64;
 
+static Error tooLarge() {
+  return failure("larger than a policy may be, 16 MiB");
+}
+
 /// It may be a pipe, so its size is not known beforehand.
 static Expected<std::string> readText(StringRef Path) {
   std::ifstream Stream(Path == "-" ? "/dev/stdin" : Path.str());
@@ -23,7 +27,7 @@ static Expected<std::string> readText(StringRef Path) {
   if (Stream.bad() || !Stream.is_open())
     return errorCodeToError(errnoAsErrorCode());
   if (Text.size() > MaxSize)
-    return failure("larger than a policy may be, 16 MiB");
+    return tooLarge();
 
   ArrayRef<char> Raw(Text.data(), Text.size());
   if (std::string Narrow;
@@ -50,6 +54,8 @@ static bool nestsTooDeeply(StringRef Text) {
 
 Expected<json::Value> parseJson(StringRef Text, StringRef Example) {
   Text.consume_front("\xef\xbb\xbf");
+  if (Text.size() > MaxSize)
+    return tooLarge();
   if (nestsTooDeeply(Text))
     return failure("nested more than " + Twine(MaxDepth) + " deep");
   Expected<json::Value> Value = json::parse(Text);

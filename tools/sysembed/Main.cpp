@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "Commands.h"
+#include "Watchdog.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Version.h"
 #include "llvm/Support/InitLLVM.h"
@@ -225,6 +226,7 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
   for (const Option &O : C.Options)
     if (O.Takes == Option::RequiredValue && !Args.has(O.Name))
       return Misuse(O.Name + " is missing");
+  Watched Work(join(Args.Operands, " or "));
   return C.Run(Args);
 }
 
@@ -252,5 +254,5 @@ int main(int Count, char **Words) {
   if (Result)
     return static_cast<int>(*Result);
   errs() << "sysembed: error: " << toString(Result.takeError()) << '\n';
-  return 2;
+  return ErrorStatus;
 }

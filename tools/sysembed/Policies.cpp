@@ -3,6 +3,7 @@
 #include "Policies.h"
 #include "Json.h"
 #include "Summary.h"
+#include "Watchdog.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
@@ -118,6 +119,7 @@ static SetPolicy fromExtraction(Extraction &Found) {
 }
 
 Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
+  Watched Work(Named);
   Expected<std::unique_ptr<Input>> File = Input::open(locate(Named));
   if (!File)
     return File.takeError();
@@ -183,8 +185,9 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
   SetPolicy Union{Parts.front().Architecture};
   Union.Program = Parts.front().Program;
   auto AddNew = [](std::vector<std::string> &To, ArrayRef<std::string> More) {
+    Names Known(To.begin(), To.end());
     for (const std::string &Text : More)
-      if (!is_contained(To, Text))
+      if (Known.insert(Text).second)
         To.push_back(Text);
   };
   for (const SetPolicy &Part : Parts) {

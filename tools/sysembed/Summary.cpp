@@ -9,41 +9,50 @@ using namespace sysweir;
 
 namespace sysembed {
 
-static void addNames(Names &To, const Policy &P, const Policy::State &S) {
-  if (S.Number)
-    To.insert(syscallName(P.Architecture, *S.Number));
-  else
-    for (const Syscall &Any : allSyscalls(P.Architecture))
-      To.insert(Any.Name.str());
+using Call = std::optional<uint32_t>;
+
+/// No number stands for all that have a name.
+static Names namesOf(Arch A, const std::set<Call> &Numbers) {
+  Names Result;
+  for (Call Each : Numbers) {
+    if (Each)
+      Result.insert(syscallName(A, *Each));
+    else
+      for (const Syscall &Any : allSyscalls(A))
+        Result.insert(Any.Name.str());
+  }
+  return Result;
 }
 
 Names namesIn(const Policy &P, const Policy::Row &Row) {
-  Names Result;
+  std::set<Call> Numbers;
   for (unsigned State : Row.set_bits())
-    addNames(Result, P, P.States[State]);
-  return Result;
+    Numbers.insert(P.States[State].Number);
+  return namesOf(P.Architecture, Numbers);
 }
 
 Summary::Summary(const Policy &P) {
   std::set<uint64_t> Addresses;
-  DenseMap<Policy::Row, Names> ByRow;
+  DenseMap<Policy::Row, size_t> CountByRow;
+  std::map<Call, Policy::Row> NextByNumber;
   size_t TotalNext = 0;
   for (const Policy::State &S : P.States) {
-    Names Own;
-    addNames(Own, P, S);
-    Syscalls.insert(Own.begin(), Own.end());
     Addresses.insert(S.Site);
     if (!S.Number)
       OpenSites.push_back(S.Site);
-    if (!P.hasFlow())
-      continue;
-
-    auto [Next, IsNew] = ByRow.try_emplace(S.Next);
+    NextByNumber[S.Number] |= S.Next;
+    auto [Count, IsNew] = CountByRow.try_emplace(S.Next);
     if (IsNew)
-      Next->second = namesIn(P, S.Next);
-    TotalNext += Next->second.size();
-    for (const std::string &Name : Own)
-      Transitions[Name].insert(Next->second.begin(), Next->second.end());
+      Count->second = namesIn(P, S.Next).size();
+    TotalNext += Count->second;
+  }
+  for (const auto &[From, Row] : NextByNumber) {
+    Names Next = namesIn(P, Row);
+    for (const std::string &Name : namesOf(P.Architecture, {From})) {
+      Syscalls.insert(Name);
+      if (P.hasFlow())
+        Transitions[Name].insert(Next.begin(), Next.end());
+    }
   }
   Sites = Addresses.size();
   MeanNext = P.hasFlow() && Sites ? double(TotalNext) / double(P.States.size())

@@ -12,6 +12,11 @@ namespace sysweir {
 /// Its errors name the file.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readRegularFile(const llvm::Twine &Path);
+/// The same, with errors that do not.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+mapRegularFile(const llvm::Twine &Path);
+/// The size of all the different ELF files that those have read.
+uint64_t elfBytesRead();
 
 /// The directory that a program will see as "/". Paths are this machine's
 /// unless they are called inner.

@@ -138,11 +138,13 @@ void CallGraph::follow(Spot From, const Loaded &In, const Pointer &P,
     return reachData(From, In, {P.Target - !IsStart, P.Target + 1});
   }
 
+  const DynamicSymbol &Reference = In.object().Symbols[P.Symbol];
   auto [Known, IsNew] = Bindings.try_emplace({&In, P.Symbol});
   if (IsNew)
-    Known->second = Files.bind(In, In.object().Symbols[P.Symbol],
-                               /*SkipsOwn=*/P.What == Pointer::Copied);
-  SmallVector<Definition, 1> Meanings = Known->second;
+    Known->second = Files.bind(In, Reference);
+  SmallVector<Definition, 1> Meanings =
+      P.What == Pointer::Copied ? Files.bind(In, Reference, /*SkipsOwn=*/true)
+                                : Known->second;
   if (all_of(Meanings, [](Definition D) { return D.In->IsLate; }))
     Open.push_back({From, &In, &P, What});
   for (Definition D : Meanings)
@@ -222,6 +224,24 @@ static bool mayBeGoMethod(StringRef Name) {
   return Name.contains('[') || Name.substr(Name.rfind('/') + 1).count('.') > 1;
 }
 
+/// The loader runs a resolver whether or not its function is ever called.
+void CallGraph::runResolvers(NodeId Id) {
+  const Loaded &In = *Nodes[Id].In;
+  for (const Loaded &Other : Files.files()) {
+    const ElfObject &Exporter = Other.object();
+    for (const DynamicSymbol &Wanted : Exporter.ExportsResolvers
+                                           ? ArrayRef(In.object().Symbols)
+                                           : std::nullopt)
+      for (uint32_t Index : Exporter.definitions(Wanted.Name))
+        if (Exporter.Symbols[Index].Type == ELF::STT_GNU_IFUNC && &Other != &In)
+          invoke({Id}, {&Other, &Exporter.Symbols[Index]});
+  }
+  for (const Pointer &P : In.object().Pointers)
+    if (P.What == Pointer::Chosen ||
+        (P.Symbol && In.object().Symbols[P.Symbol].Type == ELF::STT_GNU_IFUNC))
+      follow({Id, P.Place}, In, P, Edge::Pointer);
+}
+
 void CallGraph::expandFile(NodeId Id) {
   const Loaded &In = *Nodes[Id].In;
   const ElfObject &Object = In.object();
@@ -238,9 +258,9 @@ void CallGraph::expandFile(NodeId Id) {
   if (Kind == GraphKind::Direct)
     return;
 
+  runResolvers(Id);
   for (const Pointer &P : Object.Pointers) {
-    // The loader runs a resolver whether or not its function is ever called.
-    if (P.What == Pointer::Chosen || P.What == Pointer::Copied ||
+    if (P.What == Pointer::Copied ||
         (!P.IsSlot && (Kind == GraphKind::AddressTaken ||
                        Marks.variablesIn({P.Place, P.Place + 1}).empty())))
       follow({Id, P.Place}, In, P, Edge::Pointer);

@@ -99,6 +99,7 @@ private:
   void follow(Spot From, const Loaded &In, const Pointer &P, Edge::Kind What);
   void takeAddress(Spot From, const Loaded &In, uint64_t Address);
   void expandLinks(Spot From, const Loaded &In, const Link &L);
+  void runResolvers(NodeId Id);
   void expandFile(NodeId Id);
   void takeEveryAddress(NodeId Id);
 

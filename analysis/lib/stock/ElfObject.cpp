@@ -150,13 +150,15 @@ void ElfObject::readSymbols(Tags &Dynamic) {
 
   for (auto [Index, S] :
        enumerate(array<ELF64LE::Sym>(Dynamic[DT_SYMTAB]).take_front(Count))) {
-    StringRef Name = dynamicString(S.st_name), Version;
-    if (Index < VersionOf.size())
-      Version = Versions.lookup(VersionOf[Index] & VERSYM_VERSION);
+    uint16_t Numbered = Index < VersionOf.size() ? +VersionOf[Index] : 0;
+    StringRef Name = dynamicString(S.st_name),
+              Version = Versions.lookup(Numbered & VERSYM_VERSION);
     bool IsLocal = S.getBinding() == STB_LOCAL;
     Symbols.push_back(
         {Name, Version, S.st_value, S.st_size, S.getType(), S.isDefined(),
-         S.isDefined() && (IsLocal || IsSymbolic || S.getVisibility())});
+         S.isDefined() && (IsLocal || IsSymbolic || S.getVisibility()),
+         bool(Numbered & VERSYM_HIDDEN)});
+    ExportsResolvers |= S.isDefined() && S.getType() == STT_GNU_IFUNC;
     if (S.isDefined() && !IsLocal)
       Definitions[Name].push_back(Index);
   }

@@ -24,6 +24,8 @@ struct DynamicSymbol {
   bool IsDefined;
   /// No other file's definition can take its place.
   bool BindsToItself;
+  /// Not of the default version.
+  bool IsHidden;
 };
 
 /// A word of the file that holds an address once it is loaded.
@@ -86,6 +88,7 @@ public:
   uint64_t GlobalOffsetTable = 0, UnwindHeader = 0;
   std::vector<Range> CodeSegments;
   std::vector<DynamicSymbol> Symbols;
+  bool ExportsResolvers = false;
   /// Sorted by place.
   std::vector<Pointer> Pointers;
 

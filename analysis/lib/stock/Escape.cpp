@@ -33,6 +33,7 @@ private:
   void returnFrom(NodeId Id);
   void trace(NodeId Id);
   uint64_t execute(NodeId Id, uint32_t Block, uint64_t Held, Frame &Slots);
+  uint64_t writtenBy(NodeId Callee) const;
   uint64_t leave(NodeId Id, const Block &B, uint64_t Held);
 
   const CallGraph &Graph;
@@ -145,6 +146,32 @@ void Tracer::returnFrom(NodeId Id) {
   }
 }
 
+/// Some of the registers that it may change. gcc keeps values in the others,
+/// whatever the ABI says, if it has seen the callee.
+uint64_t Tracer::writtenBy(NodeId Callee) const {
+  constexpr size_t MostRoutines = 16;
+  SetVector<NodeId> Seen;
+  Seen.insert(Callee);
+  uint64_t Written = 0;
+  for (size_t I = 0; I < std::min(Seen.size(), MostRoutines); ++I) {
+    const Node &N = Graph[Seen[I]];
+    Outline &Shape = Graph.outlineOf(Seen[I]);
+    for (uint32_t Block = 0; Block < Shape.blocks().size(); ++Block)
+      Shape.forEachStep(Block,
+                        [&](uint64_t, const Operation &Step, const Value &) {
+                          Written |= Step.To == NoReg ? 0 : regBit(Step.To);
+                        });
+    for (uint32_t Index : N.Outgoing) {
+      const Edge &E = Graph.edge(Index);
+      if (E.What == Edge::Call && Graph[E.To].In != N.In)
+        return UINT64_MAX;
+      if (E.What == Edge::Call && Graph[E.To].Body)
+        Seen.insert(E.To);
+    }
+  }
+  return Written;
+}
+
 uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
   const CallingConvention &ABI = Graph.outlineOf(Id).convention();
   bool Receives = B.isCall() && Entered[Id].Results.count(B.Last);
@@ -157,11 +184,15 @@ uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
     return Held;
 
   bool IsDirect = false;
+  uint64_t Kept = ABI.CalleeSaved;
   for (uint32_t Index : Graph[Id].Outgoing) {
     const Edge &E = Graph.edge(Index);
     if (E.From.At != B.Last || !Graph[E.To].Body || E.What == Edge::Pointer)
       continue;
     IsDirect = true;
+    if (B.What == Block::Call && Graph[E.To].In == Graph[Id].In &&
+        (Held & ~Kept))
+      Kept |= ~writtenBy(E.To) & ~regBit(Outcome);
     // A jump may lead to a cold part, which goes on with all the registers.
     uint64_t Given = Held & (B.What == Block::Call ? ABI.ArgumentRegisters
                                                    : ~regBit(Outcome));
@@ -177,7 +208,7 @@ uint64_t Tracer::leave(NodeId Id, const Block &B, uint64_t Held) {
   } else if (!IsDirect) {
     Escapes |= bool(Held & ABI.ArgumentRegisters);
   }
-  return (Held & ABI.CalleeSaved) | (Receives ? ABI.ResultRegisters : 0);
+  return (Held & Kept) | (Receives ? ABI.ResultRegisters : 0);
 }
 
 void Tracer::trace(NodeId Id) {

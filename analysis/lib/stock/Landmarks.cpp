@@ -68,9 +68,13 @@ void Landmarks::settleVariables(const ElfObject &Object) {
 
 Landmarks::Landmarks(const ElfObject &Object, const ElfFile &Symbols)
     : Unwind(readUnwindTable(Object)), GoFunctions(readGoFunctions(Object)) {
-  for (const DynamicSymbol &S : Object.Symbols)
+  for (const DynamicSymbol &S : Object.Symbols) {
     if (S.IsDefined)
       addSymbol(Object, {S.Address, S.Size, S.Name}, S.Type);
+    // Assembly may export a function without saying that it is one.
+    if (S.IsDefined && S.Type == STT_NOTYPE)
+      addSymbol(Object, {S.Address, S.Size, S.Name}, STT_FUNC);
+  }
   for (const ELF64LE::Shdr &Table : expectedToStdOptional(Symbols.sections())
                                         .value_or(ELF64LE::ShdrRange())) {
     if (Table.sh_type != SHT_SYMTAB)

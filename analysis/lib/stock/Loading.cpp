@@ -63,7 +63,11 @@ void Loading::open(const NameUse &Use) {
     return addUnnamed(Gap::Library, Use);
   if (Name.empty())
     return;
-  auto Libraries = Files.open(Name, *Graph[Use.call().Node].In);
+  const Node &Caller = Graph[Use.call().Node];
+  bool IsTailCall =
+      !is_contained({Instruction::Call, Instruction::IndirectCall},
+                    Caller.In->File->machine().decode(Use.call().At).What);
+  auto Libraries = Files.open(Name, *Caller.In, IsTailCall);
   if (!Libraries || Libraries->empty())
     return Found.add({Claim::Note, 0,
                       "it may open " + printable(Name) +

@@ -64,10 +64,9 @@ Expected<std::unique_ptr<Module>> Module::open(const Root &System,
                                                StringRef Path) {
   std::unique_ptr<Module> M(new Module());
   M->Path = Path;
-  ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(
-      Path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  Expected<std::unique_ptr<MemoryBuffer>> File = mapRegularFile(Path);
   if (!File)
-    return errorCodeToError(File.getError());
+    return File.takeError();
   if (Error E = ElfObject::parse(std::move(*File)).moveInto(M->Object))
     return std::move(E);
   if (Error E =

@@ -2,24 +2,53 @@
 
 #include "sysweir/Root.h"
 #include "sysweir/Errors.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
+#include <atomic>
 #include <linux/limits.h>
+#include <mutex>
+#include <set>
 #include <unistd.h>
 
 using namespace llvm;
 
 namespace sysweir {
 
-Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(const Twine &Path) {
-  if (sys::fs::exists(Path) && !sys::fs::is_regular_file(Path))
-    return createFileError(Path, failure("not a regular file"));
+static std::atomic<uint64_t> ElfBytes;
+
+uint64_t elfBytesRead() { return ElfBytes; }
+
+static void countElfFile(const sys::fs::file_status &Status) {
+  static std::mutex Lock;
+  static std::set<sys::fs::UniqueID> Counted;
+  std::lock_guard Guard(Lock);
+  if (Counted.insert(Status.getUniqueID()).second)
+    ElfBytes += Status.getSize();
+}
+
+Expected<std::unique_ptr<MemoryBuffer>> mapRegularFile(const Twine &Path) {
+  constexpr uint64_t MaxSize = uint64_t(8) << 30;
+  sys::fs::file_status Status;
+  if (std::error_code Code = sys::fs::status(Path, Status))
+    return errorCodeToError(Code);
+  if (!sys::fs::is_regular_file(Status))
+    return failure("not a regular file");
+  if (Status.getSize() > MaxSize)
+    return failure("larger than a file may be, 8 GiB");
   ErrorOr<std::unique_ptr<MemoryBuffer>> File = MemoryBuffer::getFile(
       Path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (File && (*File)->getBuffer().starts_with(ELF::ElfMagic))
+    countElfFile(Status);
+  return errorOrToExpected(std::move(File));
+}
+
+Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(const Twine &Path) {
+  Expected<std::unique_ptr<MemoryBuffer>> File = mapRegularFile(Path);
   if (!File)
-    return createFileError(Path, File.getError());
-  return std::move(*File);
+    return createFileError(Path, File.takeError());
+  return File;
 }
 
 Expected<Root> Root::open(StringRef Directory) {
@@ -53,6 +82,10 @@ std::string Root::locate(StringRef Named) const {
 
 std::optional<std::string> Root::resolve(StringRef Path) const {
   constexpr unsigned MaxLinks = 40;
+  if (Path.size() >= PATH_MAX) {
+    errno = ENAMETOOLONG;
+    return std::nullopt;
+  }
   std::string Done, Rest = Path.str();
   for (unsigned Links = 0; !Rest.empty();) {
     auto [Name, After] = StringRef(Rest).split('/');

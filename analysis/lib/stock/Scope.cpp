@@ -115,14 +115,27 @@ Expected<bool> Scope::tryFile(const std::string &Path, const Loaded &For,
   return true;
 }
 
+/// Up to 2.36, glibc tries any of these names, nested in this order.
+static std::vector<std::string> legacyVariants(const Root &System,
+                                               const std::string &Directory) {
+  std::vector<std::string> Found = {Directory};
+  for (StringRef Name : {"tls", "haswell", "xeon_phi", "x86_64", "aarch64",
+                         "avx512_1", "x86_64", "atomics"})
+    for (size_t I = 0, Count = Found.size(); I < Count; ++I)
+      if (std::string Below = Found[I] + "/" + Name.str();
+          System.resolve(Below))
+        Found.push_back(Below);
+  Found.erase(Found.begin());
+  return Found;
+}
+
 Expected<bool> Scope::tryDirectory(const std::string &Directory, StringRef Name,
                                    const Loaded &For, Found &Out) {
   // Which of them a process gets depends on its processor.
   std::vector<std::string> Variants;
   if (!IsMusl) {
     Variants = Known.system().list(Directory + "/glibc-hwcaps");
-    for (StringRef Legacy : {"tls", "haswell", "x86_64", "aarch64", "atomics"})
-      Variants.push_back((Directory + "/" + Legacy).str());
+    append_range(Variants, legacyVariants(Known.system(), Directory));
   }
   for (const std::string &Variant : Variants)
     if (Expected<bool> Has =
@@ -242,10 +255,19 @@ Error Scope::start(Module &Program, StringRef Path) {
   return Error::success();
 }
 
-Expected<std::vector<const Loaded *>> Scope::open(StringRef Name,
-                                                  const Loaded &From) {
+Expected<std::vector<const Loaded *>>
+Scope::open(StringRef Name, const Loaded &From, bool IsTailCall) {
   size_t First = Files.size();
-  Expected<Found> Result = find(Name, From);
+  // musl searches as for the program, and glibc as for the return address.
+  Expected<Found> Result = find(Name, IsMusl ? program() : From);
+  for (size_t I = 0; Result && IsTailCall && !IsMusl && I < First; ++I) {
+    Expected<Found> More = search(Name, Files[I]);
+    if (!More)
+      return More.takeError();
+    for (Loaded *Each : *More)
+      if (!is_contained(*Result, Each))
+        Result->push_back(Each);
+  }
   if (!Result)
     return Result.takeError();
   if (Error E = loadNeeds(First))
@@ -275,7 +297,7 @@ SmallVector<Definition, 1> Scope::bind(const Loaded &From,
                                        const DynamicSymbol &Reference,
                                        bool SkipsOwn) const {
   SmallVector<Definition, 1> Result;
-  // A late library may have asked to see itself first.
+  // A late library may have asked to see itself first, and what it needs.
   if (Reference.IsDefined && (Reference.BindsToItself || From.IsLate))
     Result.push_back({&From, &Reference});
   bool IsSettled = Reference.BindsToItself;
@@ -290,7 +312,8 @@ SmallVector<Definition, 1> Scope::bind(const Loaded &From,
         continue;
       Result.push_back({In, &S});
       // Late ones come in any order, and see each other or not.
-      IsSettled |= !In->IsOptional && !In->IsLate;
+      IsSettled |= !In->IsOptional && !In->IsLate && !From.IsLate &&
+                   (!S.IsHidden || (!IsMusl && !Reference.Version.empty()));
     }
   }
   return Result;

@@ -73,8 +73,8 @@ public:
   llvm::Error start(Module &Program, llvm::StringRef Path);
   /// As dlopen would: with its variants for other processors. Empty if there is
   /// no such library.
-  llvm::Expected<std::vector<const Loaded *>> open(llvm::StringRef Name,
-                                                   const Loaded &From);
+  llvm::Expected<std::vector<const Loaded *>>
+  open(llvm::StringRef Name, const Loaded &From, bool IsTailCall = false);
   /// The same for one that may also be preloaded.
   llvm::Expected<std::vector<const Loaded *>> interpose(llvm::StringRef Name);
 

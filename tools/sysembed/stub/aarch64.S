@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
 // Runs in place of a program's entry point. Of the registers, the ABI gives a
-// meaning only to sp and x0 there.
+// meaning only to sp and x0 there. Some programs count on zero in the others.
 
 #include "stub.h"
 
@@ -32,7 +32,12 @@ header:	.zero HEADER_SIZE
 	mov x0, x9
 	ldr x16, [x10, #ENTRY]
 	add x16, x16, x10
+	.irp scratch, x1, x2, x8, x9, x10
+	mov \scratch, #0
+	.endr
+	cbz x0, 1f
 	br x16
+1:	ret x16				// The kernel enters with no need of a bti.
 
 refused:
 	mov x8, #64			// write

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
 // Runs in place of a program's entry point. Of the registers, the ABI gives a
-// meaning only to %rsp and %rdx there.
+// meaning only to %rsp and %rdx there. Some programs count on zero in the others.
 
 #include "stub.h"
 
@@ -32,9 +32,12 @@ header:	.zero HEADER_SIZE
 
 	add $16, %rsp
 	pop %rdx
-	lea header(%rip), %rax
-	add header + ENTRY(%rip), %rax
-	jmp *%rax
+	lea header(%rip), %r11
+	add header + ENTRY(%rip), %r11
+	.irp scratch, %ecx, %esi, %edi
+	xor \scratch, \scratch
+	.endr
+	jmp *%r11
 
 refused:
 	mov $1, %eax			// write

@@ -1,0 +1,84 @@
+"""Small files that would cost a careless reader all its time or memory."""
+
+import os
+import resource
+import struct
+
+import pytest
+
+from support.stock import gcc
+from support.tools import SYSEMBED, call
+
+X86 = "x86_64"
+EXIT = "mov $60, %eax; syscall"
+LINE = (
+    "sysweir: violation layer=origin action=kill syscall=read site=0x401005 "
+    "previous=start previous_site=0x0 build_id=none"
+)
+NESTED_DWARF = """
+    .section .debug_abbrev
+    .byte 1, 0x11, 1, 0x11, 1, 0x12, 6, 0, 0, 2, 0x0b, 1, 0, 0, 0
+    .section .debug_info
+    .long 2f - 1f
+    1: .short 4; .long 0; .byte 8, 1; .quad _start; .long 7
+    .fill 1000000, 1, 2
+    .fill 1000001, 1, 0
+    2:"""
+LINK_TO_A_PIPE = '.section .gnu_debuglink\n.asciz "thepipe"\n.long 0'
+
+
+def assemble(directory, body, rest="", arch=X86):
+    source = directory / "p.s"
+    function = f".globl _start\n.type _start, %function\n_start: {body}\n.size _start, . - _start"
+    source.write_text(f"{function}\n{rest}\n")
+    flags = ("-static", "-nostdlib", "-Wl,--build-id=none,-Ttext=0x401000")
+    return gcc(arch, source, directory / "p", *flags)
+
+
+def refusal(*args):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    said = call(SYSEMBED, *args, status=2, timeout=300).stderr
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime < 15
+    return said
+
+
+def test_time(tmp_path):
+    """Each of many references walks one long table."""
+    table = ".section .rodata\n.p2align 2\ntable: .fill 100000, 4, 4"
+    program = assemble(tmp_path, f".rept 30000\nlea table(%rip), %rax\n.endr\n{EXIT}", table)
+    said = refusal("inject", program, "-o", tmp_path / "out")
+    assert f"{program}: too complex: past the limit of 12 s of processor time" in said
+    assert sorted(os.listdir(tmp_path)) == ["p", "p.s"]
+
+
+def test_memory(tmp_path):
+    """Each of many pages may go with each of many offsets."""
+    pairs = "".join(f"adrp x0, data + {4096 * n}\nadd x1, x0, #8\n" for n in range(12_000))
+    program = assemble(tmp_path, pairs, ".bss\ndata: .zero 4096 * 12000", "aarch64")
+    assert "MiB of memory" in refusal("extract", program)
+
+
+def test_files_of_the_root(tmp_path):
+    program = assemble(tmp_path, EXIT)
+    (tmp_path / "etc").mkdir()
+    entries, name = 5000, 48 + 24 * 5000
+    (tmp_path / "etc/ld.so.cache").write_bytes(
+        struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", entries)
+        + struct.pack("<4IQ", 0, name, name + 2, 0, 0) * entries
+        + b"x\0/".ljust(1_000_000, b"a")
+    )
+    assert "MiB of memory" in refusal("extract", "--root", tmp_path, program)
+
+
+def test_size(tmp_path):
+    program = assemble(tmp_path, EXIT)
+    os.truncate(program, (8 << 30) + 1)
+    assert "larger than a file may be, 8 GiB" in refusal("inspect", program)
+
+
+@pytest.mark.parametrize("rest", [NESTED_DWARF, LINK_TO_A_PIPE], ids=["nested", "pipe"])
+def test_debug_information(rest, tmp_path):
+    os.mkfifo(tmp_path / "thepipe")
+    result = call(SYSEMBED, "explain", assemble(tmp_path, EXIT, rest), input=LINE, timeout=300)
+    assert "debug information cannot be read" in result.stderr and "0x401005" in result.stdout
