@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Image.h"
+#include "Records.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Facts.h"
 #include "llvm/Object/ELF.h"
@@ -52,14 +53,23 @@ bool isFilterSection(StringRef Name, uint64_t Flags, Bytes Contents) {
            support::endian::read32le(Contents.data()) == SYSFILTER_MAGIC));
 }
 
+/// LLVM's own function does not check where the segment ends.
+static ArrayRef<ELF64LE::Dyn> dynamicEntries(const ElfFile &Elf,
+                                             ELF64LE::PhdrRange Headers) {
+  for (const ELF64LE::Phdr &H : Headers)
+    if (H.p_type == PT_DYNAMIC)
+      return arrayIn<ELF64LE::Dyn>(
+          expectedToStdOptional(Elf.getSegmentContents(H)).value_or(Bytes()));
+  return {};
+}
+
 /// A static PIE has no interpreter either, but says that it is a program.
 static bool isSharedLibrary(const ElfFile &Elf, ELF64LE::PhdrRange Headers) {
   if (Elf.getHeader().e_type != ET_DYN ||
       any_of(Headers, [](const auto &H) { return H.p_type == PT_INTERP; }))
     return false;
   bool HasName = false;
-  for (const ELF64LE::Dyn &Entry : expectedToStdOptional(Elf.dynamicEntries())
-                                       .value_or(ELF64LE::DynRange())) {
+  for (const ELF64LE::Dyn &Entry : dynamicEntries(Elf, Headers)) {
     if (Entry.d_tag == DT_FLAGS_1 && (Entry.getVal() & DF_1_PIE))
       return false;
     HasName |= Entry.d_tag == DT_SONAME;

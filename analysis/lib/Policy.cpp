@@ -43,7 +43,9 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   auto RowNumber = [&](const Policy::Row &Row) -> uint32_t {
     if (!P.hasFlow())
       return 0;
-    return Rows.insert({Row, Rows.size()}).first->second;
+    // The map keeps the empty vector for itself.
+    return Rows.insert({Row.empty() ? Policy::Row(1) : Row, Rows.size()})
+        .first->second;
   };
 
   sysflow_header Header = {};

@@ -286,7 +286,7 @@ private:
 
   bool modelMove(const MCInst &Inst, const Opcode &Code, uint64_t Next,
                  Effects &Out) const {
-    if (Code.Form.size() != 2 || !Code.Width ||
+    if (Code.Form.size() != 2 || !Code.Width || !Inst.getNumOperands() ||
         Code.Form.find_first_not_of("rmi") != StringRef::npos)
       return false;
     const MCOperand &To = Inst.getOperand(0);

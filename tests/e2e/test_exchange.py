@@ -14,7 +14,7 @@ from support.signing import (
     make_certificate,
     make_disk,
 )
-from support.tools import TOP, call, cc
+from support.tools import SYSEMBED, TOP, call, cc
 
 LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
 GROUP = 997

@@ -69,6 +69,7 @@ def programs(directory):
     yield small("aarch64", "cfi", directory)
     for arch in ARCHITECTURES:
         yield small(arch, "flow", directory)
+        yield from sections(".text", [small(arch, "none", directory)])
         for name, flags in STOCK.items():
             program = directory / f"{name}-{arch}"
             call(f"{arch}-linux-gnu-gcc", "-w", *flags, *SMALL, SEED, "-o", program)

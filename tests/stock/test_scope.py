@@ -124,7 +124,8 @@ def test_a_hidden_version_hides_no_later_definition(tmp_path):
 
 
 def test_a_resolver_whose_function_is_never_called(tmp_path):
-    text = """static int fast(void) { return 0; } static void *choose(void) { acct(0); return fast; }
+    text = """static int fast(void) { return 0; }
+    static void *choose(void) { acct(0); return fast; }
     int chosen(void) __attribute__((ifunc("choose"))); int work(void) { return 0; }"""
     search = f"-Wl,-rpath,{tmp_path}"
     unused = "int unused(void) { return chosen() + 1; }"

@@ -41,6 +41,8 @@ Summary::Summary(const Policy &P) {
     if (!S.Number)
       OpenSites.push_back(S.Site);
     NextByNumber[S.Number] |= S.Next;
+    if (!P.hasFlow())
+      continue;
     auto [Count, IsNew] = CountByRow.try_emplace(S.Next);
     if (IsNew)
       Count->second = namesIn(P, S.Next).size();
@@ -87,13 +89,14 @@ static SyscallSet candidates(Arch A, ArrayRef<Filter> Filters) {
   for (const Syscall &S : allSyscalls(A))
     Numbers.insert(S.Number);
   for (const Filter &F : Filters) {
+    SyscallSet Tried;
     if (const auto *X = std::get_if<Xfilter>(&F.Rules))
       Numbers.insert(X->Allowed.begin(), X->Allowed.end());
     else if (!mayAllow(F, A, Unassigned))
       for (sock_filter I : std::get<BpfProgram>(F.Rules))
-        for (uint32_t N = I.k;
-             BPF_CLASS(I.code) == BPF_JMP &&
-             Numbers.size() < SYSFLOW_MAX_NUMBERS && mayAllow(F, A, N);
+        for (uint32_t N = I.k; BPF_CLASS(I.code) == BPF_JMP &&
+                               Numbers.size() < SYSFLOW_MAX_NUMBERS &&
+                               Tried.insert(N).second && mayAllow(F, A, N);
              ++N)
           Numbers.insert(N);
   }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "ElfObject.h"
+#include "../Records.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/DenseSet.h"
 
@@ -74,10 +75,7 @@ ArrayRef<uint32_t> ElfObject::definitions(StringRef Name) const {
 
 template <typename T>
 ArrayRef<T> ElfObject::array(uint64_t Address, uint64_t Size) const {
-  Bytes Data = Address ? contents(Address).take_front(Size) : Bytes();
-  if (!isAddrAligned(Align::Of<T>(), Data.data()))
-    return {};
-  return {reinterpret_cast<const T *>(Data.data()), Data.size() / sizeof(T)};
+  return arrayIn<T>(Address ? contents(Address).take_front(Size) : Bytes());
 }
 
 StringRef ElfObject::dynamicString(uint64_t Offset) const {
