@@ -8,7 +8,8 @@ lib=$build/lib/sysweir
 mkdir -p "$lib/sources" "$lib/cross"
 cd "$top"
 rsync -a --relative --delete --chmod=go=u,go-w recipes kernel tools/image/guest tools/run/guest \
-	scripts/{cached-cc.sh,common.sh,kernel.sh,linux-overlay.sh,linux-source.sh,sources.txt,unpack.sh} "$lib/sources/"
+	scripts/{cached-cc.sh,common.sh,debian-mirrors.sh,kernel.sh,linux-overlay.sh,linux-source.sh} \
+	scripts/{sources.txt,unpack.sh} "$lib/sources/"
 
 for name in x86_64 aarch64 aarch64-cfi; do
 	level=flow

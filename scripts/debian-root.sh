@@ -12,10 +12,7 @@ x86_64)
 	;;
 *) options=(--variant=extract --arch=arm64 "--include=base-files,coreutils,dash") ;;
 esac
-# shellcheck disable=SC2016 # apt expands these.
-sources=$(apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' \
-	'Created-By: Packages' 'Component: main' | grep -E ' bookworm(-updates|-security)? ' | sort -u) ||
-	die "this machine has no apt source for Debian 12"
+sources=$("$top/scripts/debian-mirrors.sh" deb)
 rm -rf --one-file-system "$root" "$root.part"
 mkdir -p "$(dirname "$root")"
 mmdebstrap --aptopt='APT::Sandbox::User "root"' --skip=check/qemu "${options[@]}" bookworm "$root.part" - <<<"$sources"

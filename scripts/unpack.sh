@@ -33,10 +33,7 @@ addresses() {
 download() {
 	local uri
 	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial" "$cache/downloads"
-	# shellcheck disable=SC2016 # apt expands these.
-	apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
-		'Created-By: Packages' 'Component: main' | grep -E ' bookworm(-updates|-security)? ' |
-		sort -u >"$cache/apt/sources.list" || die "this machine has no apt source for Debian 12"
+	"$top/scripts/debian-mirrors.sh" deb-src >"$cache/apt/sources.list"
 	private_apt get update
 	for uri in $(addresses); do
 		rm -f "$tarball.part"

@@ -58,7 +58,7 @@ def _check_machine(spec: Spec, here: Installation) -> None:
     kernel.check_kernel(spec)
     if spec.debian is not None:
         require({"mmdebstrap": "mmdebstrap"})
-        debian.check_packages(spec)
+        debian.check_packages(spec, here)
 
 
 class _Build:
@@ -73,7 +73,7 @@ class _Build:
     def fill(self) -> None:
         if self.spec.debian is not None:
             with step("Debian"):
-                debian.add_debian(self.tree, self.spec, self.work)
+                debian.add_debian(self.tree, self.spec, self.here, self.work)
         system.add_skeleton(self.tree)
         system.add_packages(self.tree, self.spec, self.builder)
         system.add_files(self.tree, self.spec)

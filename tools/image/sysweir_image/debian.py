@@ -6,7 +6,7 @@ import re
 import tarfile
 from pathlib import Path
 
-from .host import EPOCH, ImageError, run
+from .host import EPOCH, ImageError, Installation, run
 from .spec import Spec
 from .tree import Entry, Tree
 
@@ -19,28 +19,23 @@ _LEFT_OUT = re.compile(
 )
 
 
-def _mirrors() -> str:
-    listed = run(
-        *("apt-get", "indextargets", "--no-release-info"),
-        *("--format", "deb $(REPO_URI) $(RELEASE) $(COMPONENT)"),
-        *("Created-By: Packages", "Component: main"),
-    )
-    lines = {line for line in listed.splitlines() if re.search(r" bookworm(-\w+)? ", line)}
-    if not lines:
-        raise ImageError("this machine has no apt source for Debian 12")
-    return "".join(sorted(line + "\n" for line in lines if "-backports" not in line))
+def _mirrors(here: Installation) -> str:
+    try:
+        return run(here.sources / "scripts/debian-mirrors.sh", "deb")
+    except ImageError as error:
+        raise ImageError(str(error).removeprefix("error: ")) from None
 
 
-def check_packages(spec: Spec) -> None:
-    # It fails if apt has no lists, and so knows only the installed packages.
-    _mirrors()
+def check_packages(spec: Spec, here: Installation) -> None:
+    # So that a machine without one is refused before anything is built.
+    _mirrors(here)
     known = set(run("apt-cache", "--all-names", "pkgnames").split())
     for item in spec.node["debian"]["packages"].items():
         if item.value.strip() not in known:
             item.refuse(f"Debian has no package '{item.value}'")
 
 
-def add_debian(tree: Tree, spec: Spec, work: Path) -> None:
+def add_debian(tree: Tree, spec: Spec, here: Installation, work: Path) -> None:
     archive = work / "debian.tar"
     packages = [*(spec.debian or [])]
     # Packages' own scripts can run only on their own architecture.
@@ -53,7 +48,7 @@ def add_debian(tree: Tree, spec: Spec, work: Path) -> None:
         *("mmdebstrap", "--quiet", f"--arch={_ARCHITECTURES[spec.arch]}", *options),
         *(f"--include={package}" for package in packages),
         *('--aptopt=APT::Sandbox::User "root"', "bookworm", archive, "-"),
-        stdin=_mirrors(),
+        stdin=_mirrors(here),
         variables={"SOURCE_DATE_EPOCH": str(EPOCH)},
     )
     with tarfile.open(archive) as members:
