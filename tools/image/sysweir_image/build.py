@@ -14,8 +14,9 @@ from sysweir_run.job import cpio_archive
 from . import debian, kernel, keys, system
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
+from .files import SCRATCH_SUFFIX
 from .host import LLVM, ImageError, Installation, require, run, step, warn
-from .packages import SCRATCH_SUFFIX, Builder, Flavour
+from .packages import Builder, Flavour
 from .page import render_page
 from .report import REPORT, make_report
 from .spec import Override, Spec

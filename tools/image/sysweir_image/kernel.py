@@ -7,10 +7,10 @@ import re
 import shutil
 from pathlib import Path
 
-from sysweir_run.kvm import cache_directory
+from sysweir_run.host import cache_directory
 
+from .files import digest_of, files_under
 from .host import ImageError, Installation, run
-from .packages import digest_of, files_under
 from .spec import Spec
 
 DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")

@@ -3,23 +3,20 @@
 
 import functools
 import hashlib
-import os
 import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sysweir_run.image import FILES
-from sysweir_run.kvm import cache_directory
+from sysweir_run.host import cache_directory
 
+from .files import digest_of, files_under, is_output
 from .host import LLVM, ImageError, Installation, run, step
 from .recipe import Recipe, environment
 
 COMPILER = "sysweir-image-cc"
-SCRATCH_SUFFIX = ".sysweir-partial"
 
 
 @dataclass(frozen=True)
@@ -37,29 +34,6 @@ class Flavour:
     def flags(self) -> list[str]:
         logged = [f"-fsysweir-log={layer}" for layer in sorted(self.log - {"set"})]
         return [f"--target={self.arch}-linux-musl", f"-fsysweir={self.level}", *logged, "-g1"]
-
-
-def is_output(path: Path) -> bool:
-    """A user may well build an image inside a directory that goes into it."""
-    return path.name.endswith(SCRATCH_SUFFIX) or all((path / name).exists() for name in FILES)
-
-
-def files_under(root: Path) -> Iterator[Path]:
-    """Directories too, each before its contents, and in a fixed order."""
-    for path in sorted(path for path in root.iterdir() if not is_output(path)):
-        yield path
-        if path.is_dir() and not path.is_symlink():
-            yield from files_under(path)
-
-
-def digest_of(paths: Iterable[Path], root: Path) -> str:
-    total = hashlib.sha256()
-    for path in paths:
-        data = os.fsencode(path.readlink()) if path.is_symlink() else b""
-        data = path.read_bytes() if path.is_file() and not data else data
-        total.update(repr((str(path.relative_to(root)), path.lstat().st_mode, len(data))).encode())
-        total.update(data)
-    return total.hexdigest()
 
 
 def _is_not_source(directory: str, names: list[str]) -> list[str]:

@@ -11,8 +11,9 @@ from pathlib import Path
 from sysweir_run.image import SEARCH_PATH, User
 from sysweir_run.job import Job
 
+from .files import files_under
 from .host import ImageError, Installation, run
-from .packages import Builder, Flavour, files_under
+from .packages import Builder, Flavour
 from .spec import File, Service, Spec
 from .tree import Entry, Tree
 

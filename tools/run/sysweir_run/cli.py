@@ -20,11 +20,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from .channel import Frame
+from .host import host_architecture
 from .image import DEBUG, KERNEL, SHELL, Image
 from .job import Job, RunnerError
 from .kernel_log import KernelLog
 from .kvm import accelerate
-from .qemu import ARCHITECTURES, Guest, Machine, boot, host_architecture
+from .qemu import ARCHITECTURES, Guest, Machine, boot
 
 TIMED_OUT = 124
 RUNNER_FAILED = 125

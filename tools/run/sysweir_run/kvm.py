@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from .channel import Frame
+from .host import cache_directory, host_architecture
 from .job import Job
-from .qemu import Machine, boot, host_architecture
+from .qemu import Machine, boot
 
 #: Slower than this, and emulation is the better choice.
 _TRIAL_SECONDS = 3
@@ -22,11 +23,6 @@ def _boots(machine: Machine) -> bool:
             return guest.channel.receive(time.monotonic() + _TRIAL_SECONDS)[0] is Frame.READY
         except (TimeoutError, ConnectionResetError):
             return False
-
-
-def cache_directory() -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("SYSWEIR_CACHE") or user_cache / "sysweir").absolute()
 
 
 def _memory_of_trial() -> Path:

@@ -2,7 +2,6 @@
 """The virtual machine."""
 
 import contextlib
-import os
 import shutil
 import socket
 import subprocess
@@ -165,7 +164,3 @@ def boot(machine: Machine, job: Job) -> Iterator[Guest]:
         finally:
             qemu.kill()
             qemu.wait()
-
-
-def host_architecture() -> str:
-    return os.uname().machine

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+"""Walks and digests directories of this machine, leaving out the images that lie in them."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sysweir_run.image import FILES
+
+#: Of the directory in which an image is being built.
+SCRATCH_SUFFIX = ".sysweir-partial"
+
+
+def is_output(path: Path) -> bool:
+    """A user may well build an image inside a directory that goes into it."""
+    return path.name.endswith(SCRATCH_SUFFIX) or all((path / name).exists() for name in FILES)
+
+
+def files_under(root: Path) -> Iterator[Path]:
+    """Directories too, each before its contents, and in a fixed order."""
+    for path in sorted(path for path in root.iterdir() if not is_output(path)):
+        yield path
+        if path.is_dir() and not path.is_symlink():
+            yield from files_under(path)
+
+
+def digest_of(paths: Iterable[Path], root: Path) -> str:
+    total = hashlib.sha256()
+    for path in paths:
+        data = os.fsencode(path.readlink()) if path.is_symlink() else b""
+        data = path.read_bytes() if path.is_file() and not data else data
+        total.update(repr((str(path.relative_to(root)), path.lstat().st_mode, len(data))).encode())
+        total.update(data)
+    return total.hexdigest()
