@@ -10,8 +10,8 @@ from pathlib import Path
 from sysweir_run.qemu import ARCHITECTURES
 
 from .build import build_image
+from .diff import widenings
 from .host import ImageError, Installation
-from .report import widenings
 from .spec import read_spec
 
 DONE, WIDER, FAILED, SIGNALLED = 0, 1, 2, 128
