@@ -3,10 +3,10 @@
 
 import argparse
 import os
-import signal
 import sys
 from pathlib import Path
 
+from sysweir_run.command import add_version, exit_on_signals
 from sysweir_run.qemu import ARCHITECTURES
 
 from .build import build_image
@@ -14,7 +14,7 @@ from .diff import widenings
 from .host import ImageError, Installation
 from .spec import read_spec
 
-DONE, WIDER, FAILED, SIGNALLED = 0, 1, 2, 128
+DONE, WIDER, FAILED = 0, 1, 2
 
 EPILOG = """\
 exit status: 0 done; 1 if diff finds that NEW allows more; 2 for a failure.
@@ -33,8 +33,7 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    version = f"%(prog)s {(lib / 'VERSION').read_text().strip()}"
-    parser.add_argument("--version", action="version", version=version)
+    add_version(parser, parser.prog, lib)
     commands = parser.add_subparsers(dest="command", required=True)
 
     add = commands.add_parser("build", help="make an image from a spec").add_argument
@@ -71,9 +70,7 @@ def diff(old: Path, new: Path) -> int:
 
 
 def main(lib: str) -> int:
-    # Through an exception, so that a half-built image is cleaned up.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+    exit_on_signals()
     # Packages' directories are made with it, and go into the image.
     os.umask(0o022)
     here = Installation(Path(lib))

@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+from .command import SIGNALLED, exit_on_signals
 from .host import host_architecture
 from .image import DEBUG, KERNEL, SHELL, Image
 from .job import Job, RunnerError
@@ -22,7 +23,6 @@ from .qemu import ARCHITECTURES, Machine, boot
 from .relay import raw_terminal, relay
 
 RUNNER_FAILED = 125
-SIGNALLED = 128
 
 
 def architecture_of(program: str) -> str:
@@ -125,9 +125,7 @@ def run(lib: Path) -> int:
 
 
 def main(lib: str) -> int:
-    # Through an exception, so that the guest and its files are cleaned up.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+    exit_on_signals()
     try:
         return run(Path(lib))
     except BrokenPipeError:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
+from .command import add_version
 from .job import RunnerError
 from .qemu import ARCHITECTURES
 
@@ -64,8 +65,8 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    add_version(parser, parser.prog, lib)
     add = parser.add_argument
-    add("--version", action="version", version=f"%(prog)s {(lib / 'VERSION').read_text().strip()}")
     add("--arch", choices=ARCHITECTURES, help="the guest's architecture (default: PROGRAM's)")
     add(
         "--smp",

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+"""What sysweir-run, sysweir-image and the benchmarks do alike as commands."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+SIGNALLED = 128
+
+
+def add_version(parser: argparse.ArgumentParser, command: str, directory: Path) -> None:
+    """The directory holds the file VERSION."""
+    version = (directory / "VERSION").read_text().strip()
+    parser.add_argument("--version", action="version", version=f"{command} {version}")
+
+
+def exit_on_signals() -> None:
+    """Through an exception, so that guests and half-made files are cleaned up."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
