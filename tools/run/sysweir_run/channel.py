@@ -40,6 +40,10 @@ class Channel:
             data += part
         return data
 
+    def has_data(self, seconds: float) -> bool:
+        """Waits that long at most. The guest's end counts as data."""
+        return bool(select.select([self._connection], [], [], seconds)[0])
+
     def receive(self, deadline: float | None) -> tuple[Frame, bytes]:
         """Raises TimeoutError, or ConnectionResetError if the guest has gone."""
         kind, size = _HEADER.unpack(self._read(_HEADER.size, deadline))

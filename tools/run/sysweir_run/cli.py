@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from .command import SIGNALLED, exit_on_signals
+from .command import SIGNALLED, describe, exit_on_signals
 from .host import host_architecture
 from .image import DEBUG, KERNEL, SHELL, Image
 from .job import Job, RunnerError
@@ -43,7 +43,9 @@ def make_job(options: argparse.Namespace, machine: Machine) -> Job:
         try:
             user = pwd.getpwnam(options.user)
         except KeyError:
-            raise RunnerError(f"--user: there is no user '{options.user}'") from None
+            raise RunnerError(
+                f"--user: there is no user '{options.user}': 'getent passwd' lists them"
+            ) from None
         ids = [user.pw_uid, user.pw_gid, *os.getgrouplist(user.pw_name, user.pw_gid)]
         environment.update(HOME=user.pw_dir, USER=user.pw_name, LOGNAME=user.pw_name)
 
@@ -66,7 +68,9 @@ def make_job(options: argparse.Namespace, machine: Machine) -> Job:
 def make_image_job(options: argparse.Namespace, image: Image) -> Job:
     name = options.user or "root"
     if name not in image.users:
-        raise RunnerError(f"--user: the image has no user '{name}'")
+        raise RunnerError(
+            f"--user: the image has no user '{name}': use one of {', '.join(image.users)}"
+        )
     user = image.users[name]
     environment, terminal = user.environment(name), None
     if not options.args and not image.has_shell:
@@ -84,15 +88,18 @@ def require_free(port: int) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
-        raise RunnerError(f"--forward: port {port}: {os.strerror(error.errno or 0)}") from None
+        cause = os.strerror(error.errno or 0)
+        raise RunnerError(f"--forward: port {port}: {cause}: give another, as PORT:GUEST") from None
 
 
 def run(lib: Path) -> int:
     options = parse_arguments(lib)
     image = Image.load(options.image) if options.image else None
     arch = image.arch if image else options.arch or architecture_of(options.args[0])
-    if arch not in ARCHITECTURES or options.arch not in (None, arch):
-        raise RunnerError(f"the image is for {arch}")
+    if arch not in ARCHITECTURES:
+        raise RunnerError(f"there is no guest for {arch}: use {' or '.join(ARCHITECTURES)}")
+    if options.arch not in (None, arch):
+        raise RunnerError(f"the image is for {arch}: leave --arch out")
     for port, _ in options.forward:
         require_free(port)
     machine = Machine(
@@ -131,5 +138,5 @@ def main(lib: str) -> int:
     except BrokenPipeError:
         os._exit(SIGNALLED + signal.SIGPIPE)
     except (RunnerError, OSError) as error:
-        print(f"sysweir-run: error: {error}", file=sys.stderr)
+        print(f"sysweir-run: error: {describe(error)}", file=sys.stderr)
         return RUNNER_FAILED

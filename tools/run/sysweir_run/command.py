@@ -19,3 +19,10 @@ def exit_on_signals() -> None:
     """Through an exception, so that guests and half-made files are cleaned up."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+
+
+def describe(error: Exception) -> str:
+    """A system call's failure as other commands word it, without Python's "[Errno 2]"."""
+    if isinstance(error, OSError) and error.strerror and error.filename and not error.filename2:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -57,4 +57,6 @@ class Image:
             users = {name: User(**user) for name, user in fields["users"].items()}
             return cls(directory.absolute(), fields["arch"], users, fields["has_shell"])
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise RunnerError(f"--image: '{directory / MANIFEST}' is damaged") from None
+            raise RunnerError(
+                f"--image: '{directory / MANIFEST}' is damaged: build the image again"
+            ) from None

@@ -2,6 +2,7 @@
 """The command line."""
 
 import argparse
+import contextlib
 import math
 import re
 from pathlib import Path
@@ -38,22 +39,24 @@ class Parser(argparse.ArgumentParser):
 
 
 def seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError
-    return float(text)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds above 0")
 
 
 def size(text: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]*[MGmg]?", text):
-        raise ValueError
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size like 512M or 2G")
     return text
 
 
 def ports(text: str) -> tuple[int, int]:
     ours, _, theirs = text.partition(":")
-    if not all(0 < int(port) < 1 << 16 for port in (ours, theirs or ours)):
-        raise ValueError
-    return int(ours), int(theirs or ours)
+    with contextlib.suppress(ValueError):
+        if all(0 < int(port) < 1 << 16 for port in (ours, theirs or ours)):
+            return int(ours), int(theirs or ours)
+    raise argparse.ArgumentTypeError(f"'{text}' is not like 8080 or 8080:80, from 1 to 65535")
 
 
 def parse_arguments(lib: Path) -> argparse.Namespace:

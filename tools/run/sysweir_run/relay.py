@@ -2,6 +2,7 @@
 """Carries the streams, the log and the status between the guest and the caller."""
 
 import contextlib
+import os
 import sys
 import termios
 import threading
@@ -16,6 +17,8 @@ from .qemu import Guest
 
 TIMED_OUT = 124
 BOOT_SECONDS = 120
+_QUIET_SECONDS = 3
+_TO_SEE_MORE = "'--append loglevel=7 --log FILE' keeps all that its kernel says"
 
 
 @contextlib.contextmanager
@@ -29,23 +32,49 @@ def raw_terminal() -> Iterator[None]:
         termios.tcsetattr(0, termios.TCSANOW, before)
 
 
+def _is_watched() -> bool:
+    """Whether stderr is a terminal, and we are in its foreground."""
+    try:
+        return os.tcgetpgrp(2) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _show_boot(guest: Guest, until: float) -> None:
+    """Counts the seconds of a slow boot, and leaves no trace before the program's output."""
+    started, line = time.monotonic(), ""
+    while _is_watched() and time.monotonic() + 1 < until and not guest.channel.has_data(1):
+        if (passed := time.monotonic() - started) >= _QUIET_SECONDS:
+            line = f"sysweir-run: starting the guest, {passed:.0f} s"
+            print(line, end="\r", file=sys.stderr, flush=True)
+    if line:
+        print(" " * len(line), end="\r", file=sys.stderr, flush=True)
+
+
+def _last_words(guest: Guest, log: KernelLog) -> str:
+    console = guest.console.read_bytes()
+    log.keep(console)
+    return "".join(f"\n{line}" for line in console.decode(errors="replace").splitlines()[-30:])
+
+
 def relay(guest: Guest, log: KernelLog, deadline: float | None, ready: Callable[[], object]) -> int:
     boot_deadline = time.monotonic() + BOOT_SECONDS
-    waiting_until: float | None = min(boot_deadline, deadline or boot_deadline)
+    first_deadline = min(boot_deadline, deadline or boot_deadline)
+    _show_boot(guest, first_deadline)
+    waiting_until: float | None = first_deadline
     streams = {Frame.STDOUT: sys.stdout, Frame.STDERR: sys.stderr}
     while True:
         try:
             kind, data = guest.channel.receive(waiting_until)
         except TimeoutError:
             if waiting_until != deadline:
-                raise RunnerError(f"the guest did not boot in {BOOT_SECONDS} seconds") from None
-            print("sysweir-run: timed out", file=sys.stderr)
+                cause = f"the guest did not boot in {BOOT_SECONDS} seconds"
+                raise RunnerError(f"{cause}; {_TO_SEE_MORE}{_last_words(guest, log)}") from None
+            print("sysweir-run: timed out: a larger --timeout gives it longer", file=sys.stderr)
             return TIMED_OUT
         except ConnectionResetError:
-            console = guest.console.read_bytes()
-            log.keep(console)
-            tail = "\n".join(console.decode(errors="replace").splitlines()[-30:])
-            raise RunnerError(f"the guest stopped before the program had ended\n{tail}") from None
+            cause = "the guest stopped before the program had ended"
+            raise RunnerError(f"{cause}; {_TO_SEE_MORE}{_last_words(guest, log)}") from None
 
         if kind in streams:
             streams[kind].buffer.write(data)
