@@ -32,7 +32,7 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 def _replacing(output: Path) -> Iterator[tuple[Path, Path]]:
     """Yields the new output, and a directory to work in."""
     if output.exists() and not output.is_dir():
-        raise ImageError(f"{output} is not a directory")
+        raise ImageError(f"{output} is not a directory: name another with -o")
     strangers = sorted({path.name for path in output.glob("*")} - _OUTPUTS)
     if strangers or (any(output.glob("*")) and not (output / image.MANIFEST).exists()):
         what = f"'{strangers[0]}'" if strangers else "files"
@@ -79,9 +79,10 @@ class _Build:
         system.add_packages(self.tree, self.spec, self.builder)
         system.add_files(self.tree, self.spec)
         system.add_services(self.tree, self.spec)
-        for path in (system.INIT, system.AGENT):
-            program = self.compile_guest(Path(path).name, self.flavour)
-            self.tree.add_copy(path, program, Entry(0o755, package=system.OWN_PACKAGE))
+        with step("init"):
+            for path in (system.INIT, system.AGENT):
+                program = self.compile_guest(Path(path).name, self.flavour)
+                self.tree.add_copy(path, program, Entry(0o755, package=system.OWN_PACKAGE))
 
     def recompile(self, path: str, override: Override) -> None:
         """All but the set are decided by the link, so the package is built again for this file."""

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from sysweir_run.command import add_version, exit_on_signals
+from sysweir_run.command import add_version, describe, exit_on_signals
 from sysweir_run.qemu import ARCHITECTURES
 
 from .build import build_image
@@ -24,6 +24,25 @@ examples:
   sysweir-run --image image wget -q -O - http://localhost/
   sysweir-image diff released/report.json image"""
 
+BUILD_EPILOG = """\
+exit status: 0 done; 2 for bad usage, a bad spec or a failed build.
+
+a spec (docs/images.md has every key):
+  packages = ["busybox", "redis"]
+  [services.redis]
+  command = ["redis-server"]
+
+examples:
+  sysweir-image build appliance.toml -o image
+  sysweir-image build appliance.toml -o board --arch aarch64 --key release.pem"""
+
+DIFF_EPILOG = """\
+exit status: 0 if NEW allows nothing more; 1 if it does; 2 for a failure.
+
+examples:
+  sysweir-image diff old new
+  sysweir-image diff released/report.json image"""
+
 
 def parse_arguments(lib: Path) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
@@ -36,8 +55,19 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
     add_version(parser, parser.prog, lib)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    add = commands.add_parser("build", help="make an image from a spec").add_argument
-    add("spec", type=Path, metavar="SPEC.toml")
+    def add_command(name: str, job: str, epilog: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(
+            name,
+            help=job,
+            description=f"{job.capitalize()}.",
+            epilog=epilog,
+            formatter_class=parser.formatter_class,
+        )
+        add_version(command, parser.prog, lib)
+        return command
+
+    add = add_command("build", "make an image from a spec", BUILD_EPILOG).add_argument
+    add("spec", type=Path, metavar="SPEC.toml", help="what goes into the image")
     add(
         "-o",
         dest="output",
@@ -54,9 +84,9 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         help="sign with this RSA key (default: the spec's, or your own)",
     )
 
-    add = commands.add_parser("diff", help="say which programs an update lets do more").add_argument
+    add = add_command("diff", "say which programs an update lets do more", DIFF_EPILOG).add_argument
     add("old", type=Path, metavar="OLD", help="an image's directory, or its report.json")
-    add("new", type=Path, metavar="NEW")
+    add("new", type=Path, metavar="NEW", help="the same, of the update")
     return parser.parse_args()
 
 
@@ -82,5 +112,5 @@ def main(lib: str) -> int:
         return DONE
     # pathlib reports a loop of links as a RuntimeError.
     except (ImageError, OSError, RuntimeError) as error:
-        print(f"sysweir-image: error: {error}", file=sys.stderr)
+        print(f"sysweir-image: error: {describe(error)}", file=sys.stderr)
         return FAILED

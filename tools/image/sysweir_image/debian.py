@@ -30,9 +30,14 @@ def check_packages(spec: Spec, here: Installation) -> None:
     # So that a machine without one is refused before anything is built.
     _mirrors(here)
     known = set(run("apt-cache", "--all-names", "pkgnames").split())
-    for item in spec.node["debian"]["packages"].items():
-        if item.value.strip() not in known:
-            item.refuse(f"Debian has no package '{item.value}'")
+    packages = spec.node["debian"]["packages"]
+    for name in spec.debian or []:
+        if name in known:
+            continue
+        # Without lists apt knows only the installed packages.
+        if not run("apt-get", "indextargets", "Created-By: Packages").strip():
+            packages.refuse(f"apt has no lists in which to find '{name}': run 'apt-get update'")
+        packages.refuse(f"Debian has no package '{name}'")
 
 
 def add_debian(tree: Tree, spec: Spec, here: Installation, work: Path) -> None:

@@ -33,7 +33,7 @@ def _read(named: Path) -> dict[str, set[tuple[str, str]]]:
             f"{file}: {error.strerror}: name an image's directory or its report"
         ) from None
     except (ValueError, KeyError, TypeError):
-        raise ImageError(f"{file} is not the report of an image") from None
+        raise ImageError(f"{file} is not the report of an image: name its {REPORT}") from None
 
 
 def widenings(old_image: Path, new_image: Path) -> Iterator[tuple[str, str]]:

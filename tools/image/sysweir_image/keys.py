@@ -89,4 +89,7 @@ def refuse_key_in(tree: Tree, key: Path) -> None:
     for path in tree.regular_files():
         data = tree.on_host(path).read_bytes()
         if any(secret in data for secret in secrets):
-            raise ImageError(f"{path} holds the signing key, which must never be in the image")
+            raise ImageError(
+                f"{path} holds the signing key, which must never be in the image: "
+                "move the key out of what the spec copies"
+            )
