@@ -7,7 +7,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools/run"))
 
-from sysweir_bench.cli import main
+try:
+    from sysweir_bench.cli import main
+except ModuleNotFoundError as error:
+    sys.exit(f"error: Python has no module '{error.name}': 'make bench' installs it")
 
 if __name__ == "__main__":
     sys.exit(main())
