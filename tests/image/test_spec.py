@@ -7,7 +7,9 @@ import stat
 import pytest
 
 from support.image import build_image, make_key
-from support.tools import IMAGE, call
+from support.tools import BUILD, IMAGE, call
+from sysweir_image.host import Installation
+from sysweir_image.spec import read_spec
 
 FIRST_LINE = 'packages = ["redis"]\n'
 # What follows that line, the line of the mistake, and what is said of it.
@@ -31,6 +33,11 @@ MISTAKES = [
     ('[files]\n"/run/a" = "."', 3, "another file system is mounted there"),
     ('[files]\n"/etc/sysweir/services/README" = "."', 3, "that place is init's own"),
     ('[programs."/bin/a"]\nsyscalls = ["raed"]', 3, "raed"),
+    ('arch = "x86_64"\n[programs."/a"]\nsyscalls = ["a b"]', 4, "syscalls: x86_64 has no system"),
+    ('layers = "flow\u200b"', 2, r"unknown layer 'flow\u200b'"),
+    ('[files]\n"/a " = { text = "" }', 3, "'/a ' ends with a space"),
+    ('[files]\n"/a" = { link = " b" }', 3, "' b' begins or ends with a space"),
+    ('[services.a]\ncommand = ["a"]\ndirectory = "/run/a "', 4, "'/run/a ' ends with a space"),
     ('[programs."/bin/a"]\nlog = ["all"]', 3, "unknown layer 'all'"),
     ('[sources.a]\npath = "."', 3, "it has none of meson.build"),
     ('[sources.a]\npath = "."\nbuild = ["b"]\ndepends = ["opensl"]', 5, "did you mean 'openssl'?"),
@@ -39,7 +46,7 @@ MISTAKES = [
 
 
 def refusal(directory, text, output="image"):
-    (directory / "spec.toml").write_text(text)
+    (directory / "spec.toml").write_text(text, "utf-8")
     (line,) = call(
         IMAGE, "build", "spec.toml", "-o", output, cwd=directory, status=2
     ).stderr.splitlines()
@@ -65,6 +72,44 @@ def test_other_refusals(arch, tmp_path):
     assert "board.config:2: with '# CONFIG_IMA is not set' the image could not enforce" in said
     make_key(tmp_path / "ec.pem", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256")
     assert "not an RSA private key" in refusal(tmp_path, start + FIRST_LINE + 'key = "ec.pem"')
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('layers\u00a0= "flow"', "U+00A0 (no-break space) stands there"),
+        ("layers = \u201cflow\u201d", "U+201C (left double quotation mark) stands there"),
+        ('\ufefflayers = "flow"', "U+FEFF"),
+        ('[programs."/a"]\nlog = True', "write true in lower case"),
+    ],
+)
+def test_bad_syntax_that_is_hard_to_see(tmp_path, text, message):
+    assert message in refusal(tmp_path, FIRST_LINE + text)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("CONFIG_USB=y \r\nCONFIG_IMA=n\r\n".encode("utf-16"), "with 'CONFIG_IMA=n' the image"),
+        (b"# caf\xe9\nCONFIG_IMA=N\n", "write y or n in lower case"),
+        (b"\nCONFIG_DEVMEM= y\n", "write y or n in lower case, and no space"),
+    ],
+    ids=["wide", "case", "space"],
+)
+def test_a_kernel_fragment_as_editors_save_it(arch, tmp_path, data, message):
+    (tmp_path / "board.config").write_bytes(data)
+    text = f'arch = "{arch}"\n[kernel]\nconfig = "board.config"\nsource = "."'
+    assert f"board.config:2: {message}" in refusal(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_encodings_letter_case_and_spaces(tmp_path, encoding):
+    text = 'debian.packages = [" Bash"]\r\n[programs."/a"]\r\nsyscalls = ["READ", " write "]\r\n'
+    # UTF-32 needs its mark.
+    for marks in (1, 2) if "32" in encoding else (0, 1, 2):
+        (tmp_path / "spec.toml").write_bytes(("\ufeff" * marks + text).encode(encoding))
+        spec = read_spec(tmp_path / "spec.toml", None, Installation(BUILD / "lib/sysweir"))
+        assert (spec.debian, spec.programs["/a"].syscalls) == (["bash"], ["read", "write"])
 
 
 @pytest.mark.only("x86_64")

@@ -12,6 +12,7 @@ from sysweir_run.host import cache_directory
 from .files import digest_of, files_under
 from .host import ImageError, Installation, run
 from .spec import Spec
+from .text import read_text
 
 DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
 
@@ -35,17 +36,24 @@ def is_custom(spec: Spec) -> bool:
     return bool(spec.kernel_config or spec.kernel_source)
 
 
+def _fragment(spec: Spec) -> list[str]:
+    # A comment may be in any encoding.
+    text = read_text(spec.kernel_config, "replace") if spec.kernel_config else ""
+    return [line.strip() for line in text.splitlines()]
+
+
 def check_kernel(spec: Spec) -> None:
     if is_custom(spec) and not (spec.kernel_source or DEBIAN_SOURCE.exists()):
         raise ImageError(
             "a kernel of your own needs Debian's linux-source-6.12, or [kernel] source"
         )
-    text = spec.kernel_config.read_text("utf-8-sig", "replace") if spec.kernel_config else ""
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+    for number, line in enumerate(_fragment(spec), 1):
         match = re.fullmatch(r"CONFIG_(\w+)=(.*)|# CONFIG_(\w+) is not set", line)
         place = f"{spec.kernel_config}:{number}"
         if not match and line and not line.startswith("#"):
             raise ImageError(f"{place}: must be like CONFIG_NAME=y")
+        if match and re.fullmatch(r"[YNM]|\s.*", match[2] or ""):
+            raise ImageError(f"{place}: write y or n in lower case, and no space after the =")
         if (
             match
             and (match[1] or match[3])
@@ -69,8 +77,7 @@ def write_kernel(spec: Spec, here: Installation, kernel: Path) -> None:
     variables = {"SYSWEIR_BUILD": str(build), "SYSWEIR_KCONFIG": str(build / "fragment")}
     with (build / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        text = spec.kernel_config.read_text("utf-8-sig") if spec.kernel_config else ""
-        (build / "fragment").write_text("".join(line.strip() + "\n" for line in text.splitlines()))
+        (build / "fragment").write_text("".join(f"{line}\n" for line in _fragment(spec)), "utf-8")
         # A tree may have changed anywhere inside.
         if source.is_dir() or not (build / "unpacked").exists():
             run(scripts / "linux-source.sh", source, variables=variables)

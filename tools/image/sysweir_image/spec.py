@@ -73,13 +73,15 @@ class Spec:
 
 def _name(node: Node, name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*", name):
-        node.refuse(f"'{name}' is no name: use letters, digits and _ . + -")
+        node.refuse(f"{name!r} is no name: use letters, digits and _ . + -")
     return name
 
 
 def _image_path(node: Node, path: str) -> str:
     if not path.startswith("/") or ".." in path.split("/") or "\0" in path:
         node.refuse(f"'{path}' must be an absolute path in the image, without '..'")
+    if path != path.rstrip():
+        node.refuse(f"{path!r} ends with a space: take it out")
     return "/" + posixpath.normpath(path).lstrip("/")
 
 
@@ -113,6 +115,8 @@ def _file(node: Node) -> File:
         node.refuse("give exactly one of source, text, link and directory = true")
     if node["link"].value == "":
         node["link"].refuse("must not be empty")
+    if (link := node["link"].get(str, "")) != link.strip():
+        node["link"].refuse(f"{link!r} begins or ends with a space: take it out")
     if not re.fullmatch(r"[0-7]{3,4}", node["mode"].get(str, "644")):
         node["mode"].refuse('must be octal, like "0644"')
     return File(
@@ -148,13 +152,13 @@ def _override(node: Node, arch: str, layers: str, here: Installation) -> Overrid
         log = set(LAYERS if node["log"].value else ())
     else:
         log = {item.choice("layer", LAYERS) for item in node["log"].items()}
-    syscalls = node["syscalls"].strings()
+    syscalls = [name.strip().lower() for name in node["syscalls"].strings()]
     try:
         if syscalls:
             options = ("--format", "sysfilter", "--arch", arch)
             run(here.sysembed, "export", "-", *options, stdin=json.dumps(syscalls))
     except ImageError as error:
-        node["syscalls"].refuse(str(error).rpartition("input: ")[2])
+        node["syscalls"].refuse(str(error).removeprefix("sysembed: error: '-': "))
     return Override(
         node,
         _layers(node["layers"], arch, layers) if node["layers"] else None,
@@ -179,6 +183,11 @@ def _recipes(sources: Node, here: Installation) -> dict[str, Recipe]:
     return recipes
 
 
+def _debian(node: Node) -> list[str] | None:
+    items = node.only("packages")["packages"].items()
+    return [_name(item, item.get(str).strip().lower()) for item in items] if node else None
+
+
 def _size(node: Node) -> int | None:
     match = re.fullmatch(r"([1-9][0-9]*) ?([MG])", node.get(str, "1M").strip().upper())
     if not match:
@@ -199,7 +208,6 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
     layers = _layers(top["layers"], arch, "flow")
     recipes = _recipes(top["sources"], here)
     packages = [item.choice("package", recipes) for item in top["packages"].items()]
-    debian = top["debian"].only("packages")["packages"]
     kernel = top["kernel"].only("config", "source", "cmdline")
     return Spec(
         top,
@@ -207,7 +215,7 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         layers,
         recipes,
         list(dict.fromkeys([*packages, *top["sources"].get(dict, {})])),
-        [_name(item, item.get(str).strip()) for item in debian.items()] if top["debian"] else None,
+        _debian(top["debian"]),
         {_file_path(node, path): _file(node) for path, node in top["files"].members()},
         {_name(node, name): _service(node) for name, node in top["services"].members()},
         {

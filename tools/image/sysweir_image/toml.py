@@ -7,12 +7,14 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from .host import ImageError
+from .text import read_text
 
 T = TypeVar("T")
 Keys = tuple[str, ...]
@@ -23,7 +25,7 @@ _KEY = re.compile(r"""\s*(\[*)\s*((?:"(?:\\.|[^"])*"|'[^']*'|[\w\s.-])+?)\s*[=\]
 
 def _lines_of_keys(text: str) -> Iterator[tuple[Keys, int]]:
     table: Keys = ()
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not (match := _KEY.match(line)):
             continue
         with contextlib.suppress(tomllib.TOMLDecodeError):
@@ -34,6 +36,19 @@ def _lines_of_keys(text: str) -> Iterator[tuple[Keys, int]]:
                 keys += (key,)
             table = keys if match[1] else table
             yield (keys if match[1] else table + keys), number
+
+
+def _hint(text: str, complaint: str) -> str:
+    """tomllib gives only a column, where the mistake may be hard to see."""
+    if not (place := re.search(r"line (\d+), column (\d+)", complaint)):
+        return ""
+    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+    if not rest[:1].isascii():
+        name = unicodedata.name(rest[0], "not ASCII").lower()
+        return f": U+{ord(rest[0]):04X} ({name}) stands there; retype it in ASCII"
+    if word := re.match(r"(?i)(true|false)\b", rest):
+        return "" if word[0].islower() else f": write {word[0].lower()} in lower case"
+    return ""
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -52,18 +67,11 @@ class Node:
 
     @classmethod
     def load(cls, file: Path) -> "Node":
+        text = read_text(file)
         try:
-            data = file.read_bytes()
-            is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-            text = data.decode("utf-16" if is_wide else "utf-8-sig")
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
             return cls(tomllib.loads(text), (), file, text)
-        except OSError as error:
-            raise ImageError(f"{file}: {error.strerror}") from None
-        except UnicodeError:
-            raise ImageError(f"{file}: not text in UTF-8 or UTF-16") from None
         except tomllib.TOMLDecodeError as error:
-            raise ImageError(f"{file}: not TOML: {error}") from None
+            raise ImageError(f"{file}: not TOML: {error}{_hint(text, str(error))}") from None
 
     def refuse(self, problem: str) -> NoReturn:
         def shared(keys: Keys) -> int:
@@ -110,7 +118,7 @@ class Node:
         word = self.get(str, default).strip()
         word = word if word in known else word.lower()
         if word not in known:
-            self.refuse(f"unknown {what} '{word}'; {suggestion(word, known)}")
+            self.refuse(f"unknown {what} {word!r}; {suggestion(word, known)}")
         return word
 
     def path(self) -> Path:
