@@ -116,7 +116,8 @@ def test_no_finding(arch, name, make_seeds, seeded_runs, tmp_path, request):
     length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={seeded_runs}"]
     result = call(
         *(BUILD / "obj/fuzz" / name, corpus, *length),
-        *("-timeout=20", f"-artifact_prefix={findings}/{name}-"),
+        # Leaks are still looked for at the end.
+        *("-timeout=20", "-detect_leaks=0", f"-artifact_prefix={findings}/{name}-"),
         env={**os.environ, "TMPDIR": str(tmp_path)},
     )
     (first,), (last,) = (

@@ -81,7 +81,7 @@ def watched(arch, files, tmp_path):
     def run(commands, timeout=3600, killing=False):
         setup = (
             f"cd {shell_words(files)} && {MOUNT_AND_APPRAISE} && mkdir /tmp/work && "
-            "mount -t tmpfs none /tmp/work && cp $(find . -maxdepth 1 -type f) /tmp/work && "
+            "mount -t tmpfs none /tmp/work && cp $(find . -maxdepth 1 -type f ! -name disk.img) /tmp/work && "
             "mount -t debugfs none /sys/kernel/debug"
         )
         inside = {name: f"cd /tmp/work && {command}" for name, command in commands.items()}
@@ -90,7 +90,7 @@ def watched(arch, files, tmp_path):
         log = (tmp_path / "kernel.log").read_text(errors="replace")
         assert not {name: (o.status, o.output) for name, o in outcomes.items() if o.status}
         assert not outcomes["leaks"].output
-        assert "KernelAddressSanitizer initialized" in log
+        assert "KernelAddressSanitizer initialized" in log and "1 node, 2 CPUs" in log
         assert not re.findall(r"\] (?:BUG|WARNING|INFO|kmemleak: \d+ new|rcu: INFO)\b.*", log)
         assert killing or "action=kill" not in log
         outputs = {name: outcomes[name].output for name in commands}

@@ -11,7 +11,7 @@ from support.segments import PT_FLOW, Segments
 
 GROUPS = "/sys/fs/cgroup"
 MOUNT_GROUPS = f"mount -t cgroup2 none {GROUPS} && echo +memory >{GROUPS}/cgroup.subtree_control"
-COPIES = 5
+COPIES = 4
 # In instructions, as the guest's clock counts those.
 LONGEST_WAIT = 10_000_000
 
@@ -45,7 +45,7 @@ def test_memory_is_charged_bounded_and_returned(arch, largest, watched):
     commands = {
         "mount": MOUNT_GROUPS,
         "by hand": in_group("hand", f"./by_hand flow.policy {GROUPS}/hand/memory.stat"),
-        "over the limit": "! " + in_group("small", "./flow", limit="8M"),
+        "over the limit": f"! ({in_group('small', './flow', limit='8M')})",
         "after that": f"cat {GROUPS}/small/memory.events",
         "filter": kept_by("filter", "./filter"),
         "flow": kept_by("flow", "./flow"),

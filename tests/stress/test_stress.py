@@ -14,12 +14,14 @@ OVERLAY = (
     "mkdir lower upper spare merged && cp subject0 lower/below && "
     "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare none merged"
 )
-INJECT = """cd /sys/kernel/debug
-    for kind in failslab fail_page_alloc; do echo N >$kind/ignore-gfp-wait || exit; done
-    echo N >fail_page_alloc/ignore-gfp-highmem && echo 0 >fail_page_alloc/min-order &&
-    echo Y >failslab/task-filter && echo 100 >failslab/probability &&
-    echo 0 >fail_usercopy/verbose && echo 0 >failslab/verbose_ratelimit_interval_ms &&
-    echo 0 >fail_page_alloc/verbose_ratelimit_interval_ms"""
+# How many pages an exec takes varies, so they come last: else the count would skip some faults.
+FAIL_SLABS = """echo 0 >/proc/sys/kernel/randomize_va_space && cd /sys/kernel/debug/failslab &&
+    echo N >ignore-gfp-wait && echo Y >task-filter && echo 100 >probability &&
+    echo 0 >verbose_ratelimit_interval_ms && echo 0 >../fail_usercopy/verbose &&
+    echo 0 >../fail_page_alloc/verbose"""
+NO_MORE_TRACES = "echo 0 >/sys/kernel/debug/failslab/verbose"
+FAIL_PAGES = """cd /sys/kernel/debug/fail_page_alloc &&
+    echo N >ignore-gfp-wait && echo N >ignore-gfp-highmem && echo 0 >min-order"""
 # Each function of ours that allocates, or the nearest caller that cannot be inlined.
 ALLOCATORS = [
     *("sysweir_flow_create", "sysweir_set_parse", "sysweir_set_add_exec", "sysweir_bpf_create"),
@@ -59,10 +61,6 @@ def test_a_cached_policy_does_not_outlive_its_file(watched):
     watched({"prepare": prepare, **commands, "end": "umount merged"})
 
 
-def trace_faults(verbosity):
-    return f"for kind in /sys/kernel/debug/fail[s_][lp]*; do echo {verbosity} >$kind/verbose; done"
-
-
 def test_every_allocation_may_fail(arch, files, watched):
     # Its tables are larger than a page, so that only a burst makes kvmalloc() fail.
     large = grow_flow(files / "faults.whole", files / "large", MIB // 4, 1024)
@@ -70,7 +68,7 @@ def test_every_allocation_may_fail(arch, files, watched):
     grow_flow(files / "subject1", files / "subject-large", MIB // 4, 1024)
 
     def faults(operation, burst=0, policy="faults.policy", subject="./subject1"):
-        return f"./faults {burst} {policy} {subject} {operation}"
+        return f"env -i ./faults {burst} {policy} {subject} {operation}"
 
     traced = {name: faults(name) for name in ("exec", "sequence", "xfilter", "violation")}
     quiet = {name: faults(name) for name in ("cached-exec", "fork")} | {
@@ -78,10 +76,12 @@ def test_every_allocation_may_fail(arch, files, watched):
         "exec, in bursts": faults("exec", 1, subject="./subject-large"),
         "sequence, in bursts": faults("sequence", 1, "large.policy"),
     }
+    pages = {"exec, with pages": faults("exec"), "fork, with pages": faults("fork")}
     outputs, log = watched(
-        {"inject": INJECT, "trace": trace_faults(2), **traced, "hush": trace_faults(0), **quiet}
+        {"slabs": FAIL_SLABS, **traced, "hush": NO_MORE_TRACES, **quiet, "pages": FAIL_PAGES}
+        | pages
     )
-    for name in {*traced, *quiet} - {"violation"}:
+    for name in {*traced, *quiet, *pages} - {"violation"}:
         assert int(re.search(r"(\d+) failed", outputs[name])[1]) > 0, name
     wanted = ALLOCATORS + CFI_ALLOCATORS * (arch == "aarch64")
     assert [name for name in wanted if not re.search(rf"\] +\w*{name}\+0x", log)] == []

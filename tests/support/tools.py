@@ -61,4 +61,5 @@ def app_root(arch, level):
 
 def stress_options(arch):
     """For sysweir-run: the kernel with the debugging aids."""
-    return ("--kernel", BUILD / "lib/sysweir" / arch / "kernel-stress", "--memory", "2G")
+    kernel = BUILD / "lib/sysweir" / arch / "kernel-stress"
+    return ("--kernel", kernel, "--memory", "2G")

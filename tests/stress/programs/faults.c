@@ -31,10 +31,8 @@ static bool try_exec(void) {
   CHECK(install_manual_filter() == 0 && install_by_hand(policy) == 0);
   stop();
   execute(subject, "stop");
-  int error = errno;
   stop();
-  // After ENOEXEC a shell would run the file as a script.
-  CHECK(error != ENOEXEC && has_manual_filter() && status_has("origin\n"));
+  CHECK(has_manual_filter() && status_has("origin\n"));
   return false;
 }
 

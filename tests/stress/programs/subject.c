@@ -13,6 +13,7 @@
 #endif
 
 static _Atomic int signals;
+static _Atomic bool is_done;
 static int rounds, program_count;
 static char **programs;
 
@@ -57,15 +58,24 @@ static NOINLINE pid_t start_round(int round) {
   return child;
 }
 
-static void *run_rounds(void *unused) {
-  static _Atomic int started;
-  for (int round; (round = started++) < rounds;) {
+static void *keep_checking(void *unused) {
+  for (; !is_done; usleep(100000))
+    check_own_confinement();
+  return NULL;
+}
+
+static void run_rounds(void) {
+  handle(SIGALRM, on_signal, SA_RESTART);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
+  pthread_t other = spawn_thread(keep_checking, NULL);
+  for (int round = 0; round < rounds; round++) {
     pid_t child = start_round(round);
     CHECK(child > 0 && kill(child, SIGURG) == 0);
     CHECK(has_passed(status_of(child)));
   }
-  check_own_confinement();
-  return NULL;
+  is_done = true;
+  pthread_join(other, NULL);
+  printf("%d rounds, %d signals\n", rounds, signals);
 }
 
 int main(int argc, char **argv) {
@@ -76,12 +86,7 @@ int main(int argc, char **argv) {
     rounds = (int)strtol(argv[1], NULL, 10);
     programs = argv + 2;
     program_count = argc - 2;
-    handle(SIGALRM, on_signal, SA_RESTART);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
-    pthread_t other = spawn_thread(run_rounds, NULL);
-    run_rounds(NULL);
-    pthread_join(other, NULL);
-    printf("%d rounds, %d signals\n", rounds, signals);
+    run_rounds();
     return 0;
   }
   pthread_join(spawn_thread(check_in_thread, NULL), NULL);

@@ -26,7 +26,10 @@ class Architecture:
 
 
 ARCHITECTURES = {
-    "x86_64": Architecture(62, "qemu-system-x86", "pc", "max,la57=off", "pci", "ttyS0"),
+    # The older pc routes interrupts by a long ACPI loop, which takes minutes under KASAN.
+    "x86_64": Architecture(
+        62, "qemu-system-x86", "q35,sata=off,smbus=off", "max,la57=off", "pci", "ttyS0"
+    ),
     "aarch64": Architecture(
         183, "qemu-system-arm", "virt", "max,pauth-impdef=on", "device", "ttyAMA0"
     ),
