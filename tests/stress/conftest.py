@@ -81,8 +81,8 @@ def watched(arch, files, tmp_path):
     def run(commands, timeout=3600, killing=False):
         setup = (
             f"cd {shell_words(files)} && {MOUNT_AND_APPRAISE} && mkdir /tmp/work && "
-            "mount -t tmpfs none /tmp/work && cp $(find . -maxdepth 1 -type f ! -name disk.img) /tmp/work && "
-            "mount -t debugfs none /sys/kernel/debug"
+            "mount -t tmpfs none /tmp/work && mount -t debugfs none /sys/kernel/debug && "
+            "cp $(find . -maxdepth 1 -type f ! -name disk.img) /tmp/work"
         )
         inside = {name: f"cd /tmp/work && {command}" for name, command in commands.items()}
         everything = {"setup": setup, **inside, "leaks": FIND_LEAKS}

@@ -14,14 +14,19 @@ OVERLAY = (
     "mkdir lower upper spare merged && cp subject0 lower/below && "
     "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=spare none merged"
 )
-# How many pages an exec takes varies, so they come last: else the count would skip some faults.
-FAIL_SLABS = """echo 0 >/proc/sys/kernel/randomize_va_space && cd /sys/kernel/debug/failslab &&
-    echo N >ignore-gfp-wait && echo Y >task-filter && echo 100 >probability &&
-    echo 0 >verbose_ratelimit_interval_ms && echo 0 >../fail_usercopy/verbose &&
-    echo 0 >../fail_page_alloc/verbose"""
-NO_MORE_TRACES = "echo 0 >/sys/kernel/debug/failslab/verbose"
-FAIL_PAGES = """cd /sys/kernel/debug/fail_page_alloc &&
-    echo N >ignore-gfp-wait && echo N >ignore-gfp-highmem && echo 0 >min-order"""
+INJECT = """cd /sys/kernel/debug && echo N >failslab/ignore-gfp-wait &&
+    echo Y >failslab/task-filter && echo 100 >failslab/probability &&
+    echo N >fail_page_alloc/ignore-gfp-wait && echo N >fail_page_alloc/ignore-gfp-highmem &&
+    echo 0 >fail_page_alloc/min-order && echo 0 >failslab/verbose_ratelimit_interval_ms"""
+# The rest of an exec allocates more or less each time, so a count through it skips some faults.
+ONLY_UNDER_OUR_CODE = """grep ' T _*sysweir_' /proc/kallsyms | cut -d ' ' -f 1 >ours &&
+    for kind in /sys/kernel/debug/fail[s_]*; do
+        echo 0x$(head -n 1 ours) >$kind/require-start && echo 0x$(tail -n 1 ours) >$kind/require-end
+    done"""
+EVERYWHERE_WITHOUT_TRACES = """for kind in /sys/kernel/debug/fail[s_]*; do
+        echo 0 >$kind/verbose && echo 0 >$kind/require-start &&
+        echo 0xffffffffffffffff >$kind/require-end
+    done"""
 # Each function of ours that allocates, or the nearest caller that cannot be inlined.
 ALLOCATORS = [
     *("sysweir_flow_create", "sysweir_set_parse", "sysweir_set_add_exec", "sysweir_bpf_create"),
@@ -70,18 +75,18 @@ def test_every_allocation_may_fail(arch, files, watched):
     def faults(operation, burst=0, policy="faults.policy", subject="./subject1"):
         return f"env -i ./faults {burst} {policy} {subject} {operation}"
 
-    traced = {name: faults(name) for name in ("exec", "sequence", "xfilter", "violation")}
-    quiet = {name: faults(name) for name in ("cached-exec", "fork")} | {
+    ours = {name: faults(name) for name in ("exec", "cached-exec", "sequence", "xfilter")} | {
+        "violation": faults("violation"),
         "exchange": faults("exchange", subject="/mnt/signed"),
         "exec, in bursts": faults("exec", 1, subject="./subject-large"),
         "sequence, in bursts": faults("sequence", 1, "large.policy"),
     }
-    pages = {"exec, with pages": faults("exec"), "fork, with pages": faults("fork")}
+    whole = {f"the whole {name}": faults(name) for name in ("exec", "fork")}
     outputs, log = watched(
-        {"slabs": FAIL_SLABS, **traced, "hush": NO_MORE_TRACES, **quiet, "pages": FAIL_PAGES}
-        | pages
+        {"inject": INJECT, "narrow": ONLY_UNDER_OUR_CODE, **ours}
+        | {"widen": EVERYWHERE_WITHOUT_TRACES, **whole}
     )
-    for name in {*traced, *quiet, *pages} - {"violation"}:
+    for name in {*ours, *whole} - {"violation"}:
         assert int(re.search(r"(\d+) failed", outputs[name])[1]) > 0, name
     wanted = ALLOCATORS + CFI_ALLOCATORS * (arch == "aarch64")
     assert [name for name in wanted if not re.search(rf"\] +\w*{name}\+0x", log)] == []
