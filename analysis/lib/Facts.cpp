@@ -4,6 +4,7 @@
 // that serves the writer and the reader alike.
 
 #include "sysweir/Facts.h"
+#include "Records.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
@@ -112,6 +113,7 @@ public:
       : Data(Unit, /*IsLittleEndian=*/true, 8), At(HeadSize) {
     for (uint32_t I = 0; I < AddressCount && At; ++I)
       Addresses.push_back(Data.getU64(At));
+    Damaged = !all_of(Addresses, isUserAddress);
   }
 
   template <typename T> void number(T &Value, uint64_t From) {
@@ -173,6 +175,15 @@ bool isOrdered(const Layout &L) {
                    [](auto &A, auto &B) { return A.Place < B.Place; });
 }
 
+bool isInUserSpace(const Layout &L) {
+  auto Fits = [](Range R) { return R.Begin <= R.End && isUserAddress(R.End); };
+  return all_of(L.Chunks, Fits) &&
+         all_of(L.Symbols, [&](auto &S) { return isUserAddress(S.Address); }) &&
+         all_of(L.References, [&](auto &R) {
+           return isUserAddress(R.Place) && Fits(R.Extent);
+         });
+}
+
 } // namespace
 
 Spread Spread::of(int64_t Offset, uint64_t Stride, bool OnlyUp) {
@@ -222,6 +233,8 @@ Expected<Facts> decodeFacts(Bytes Section) {
   }
   if (!isOrdered(Result.Linked))
     return failure("damaged facts: addresses are out of order");
+  if (!isInUserSpace(Result.Linked))
+    return failure("damaged facts: an address is out of range");
   return Result;
 }
 

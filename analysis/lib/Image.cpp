@@ -37,11 +37,15 @@ static Expected<ElfFile> openProgram(Bytes File) {
 }
 
 static std::string findBuildId(const ElfFile &Elf, const ELF64LE::Phdr &Notes) {
+  // LLVM's own check of the bounds may overflow.
+  if (errorToBool(Elf.getSegmentContents(Notes).takeError()))
+    return "";
   std::string Id;
   Error Damage = Error::success();
   for (const ELF64LE::Note &Note : Elf.notes(Notes, Damage))
     if (Note.getType() == NT_GNU_BUILD_ID && Note.getName() == ELF_NOTE_GNU)
-      Id = toHex(Note.getDesc(Notes.p_align), /*LowerCase=*/true);
+      Id = toHex(Note.getDesc(std::max<size_t>(Notes.p_align, 4)),
+                 /*LowerCase=*/true);
   consumeError(std::move(Damage));
   return Id;
 }
@@ -161,7 +165,8 @@ Expected<Image> Image::parse(Bytes File) {
 
 Bytes Image::code(uint64_t Address) const {
   for (const Segment &S : Code.empty() ? Segments : Code)
-    if ((S.Flags & PF_X) && Address - S.Address < S.Contents.size())
+    if ((S.Flags & PF_X) && isUserAddress(Address) &&
+        Address - S.Address < S.Contents.size())
       return S.Contents.drop_front(Address - S.Address);
   return {};
 }

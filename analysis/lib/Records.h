@@ -8,6 +8,10 @@
 
 namespace sysweir {
 
+/// The upper half is the kernel's, and hash tables keep values there for
+/// themselves.
+inline bool isUserAddress(uint64_t Address) { return Address <= INT64_MAX; }
+
 /// As many as fit, or none if they would not be aligned.
 template <typename T> llvm::ArrayRef<T> arrayIn(Bytes Data) {
   if (!isAddrAligned(llvm::Align::Of<T>(), Data.data()))

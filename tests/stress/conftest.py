@@ -94,7 +94,7 @@ def watched(arch, files, tmp_path):
         assert not re.findall(r"\] (?:BUG|WARNING|INFO|kmemleak: \d+ new|rcu: INFO)\b.*", log)
         assert killing or "action=kill" not in log
         outputs = {name: outcomes[name].output for name in commands}
-        print(outputs)
+        print({name: text for name, text in outputs.items() if text.count("\n") == 1})
         return outputs, log
 
     return run

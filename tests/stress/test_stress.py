@@ -75,8 +75,9 @@ def test_every_allocation_may_fail(arch, files, watched):
     def faults(operation, burst=0, policy="faults.policy", subject="./subject1"):
         return f"env -i ./faults {burst} {policy} {subject} {operation}"
 
-    ours = {name: faults(name) for name in ("exec", "cached-exec", "sequence", "xfilter")} | {
-        "violation": faults("violation"),
+    # A violation comes first, while the limit on the log's rate still lets it be reported.
+    plain = ("violation", "exec", "cached-exec", "sequence", "xfilter")
+    ours = {name: faults(name) for name in plain} | {
         "exchange": faults("exchange", subject="/mnt/signed"),
         "exec, in bursts": faults("exec", 1, subject="./subject-large"),
         "sequence, in bursts": faults("sequence", 1, "large.policy"),

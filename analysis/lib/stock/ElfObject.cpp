@@ -19,9 +19,10 @@ ElfObject::ElfObject(std::unique_ptr<MemoryBuffer> File, Image Program)
       Elf(cantFail(ElfFile::create(this->File->getBuffer()))) {}
 
 bool ElfObject::isMapped(uint64_t Address) const {
-  return any_of(Segments, [&](const ELF64LE::Phdr &S) {
-    return Address - S.p_vaddr <= S.p_memsz;
-  });
+  return isUserAddress(Address) &&
+         any_of(Segments, [&](const ELF64LE::Phdr &S) {
+           return Address - S.p_vaddr <= S.p_memsz;
+         });
 }
 
 Bytes ElfObject::contents(uint64_t Address) const {
