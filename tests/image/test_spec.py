@@ -35,6 +35,7 @@ MISTAKES = [
     ('[programs."/bin/a"]\nsyscalls = ["raed"]', 3, "raed"),
     ('arch = "x86_64"\n[programs."/a"]\nsyscalls = ["a b"]', 4, "syscalls: x86_64 has no system"),
     ('layers = "flow\u200b"', 2, r"unknown layer 'flow\u200b'"),
+    ('[files]\n"/a" = ""', 3, "must not be empty"),
     ('[files]\n"/a " = { text = "" }', 3, "'/a ' ends with a space"),
     ('[files]\n"/a" = { link = " b" }', 3, "' b' begins or ends with a space"),
     ('[services.a]\ncommand = ["a"]\ndirectory = "/run/a "', 4, "'/run/a ' ends with a space"),
@@ -102,14 +103,16 @@ def test_a_kernel_fragment_as_editors_save_it(arch, tmp_path, data, message):
     assert f"board.config:2: {message}" in refusal(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_letter_case_and_spaces(tmp_path, encoding):
     text = 'debian.packages = [" Bash"]\r\n[programs."/a"]\r\nsyscalls = ["READ", " write "]\r\n'
-    # UTF-32 needs its mark.
-    for marks in (1, 2) if "32" in encoding else (0, 1, 2):
-        (tmp_path / "spec.toml").write_bytes(("\ufeff" * marks + text).encode(encoding))
-        spec = read_spec(tmp_path / "spec.toml", None, Installation(BUILD / "lib/sysweir"))
-        assert (spec.debian, spec.programs["/a"].syscalls) == (["bash"], ["read", "write"])
+    (tmp_path / "spec.toml").write_bytes(text.encode(encoding))
+    spec = read_spec(tmp_path / "spec.toml", None, Installation(BUILD / "lib/sysweir"))
+    assert (spec.debian, spec.programs["/a"].syscalls) == (["bash"], ["read", "write"])
+
+
+def test_an_encoding_that_cannot_be_told(tmp_path):
+    assert "save it as UTF-8" in refusal(tmp_path, FIRST_LINE.encode("utf-16-le").decode())
 
 
 @pytest.mark.only("x86_64")

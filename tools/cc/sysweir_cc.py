@@ -233,12 +233,22 @@ def as_response_file(args: list[str]) -> str:
     return f"@/proc/self/fd/{descriptor}"
 
 
+def print_version(lib: str) -> int:
+    """Clang's comes first, as build systems take the first number that they see."""
+    status = os.spawnv(os.P_WAIT, CLANG, [CLANG, *clang_arguments(Invocation(["--version"]), lib)])
+    with open(lib + "/VERSION") as version:
+        print("sysweir-cc", version.read().strip())
+    return status
+
+
 def main(lib: str) -> int:
     typed = sys.argv[1:]
     if typed == ["--help"]:
         print(HELP, end="")
         return 0
     try:
+        if typed == ["--version"]:
+            return print_version(lib)
         expanded = expand(typed)
         args = clang_arguments(Invocation(expanded), lib)
         if expanded != typed:

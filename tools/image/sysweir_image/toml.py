@@ -123,6 +123,8 @@ class Node:
 
     def path(self) -> Path:
         """Of something on this machine, from the directory of the file."""
+        if not self.get(str):
+            self.refuse("must not be empty")
         path = self.file.parent / os.path.expanduser(self.get(str))
         if not path.exists():
             self.refuse(f"'{path}' does not exist")
