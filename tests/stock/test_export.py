@@ -148,6 +148,12 @@ def test_minijail_and_sysfilter(busy, tmp_path):
     call(SYSEMBED, "export", busy, "--format=minijail", "--action=log", status=2)
 
 
+def test_a_policy_that_does_not_begin_as_json_is_still_taken_for_one(tmp_path):
+    (tmp_path / "p.json").write_text('// Mine.\n["read"]')
+    said = call(SYSEMBED, "export", tmp_path / "p.json", "--format=oci", status=2).stderr
+    assert "not JSON such as" in said
+
+
 def test_architectures(busy, tmp_path):
     other = gcc("aarch64", "int main(void) {}", tmp_path / "other")
     assert json.loads(export(other, "--format=oci"))["architectures"] == ["SCMP_ARCH_AARCH64"]

@@ -4,6 +4,7 @@
 #include "Json.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -50,6 +51,8 @@ bool isPolicyFile(StringRef Path) {
     return true;
   auto File = expectedToStdOptional(readRegularFile(Path));
   StringRef Text = File ? (*File)->getBuffer() : "";
+  if (Path.ends_with_insensitive(".json") && !Text.starts_with(ELF::ElfMagic))
+    return true;
   Text = Text.ltrim(StringRef(" \t\r\n\xef\xbb\xbf\xfe\xff\0", 10));
   return Text.starts_with("[") || Text.starts_with("{");
 }

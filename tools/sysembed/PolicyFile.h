@@ -41,7 +41,7 @@ struct SetPolicy {
   std::string reasonFor(uint32_t Number, llvm::StringRef Indent) const;
 };
 
-/// It is not a program, and begins as JSON would.
+/// It is not a program, and begins or is named as JSON would be.
 bool isPolicyFile(llvm::StringRef Path);
 
 /// "-" is the standard input. Errors name the file. A file that does not name
