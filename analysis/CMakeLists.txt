@@ -6,6 +6,7 @@ target_link_libraries(sysweir-facts PUBLIC LLVM)
 add_library(sysweir-analysis STATIC
   lib/Analysis.cpp
   lib/Bpf.cpp
+  lib/BpfCompiler.cpp
   lib/CodeMap.cpp
   lib/Draft.cpp
   lib/Filter.cpp
@@ -13,6 +14,7 @@ add_library(sysweir-analysis STATIC
   lib/Image.cpp
   lib/Interpreter.cpp
   lib/Lifter.cpp
+  lib/LinkedSurroundings.cpp
   lib/Numbers.cpp
   lib/Order.cpp
   lib/Paths.cpp

@@ -182,7 +182,7 @@ void Builder::fill(RoutineId Id, const Context &Passed, const Variant &Paths) {
     if (B.What == Block::TailCall || B.What == Block::Return)
       N.Successors.push_back(Exit);
 
-    if (B.isCall() && (B.Callee || !musl::callsVdso(Map, F.Entry))) {
+    if (B.isCall() && !Targets.leavesProgram(F, B)) {
       N.What = Node::Call;
       N.IsIndirect = !B.Callee;
       N.Choices = calleesOf(F, Passed, Paths, Number);

@@ -5,7 +5,6 @@
 // saved register. Callees are trusted to keep the calling convention.
 
 #include "Interpreter.h"
-#include "Musl.h"
 #include "llvm/ADT/BitVector.h"
 
 using namespace llvm;
@@ -19,32 +18,6 @@ const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
   const Slot *Found =
       find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
   return Found == Slots.end() ? nullptr : Found;
-}
-
-void LinkedSurroundings::forEachInstruction(const Block &B,
-                                            Consumer Use) const {
-  for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
-    uint64_t Next = Address + Machine.decode(Address).Size;
-    ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
-    Use(Machine.effects(Address),
-        Relocations.size() == 1 ? Relocations.data() : nullptr);
-    Address = Next;
-  }
-}
-
-Value LinkedSurroundings::read(ValueDomain &Domain, const Value &Address,
-                               unsigned Size) const {
-  return Address.What == Value::Table ? Domain.readTable(Map, Address, Size)
-                                      : Value();
-}
-
-std::optional<FunctionFacts::Slot>
-LinkedSurroundings::privateSlotAt(const Function &F, int64_t Offset) const {
-  return F.Compiled ? F.Compiled->privateSlotAt(Offset) : std::nullopt;
-}
-
-bool LinkedSurroundings::returnsTwice(const Block &B) const {
-  return B.Callee && musl::returnsTwice(Map, B.Callee->Entry);
 }
 
 /// The bytes, around a slot, that only a store aimed at them can change.

@@ -5,6 +5,7 @@
 // with a site, and the callers of wrappers, are ever interpreted.
 
 #include "Numbers.h"
+#include "LinkedSurroundings.h"
 #include "Musl.h"
 #include "llvm/ADT/DenseSet.h"
 

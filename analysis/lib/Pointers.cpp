@@ -359,10 +359,15 @@ CallTargets::CallTargets(const CodeMap &Map, const LiftedProgram &Program,
     Indirect.push_back(OncePerFunction(Solution.calledBy(F)));
 }
 
+bool CallTargets::leavesProgram(const Function &Caller,
+                                const Block &Call) const {
+  return !Call.Callee && musl::callsVdso(Map, Caller.Entry);
+}
+
 Callees CallTargets::of(const Function &Caller, const Block &Call) const {
   if (Call.Callee)
     return {{Call.Callee}};
-  if (musl::callsVdso(Map, Caller.Entry))
+  if (leavesProgram(Caller, Call))
     return {};
   Callees Result = Indirect[Caller.Index];
   Result.IncludesPool |=

@@ -26,6 +26,8 @@ public:
   CallTargets(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule);
 
   Callees of(const Function &Caller, const Block &Call) const;
+  /// It calls the vDSO, and so none of the program's functions.
+  bool leavesProgram(const Function &Caller, const Block &Call) const;
   /// The functions whose address went where it cannot be followed. Any code
   /// may call them with any arguments.
   llvm::ArrayRef<const Function *> pool() const { return Pool; }

@@ -5,7 +5,7 @@
 // Coroutines, retpolines and home-made longjmps fail that.
 
 #include "StackCheck.h"
-#include "Interpreter.h"
+#include "LinkedSurroundings.h"
 #include "Musl.h"
 
 using namespace llvm;

@@ -5,6 +5,7 @@
 // fcntl makes for other commands. Past any limit a function is taken whole.
 
 #include "Variants.h"
+#include "LinkedSurroundings.h"
 #include "Musl.h"
 
 using namespace llvm;
