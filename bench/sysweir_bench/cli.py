@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from sysweir_run.command import add_version, describe
@@ -90,6 +90,11 @@ def _measure(options: argparse.Namespace) -> int:
     options.output.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(_workers(arches)) as pool:
         jobs = {(arch, part): pool.submit(_run, arch, part) for part in parts for arch in arches}
+        try:
+            wait(jobs.values())
+        finally:
+            # After Ctrl-C, the parts that have not begun must not begin.
+            pool.shutdown(cancel_futures=True)
 
     measured, status = {arch: Results({}) for arch in arches}, 0
     for (arch, part), job in jobs.items():
@@ -112,3 +117,5 @@ def main() -> int:
     except (BenchError, RunnerError, OSError) as error:
         _say(f"error: {describe(error)}")
         return 1
+    except KeyboardInterrupt:
+        return 130

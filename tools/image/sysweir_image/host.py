@@ -52,8 +52,9 @@ def run(
     stdin: str = "",
     cwd: Path | None = None,
     variables: Mapping[str, str] | None = None,
+    log: Path | None = None,
 ) -> str:
-    """Returns the output. A failure is reported in the command's own last words."""
+    """Returns the output. A failure is reported in its own last words, and kept whole in `log`."""
     result = subprocess.run(
         command,
         input=stdin,
@@ -66,6 +67,9 @@ def run(
     )
     if result.returncode:
         said = "\n".join((result.stdout[-4000:] + result.stderr).splitlines()[-30:])
+        if log:
+            log.write_text(result.stdout + result.stderr, errors="surrogateescape")
+            said += f"\nThe whole log is {log}"
         raise ImageError(said or f"{command[0]} ended with status {result.returncode}")
     return result.stdout
 

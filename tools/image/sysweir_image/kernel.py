@@ -83,5 +83,5 @@ def write_kernel(spec: Spec, here: Installation, kernel: Path) -> None:
             run(scripts / "linux-source.sh", source, variables=variables)
             run(scripts / "linux-overlay.sh", variables=variables)
             (build / "unpacked").touch()
-        run(scripts / "kernel.sh", spec.arch, variables=variables)
+        run(scripts / "kernel.sh", spec.arch, variables=variables, log=build / "failure.log")
         shutil.copyfile(build / "lib/sysweir" / spec.arch / "kernel", kernel)

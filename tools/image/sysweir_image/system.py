@@ -15,6 +15,7 @@ from .files import files_under
 from .host import ImageError, Installation, run
 from .packages import Builder, Flavour
 from .spec import File, Service, Spec
+from .toml import Node
 from .tree import Entry, Tree
 
 OWN_PACKAGE = "sysweir"
@@ -74,9 +75,12 @@ def read_users(tree: Tree) -> dict[str, User]:
     }
 
 
-def _user(tree: Tree, name: str) -> User:
+def _user(tree: Tree, name: str, asked: Node) -> User:
     """One that the image lacks is made, with a group of its own."""
     if name not in read_users(tree):
+        for known in read_users(tree):
+            if known.lower() == name.lower():
+                asked.refuse(f"'{name}' would be a second user beside '{known}': write '{known}'")
         files = {path: tree.on_host(tree.resolve(path)) for path in ("/etc/passwd", "/etc/group")}
         texts = {path: file.read_text(errors="surrogateescape") for path, file in files.items()}
         taken = set(re.findall(r":(\d+)(?=:)", "".join(texts.values())))
@@ -112,20 +116,20 @@ def _add_file(tree: Tree, path: str, file: File) -> Iterator[str]:
 
 
 def add_files(tree: Tree, spec: Spec) -> None:
-    owners = {}
+    given_by = {}
     for path, file in spec.files.items():
         try:
             for added in _add_file(tree, path, file):
-                owners[tree.resolve(added, follow_last=False)] = file.owner
+                given_by[tree.resolve(added, follow_last=False)] = file
         except ImageError as error:
             file.node.refuse(str(error))
     # Last, as the files may include the list of users.
     for path in _ACCOUNTS:
         if not tree.on_host(tree.resolve(path)).is_file():
             raise ImageError(f"{path} must be a file")
-    for real, name in owners.items():
-        if name != "root":
-            user = _user(tree, name)
+    for real, file in given_by.items():
+        if file.owner != "root":
+            user = _user(tree, file.owner, file.node["owner"])
             tree.entries[real] = replace(tree.entries[real], uid=user.uid, gid=user.gid)
 
 
@@ -157,7 +161,7 @@ def add_services(tree: Tree, spec: Spec) -> None:
         is_in_memory = posixpath.dirname(service.directory) in ("/run", "/tmp")
         if not is_in_memory and not tree.has(service.directory):
             service.node["directory"].refuse("the image has no such directory")
-        user = _user(tree, service.user)
+        user = _user(tree, service.user, service.node["user"])
         job = Job(
             service.command,
             service.directory,
