@@ -31,9 +31,9 @@ Expected<Side> readSide(Policies &Source, StringRef Named,
   }
   std::unique_ptr<Input> File;
   Confinement Carried;
-  if (Error E = Source.ofOperand(Named, std::nullopt).moveInto(Result.Set))
+  if (Error E = Source.open(Named).moveInto(File))
     return std::move(E);
-  if (Error E = Input::open(Source.locate(Named)).moveInto(File))
+  if (Error E = Source.ofProgram(Named, *File).moveInto(Result.Set))
     return std::move(E);
   if (Error E = File->confinement().moveInto(Carried))
     return std::move(E);

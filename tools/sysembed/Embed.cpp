@@ -27,11 +27,11 @@ static uint32_t chosenAction(const Arguments &Args) {
 
 /// The policies that were given, or else the program's own.
 static Expected<std::vector<SetPolicy>>
-choosePolicies(Policies &Source, const Input &File, const Arguments &Args) {
+choosePolicies(Policies &Source, Input &File, const Arguments &Args) {
   std::vector<SetPolicy> Parts;
   if (!Args.has("--policy"))
-    if (Error E =
-            Source.derive(Args.Operands[0]).moveInto(Parts.emplace_back()))
+    if (Error E = Source.derive(Args.Operands[0], File)
+                      .moveInto(Parts.emplace_back()))
       return std::move(E);
   for (StringRef Path : Args.Options.lookup("--policy"))
     if (Error E = Source.read(Path, File.image().arch())
@@ -40,8 +40,8 @@ choosePolicies(Policies &Source, const Input &File, const Arguments &Args) {
   return Parts;
 }
 
-static Error addSetFilter(Confinement &Wanted, Policies &Source,
-                          const Input &File, const Arguments &Args) {
+static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
+                          const Arguments &Args) {
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
@@ -70,7 +70,7 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
   return Error::success();
 }
 
-static Expected<Confinement> chooseFilters(Policies &Source, const Input &File,
+static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
                                            const Arguments &Args) {
   Confinement Wanted;
   if (Args.has("--policy") || !Args.has("--bpf")) {
@@ -101,12 +101,12 @@ static void warnAboutSet(const Input &File, const Confinement &Wanted) {
     warn("the set lacks rt_sigreturn, which a signal handler needs to return");
 }
 
-static Error openProgram(const Arguments &Args,
+static Error openOperand(const Arguments &Args,
                          std::unique_ptr<Policies> &Source,
                          std::unique_ptr<Input> &File) {
   if (Error E = Policies::create(Args).moveInto(Source))
     return E;
-  if (Error E = Input::open(Source->locate(Args.Operands[0])).moveInto(File))
+  if (Error E = Source->open(Args.Operands[0]).moveInto(File))
     return E;
   if (File->image().isLibrary())
     return createFileError(File->path(),
@@ -134,7 +134,7 @@ static Expected<Answer> write(const Input &File, const Confinement &Wanted,
 Expected<Answer> embed(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   std::unique_ptr<Input> File;
-  if (Error E = openProgram(Args, Source, File))
+  if (Error E = openOperand(Args, Source, File))
     return std::move(E);
   if (!File->image().injected().empty())
     return createFileError(
@@ -149,13 +149,13 @@ Expected<Answer> embed(const Arguments &Args) {
     return Section.takeError();
   return write(
       *File, *Wanted,
-      withFilterSections(File->contents(), *Section,
+      withFilterSections(*File, *Section,
                          arrayRefFromStringRef(encodeNotes(Wanted->Notes))),
       Args.value("-o"));
 }
 
 /// With the calls of the programs that will inherit the filter.
-static Expected<SetPolicy> chooseInherited(Policies &Source, const Input &File,
+static Expected<SetPolicy> chooseInherited(Policies &Source, Input &File,
                                            const Arguments &Args) {
   if (Args.has("--recipe") && Args.has("--policy"))
     return failure("give --recipe or --policy, not both: a recipe names the "
@@ -171,7 +171,7 @@ static Expected<SetPolicy> chooseInherited(Policies &Source, const Input &File,
 Expected<Answer> inject(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   std::unique_ptr<Input> File;
-  if (Error E = openProgram(Args, Source, File))
+  if (Error E = openOperand(Args, Source, File))
     return std::move(E);
   const Image &Program = File->image();
   if (Program.policy() || !Program.filters().empty())
@@ -189,8 +189,7 @@ Expected<Answer> inject(const Arguments &Args) {
     return std::move(E);
   // The next program may be injected too.
   if (Set.canExec())
-    for (StringRef Name : {"prctl", "seccomp"})
-      Set.Syscalls.insert(*syscallNumber(Program.arch(), Name));
+    addStubCalls(Program.arch(), Set.Syscalls);
 
   Expected<BpfProgram> Bpf = compileBpf(
       Program.arch(), Set.Syscalls, seccompResult(chosenAction(Args)),
@@ -200,7 +199,7 @@ Expected<Answer> inject(const Arguments &Args) {
   Wanted.Filters.push_back({*Bpf});
   return write(*File, Wanted,
                withInjectedSection(
-                   File->contents(),
+                   *File,
                    buildStub(Program.arch(), *Bpf, Args.has("--spec-allow")),
                    arrayRefFromStringRef(encodeNotes(Set))),
                Args.value("-o"));

@@ -5,6 +5,7 @@
 
 #include "Output.h"
 #include "Policies.h"
+#include "Stub.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
@@ -124,10 +125,21 @@ void warnOfRecentCalls(const SetPolicy &Set) {
          abridged(Recent));
 }
 
-/// Its first instructions install its own filter, which does not cover them.
-bool isInjected(StringRef Path) {
-  auto File = expectedToStdOptional(Input::open(Path));
-  return File && !(*File)->image().injected().empty();
+Expected<SetPolicy> readOperand(Policies &Source, StringRef Named,
+                                std::optional<Arch> A) {
+  if (isPolicyFile(Named))
+    return Source.read(Named, A);
+  std::unique_ptr<Input> File;
+  if (Error E = Source.open(Named).moveInto(File))
+    return std::move(E);
+  if (Arch Own = File->image().arch(); Own != A.value_or(Own))
+    return createFileError(Named, failure("a program for " + archName(Own) +
+                                          ", not for " + archName(*A)));
+  Expected<SetPolicy> Set = Source.ofProgram(Named, *File);
+  // Its first instructions install its own filter, which does not cover them.
+  if (Set && !File->image().injected().empty())
+    addStubCalls(Set->Architecture, Set->Syscalls);
+  return Set;
 }
 
 Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
@@ -182,12 +194,9 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   for (StringRef Named : Args.Operands) {
     if (sys::fs::equivalent(Source->locate(Named), Args.value("-o")))
       return failure("-o names " + Named + ", which the export would replace");
-    if (Error E = Source->ofOperand(Named, A).moveInto(Parts.emplace_back()))
+    if (Error E = readOperand(*Source, Named, A).moveInto(Parts.emplace_back()))
       return std::move(E);
     A = Parts.back().Architecture;
-    if (isInjected(Source->locate(Named)))
-      for (StringRef Name : {"prctl", "seccomp"})
-        Parts.back().Syscalls.insert(*syscallNumber(*A, Name));
   }
   SetPolicy Set = uniteWithChildren(Source->system(), Parts);
   if (Error E = requireComplete(Set, Args))

@@ -41,10 +41,11 @@ Extent extentOf(const ELF64LE::Shdr &Section) {
   return {Section.sh_offset, Section.sh_offset + Section.sh_size};
 }
 
-Expected<Layout> readLayout(Bytes File) {
-  auto Elf = cantFail(object::ELFFile<ELF64LE>::create(toStringRef(File)));
+Expected<Layout> readLayout(const Input &File) {
+  auto Elf =
+      cantFail(object::ELFFile<ELF64LE>::create(toStringRef(File.contents())));
   Layout L{Elf.getHeader()};
-  bool IsInjected = !cantFail(Image::parse(File)).injected().empty();
+  bool IsInjected = !File.image().injected().empty();
   if (!IsInjected)
     L.KeptEnd = L.Header.e_phoff + L.Header.e_phnum * sizeof(ELF64LE::Phdr);
   for (const ELF64LE::Phdr &Segment : cantFail(Elf.program_headers())) {
@@ -146,7 +147,7 @@ void describeTable(Layout &L, uint64_t Offset) {
 }
 
 /// Reads the layout, and keeps what stays.
-Expected<RewrittenFile> begin(Bytes File, Layout &L) {
+Expected<RewrittenFile> begin(const Input &File, Layout &L) {
   if (Error E = readLayout(File).moveInto(L))
     return failure("truncated, or its section headers are damaged: " +
                    toString(std::move(E)));
@@ -157,8 +158,8 @@ Expected<RewrittenFile> begin(Bytes File, Layout &L) {
     L.NamesIndex = addSection(L, ".shstrtab", SHT_STRTAB);
   // Always, so that the result does not depend on earlier filters.
   addName(L.Names, FilterNotesSection);
-  return RewrittenFile{withoutReplacedTail(File, L).vec(),
-                       File.size() >= KnownEnd + Alignment};
+  return RewrittenFile{withoutReplacedTail(File.contents(), L).vec(),
+                       File.contents().size() >= KnownEnd + Alignment};
 }
 
 /// Empty sections are left out.
@@ -222,7 +223,7 @@ ELF64LE::Phdr placeSegment(const Layout &L, uint64_t FileSize) {
 
 } // namespace
 
-Expected<RewrittenFile> withFilterSections(Bytes File, Bytes Filter,
+Expected<RewrittenFile> withFilterSections(const Input &File, Bytes Filter,
                                            Bytes Notes) {
   Layout L;
   Expected<RewrittenFile> Result = begin(File, L);
@@ -231,7 +232,7 @@ Expected<RewrittenFile> withFilterSections(Bytes File, Bytes Filter,
   return Result;
 }
 
-Expected<RewrittenFile> withInjectedSection(Bytes File, Bytes Section,
+Expected<RewrittenFile> withInjectedSection(const Input &File, Bytes Section,
                                             Bytes Notes) {
   Layout L;
   Expected<RewrittenFile> Result = begin(File, L);
@@ -265,7 +266,7 @@ Expected<RewrittenFile> withInjectedSection(Bytes File, Bytes Section,
   std::memcpy(&Out[New.p_offset], L.Segments.data(), TableSize);
   append_range(Out, Section);
   reinterpret_cast<InjectedHeader *>(&Out[Ours.sh_offset])->Entry =
-      cantFail(Image::parse(File)).entry() - Ours.sh_addr;
+      File.image().entry() - Ours.sh_addr;
 
   L.Header.e_entry = Ours.sh_addr + sizeof(InjectedHeader);
   L.Header.e_phoff = New.p_offset;

@@ -3,7 +3,7 @@
 #ifndef SYSEMBED_FILTERSECTIONS_H
 #define SYSEMBED_FILTERSECTIONS_H
 
-#include "sysweir/Image.h"
+#include "Input.h"
 
 namespace sysembed {
 
@@ -13,15 +13,15 @@ struct RewrittenFile {
   bool HadTrailingData;
 };
 
-/// A copy of \p File, which Image::parse has accepted, with these sections in
-/// place of any that it has. Empty \p Notes are left out.
-llvm::Expected<RewrittenFile> withFilterSections(sysweir::Bytes File,
+/// A copy of \p File, with these sections in place of any that it has.
+/// Empty \p Notes are left out.
+llvm::Expected<RewrittenFile> withFilterSections(const Input &File,
                                                  sysweir::Bytes Filter,
                                                  sysweir::Bytes Notes);
 
 /// The same with a section that runs first, in a segment of its own. This fills
 /// in the entry point in its header.
-llvm::Expected<RewrittenFile> withInjectedSection(sysweir::Bytes File,
+llvm::Expected<RewrittenFile> withInjectedSection(const Input &File,
                                                   sysweir::Bytes Section,
                                                   sysweir::Bytes Notes);
 

@@ -245,8 +245,7 @@ Expected<Answer> inspect(const Arguments &Args) {
     return inspectPolicy(*System, Args);
   std::unique_ptr<Input> File;
   Confinement Carried;
-  if (Error E =
-          Input::open(locateProgram(*System, Args.Operands[0])).moveInto(File))
+  if (Error E = openProgram(*System, Args.Operands[0]).moveInto(File))
     return std::move(E);
   if (Error E = File->confinement().moveInto(Carried))
     return std::move(E);

@@ -23,6 +23,11 @@ std::string locateProgram(const Root &System, StringRef Named) {
   return System.resolve(System.locate(Named)).value_or(Named.str());
 }
 
+Expected<std::unique_ptr<Input>> openProgram(const Root &System,
+                                             StringRef Named) {
+  return Input::open(locateProgram(System, Named));
+}
+
 std::optional<Arch> chosenArch(const Arguments &Args) {
   if (!Args.has("--arch"))
     return std::nullopt;
@@ -118,15 +123,12 @@ static SetPolicy fromExtraction(Extraction &Found) {
   return Result;
 }
 
-Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
-  Watched Work(Named);
-  Expected<std::unique_ptr<Input>> File = Input::open(locate(Named));
-  if (!File)
-    return File.takeError();
+Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
+                                     Extraction *Details) {
   std::string Path = system().locate(Named);
   SetPolicy Result;
-  if ((*File)->image().policy()) {
-    if (Error E = linkedSet(**File).moveInto(Result))
+  if (File.image().policy()) {
+    if (Error E = linkedSet(File).moveInto(Result))
       return std::move(E);
   } else {
     Expected<Extraction> Found = Engine.extract(Path, Options);
@@ -141,10 +143,23 @@ Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
       *Details = std::move(*Found);
   }
   Result.Program = system().inner(Path);
-  Result.BuildId = (*File)->image().buildId();
+  Result.BuildId = File.image().buildId();
   if (Result.canExec() && Result.Execs.empty() && Result.OpenExecs.empty())
     Result.OpenExecs.emplace_back("the program");
   return Result;
+}
+
+Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
+  Watched Work(Named);
+  Expected<std::unique_ptr<Input>> File = open(Named);
+  if (!File)
+    return File.takeError();
+  return ofCode(Named, **File, Details);
+}
+
+Expected<SetPolicy> Policies::derive(StringRef Named, Input &File) {
+  Watched Work(Named);
+  return ofCode(Named, File, nullptr);
 }
 
 Expected<SetPolicy> Policies::read(StringRef Path, std::optional<Arch> A) {
@@ -156,26 +171,17 @@ Expected<SetPolicy> Policies::read(StringRef Path, std::optional<Arch> A) {
   return Result;
 }
 
-Expected<SetPolicy> Policies::ofOperand(StringRef Named,
-                                        std::optional<Arch> A) {
-  if (isPolicyFile(Named))
-    return read(Named, A);
-  std::unique_ptr<Input> File;
+Expected<SetPolicy> Policies::ofProgram(StringRef Named, Input &File) {
+  if (File.image().filters().empty() && File.image().injected().empty())
+    return derive(Named, File);
   Confinement Carried;
-  if (Error E = Input::open(locate(Named)).moveInto(File))
-    return std::move(E);
-  Arch Own = File->image().arch();
-  if (Own != A.value_or(Own))
-    return createFileError(Named, failure("a program for " + archName(Own) +
-                                          ", not for " + archName(*A)));
-  if (File->image().filters().empty() && File->image().injected().empty())
-    return derive(Named);
-  if (Error E = File->confinement().moveInto(Carried))
+  if (Error E = File.confinement().moveInto(Carried))
     return std::move(E);
 
   // Its code can still say why, and what it execs.
+  Arch Own = File.image().arch();
   SetPolicy Result =
-      expectedToStdOptional(derive(Named)).value_or(SetPolicy{Own});
+      expectedToStdOptional(derive(Named, File)).value_or(SetPolicy{Own});
   Result.Syscalls = SetSummary(Own, Carried.Filters).Numbers;
   Result.Gaps = Carried.Notes.Gaps;
   return Result;
@@ -278,8 +284,7 @@ std::string describeStaleness(const Root &System, const SetPolicy &Set) {
       Changed.insert(printable(Path));
   // The program itself may since have been given a filter.
   if (!Set.BuildId.empty())
-    if (auto File = expectedToStdOptional(
-            Input::open(locateProgram(System, Set.Program)));
+    if (auto File = expectedToStdOptional(openProgram(System, Set.Program));
         File && (*File)->image().buildId() != Set.BuildId)
       Changed.insert(printable(Set.Program));
   if (Changed.empty())

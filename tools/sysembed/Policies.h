@@ -14,6 +14,8 @@ namespace sysembed {
 llvm::Expected<sysweir::Root> openRoot(llvm::StringRef Directory);
 /// A path that this machine can open, for a program as the user named it.
 std::string locateProgram(const sysweir::Root &System, llvm::StringRef Named);
+llvm::Expected<std::unique_ptr<Input>> openProgram(const sysweir::Root &System,
+                                                   llvm::StringRef Named);
 
 /// Its errors name the file. Threads may share one.
 class Policies {
@@ -26,20 +28,27 @@ public:
   std::string locate(llvm::StringRef Named) const {
     return locateProgram(system(), Named);
   }
+  llvm::Expected<std::unique_ptr<Input>> open(llvm::StringRef Named) const {
+    return openProgram(system(), Named);
+  }
 
   /// What a program's code can call: by its link, or else by extraction, whose
   /// other findings then go to \p Details.
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named,
                                    sysweir::Extraction *Details = nullptr);
+  /// The same, where \p File is what open() gave for \p Named.
+  llvm::Expected<SetPolicy> derive(llvm::StringRef Named, Input &File);
+  /// What a program's filter allows, or else what its code can call.
+  llvm::Expected<SetPolicy> ofProgram(llvm::StringRef Named, Input &File);
   /// Warns if it is stale.
   llvm::Expected<SetPolicy> read(llvm::StringRef Path,
                                  std::optional<sysweir::Arch> A);
-  /// Of a policy file, of a program's filter, or else of its code.
-  llvm::Expected<SetPolicy> ofOperand(llvm::StringRef Named,
-                                      std::optional<sysweir::Arch> A);
 
 private:
   explicit Policies(sysweir::Root System) : Engine(std::move(System)) {}
+  /// The caller has told the watchdog.
+  llvm::Expected<SetPolicy> ofCode(llvm::StringRef Named, Input &File,
+                                   sysweir::Extraction *Details);
 
   sysweir::Extractor Engine;
   sysweir::ExtractionOptions Options;

@@ -36,4 +36,9 @@ std::vector<uint8_t> buildStub(Arch A, const BpfProgram &Bpf, bool SpecAllow) {
   return Section;
 }
 
+void addStubCalls(Arch A, SyscallSet &Syscalls) {
+  for (StringRef Name : {"prctl", "seccomp"})
+    Syscalls.insert(*syscallNumber(A, Name));
+}
+
 } // namespace sysembed

@@ -11,6 +11,9 @@ namespace sysembed {
 std::vector<uint8_t> buildStub(sysweir::Arch A, const sysweir::BpfProgram &Bpf,
                                bool SpecAllow);
 
+/// Those with which the stub installs its filter.
+void addStubCalls(sysweir::Arch A, sysweir::SyscallSet &Syscalls);
+
 } // namespace sysembed
 
 #endif

@@ -24,10 +24,10 @@ static bool allows(const Policy &P, ArrayRef<uint32_t> Numbers) {
 }
 
 /// For a program whose filter, if it has one, allows the call.
-static Expected<Answer> whyInStock(Policies &Source, StringRef Path,
-                                   uint32_t Number, StringRef Name,
+static Expected<Answer> whyInStock(Policies &Source, StringRef Named,
+                                   Input &File, uint32_t Number, StringRef Name,
                                    bool HasFilter) {
-  Expected<SetPolicy> Set = Source.derive(Path);
+  Expected<SetPolicy> Set = Source.derive(Named, File);
   if (!Set && !HasFilter)
     return Set.takeError();
   if (!Set)
@@ -49,8 +49,7 @@ Expected<Answer> why(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
-  Expected<std::unique_ptr<Input>> File =
-      Input::open(Source->locate(Args.Operands[0]));
+  Expected<std::unique_ptr<Input>> File = Source->open(Args.Operands[0]);
   if (!File)
     return File.takeError();
   Expected<Confinement> Carried = (*File)->confinement();
@@ -86,7 +85,7 @@ Expected<Answer> why(const Arguments &Args) {
     return Answer::Done;
   }
   if (!P.Layers)
-    return whyInStock(*Source, Args.Operands[0], Numbers[0], First,
+    return whyInStock(*Source, Args.Operands[0], **File, Numbers[0], First,
                       !Carried->Filters.empty());
   if (!allows(P, Numbers)) {
     outs() << Last << " may not follow " << First << '\n';
