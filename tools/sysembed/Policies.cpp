@@ -25,7 +25,13 @@ std::string locateProgram(const Root &System, StringRef Named) {
 
 Expected<std::unique_ptr<Input>> openProgram(const Root &System,
                                              StringRef Named) {
-  return Input::open(locateProgram(System, Named));
+  if (System.isThisMachine())
+    return Input::open(Named);
+  // A link that leads nowhere in the root may lead to this machine's own file.
+  std::optional<std::string> Real = System.resolve(System.locate(Named));
+  if (!Real)
+    return createFileError(Named, errnoAsErrorCode());
+  return Input::open(*Real);
 }
 
 std::optional<Arch> chosenArch(const Arguments &Args) {

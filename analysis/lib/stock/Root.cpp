@@ -97,8 +97,10 @@ std::optional<std::string> Root::resolve(StringRef Path) const {
     } else if (Name.empty() || Name == ".") {
     } else if (ssize_t Size = readlink(Here.c_str(), Link.data(), Link.size());
                Size > 0) {
-      if (++Links > MaxLinks)
+      if (++Links > MaxLinks) {
+        errno = ELOOP;
         return std::nullopt;
+      }
       if (Link[0] == '/')
         Done = holds(Done) ? Directory : "";
       Next = (StringRef(Link.data(), Size) + "/" + Next).str();
