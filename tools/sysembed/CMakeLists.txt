@@ -27,6 +27,7 @@ add_executable(sysembed
   Summary.cpp
   Survey.cpp
   Symbolizer.cpp
+  Union.cpp
   Watchdog.cpp
   Why.cpp
   aarch64.inc

@@ -4,6 +4,7 @@
 
 #include "Policies.h"
 #include "Summary.h"
+#include "Union.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;

@@ -10,6 +10,7 @@
 #include "Recipe.h"
 #include "Stub.h"
 #include "Summary.h"
+#include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/StringSwitch.h"
 

@@ -7,6 +7,7 @@
 #include "Policies.h"
 #include "Stub.h"
 #include "Summary.h"
+#include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 //
-// Where a command's set comes from, and whether it is fit to enforce.
+// Where a command's set comes from: a policy file, a filter or code.
 
 #ifndef SYSEMBED_POLICIES_H
 #define SYSEMBED_POLICIES_H
@@ -59,15 +59,6 @@ private:
 /// From --arch.
 std::optional<sysweir::Arch> chosenArch(const Arguments &Args);
 
-SetPolicy unite(llvm::ArrayRef<SetPolicy> Parts);
-/// The same, with a gap for each program that one of them execs and that is not
-/// among them. An exec of no known name counts as answered by any second
-/// policy.
-SetPolicy uniteWithChildren(const sysweir::Root &System,
-                            llvm::ArrayRef<SetPolicy> Parts);
-std::string describeOpenExec(llvm::StringRef Where);
-/// Unless --allow-incomplete is given.
-llvm::Error requireComplete(const SetPolicy &Set, const Arguments &Args);
 /// Empty if all that the policy was made from is as it was.
 std::string describeStaleness(const sysweir::Root &System,
                               const SetPolicy &Set);

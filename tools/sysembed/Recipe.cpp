@@ -2,6 +2,7 @@
 
 #include "Recipe.h"
 #include "Json.h"
+#include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FileSystem.h"
