@@ -88,7 +88,8 @@ Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
               "or for inject a --recipe."
         : Gap.contains("working directory")
             ? "Extract with a --library-path that says where it is started."
-        : Gap.contains("with a name") || Gap.contains("LD_PRELOAD")
+        : Gap.contains("with a name") || Gap.contains("LD_PRELOAD") ||
+                Gap.contains("audit or filter library")
             ? "Extract with a --dl-file that lists the libraries that it "
               "loads, or [] for none."
             : "Give a policy file with all that it calls.");
