@@ -40,11 +40,9 @@ Expected<Side> readSide(Policies &Source, StringRef Named,
     return std::move(E);
   bool EnforcesSet =
       !Carried.Filters.empty() &&
-      SetSummary(File->image().arch(), Carried.Filters).Actions != Names{"log"};
-  std::vector<std::string> Layers = layerNames(
-      EnforcesSet,
-      (Carried.Sites.Layers & ~Carried.Sites.LogLayers) |
-          (Carried.Cfi && !Carried.Cfi->OnlyLogs ? SYSWEIR_LAYER_CFI : 0));
+      !SetSummary(File->image().arch(), Carried.Filters).onlyLogs();
+  std::vector<std::string> Layers =
+      layerNames(EnforcesSet, Carried.layers() & ~Carried.logLayers());
   Result.Layers.emplace(Layers.begin(), Layers.end());
   if (Carried.Sites.Layers)
     Result.Linked = std::move(File);

@@ -23,6 +23,14 @@ struct Confinement {
   bool IsInjected = false;
   /// The policy behind the filters, without its calls.
   SetPolicy Notes;
+
+  /// SYSWEIR_LAYER_*: those that it has, and those of them that only log.
+  uint32_t layers() const {
+    return Sites.Layers | (Cfi ? SYSWEIR_LAYER_CFI : 0);
+  }
+  uint32_t logLayers() const {
+    return Sites.LogLayers | (Cfi && Cfi->OnlyLogs ? SYSWEIR_LAYER_CFI : 0);
+  }
 };
 
 /// The program that a command is about. Its errors name the file.
@@ -38,7 +46,7 @@ public:
   /// With no layers if the file carries none.
   llvm::Expected<sysweir::Policy> policy() const;
   llvm::Expected<Confinement> confinement() const;
-  /// Repeats the linker's analysis, and checks that it gives \p Carried.
+  /// Repeats the linker's analysis, and warns unless it gives \p Carried.
   llvm::Expected<sysweir::Analysis> analyze(const sysweir::Policy &Carried);
 
   /// The function at an address, and "file:line". Empty if the file does not

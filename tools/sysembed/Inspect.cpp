@@ -53,11 +53,8 @@ private:
 Report::Report(Input &File, const Confinement &Carried, const Root &System)
     : BuildId(File.image().buildId()), P(Carried.Sites), Cfi(Carried.Cfi),
       Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
-      Layers(layerNames(!Filters.empty(),
-                        P.Layers | (Cfi ? SYSWEIR_LAYER_CFI : 0))),
-      LogLayers(layerNames(Set.Actions == Names{"log"},
-                           P.LogLayers |
-                               (Cfi && Cfi->OnlyLogs ? SYSWEIR_LAYER_CFI : 0))),
+      Layers(layerNames(!Filters.empty(), Carried.layers())),
+      LogLayers(layerNames(Set.onlyLogs(), Carried.logLayers())),
       Warnings(Carried.Notes.Gaps),
       Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
       IsInjected(Carried.IsInjected) {
@@ -70,11 +67,13 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
     if (std::string Text = describeOpenSite(File, Site);
         !is_contained(Warnings, Text))
       Warnings.push_back(Text);
-  for (const sfp_site &Site : Cfi ? ArrayRef(Cfi->Sites) : std::nullopt)
-    if (std::string Function = File.functionAt(Site.address);
-        Site.flags & SFP_SITE_UNLINKED)
-      UnlinkedSites.push_back(Function.empty() ? hex(Site.address)
-                                               : printable(Function));
+  for (const sfp_site &Site : Cfi ? ArrayRef(Cfi->Sites) : std::nullopt) {
+    if (!(Site.flags & SFP_SITE_UNLINKED))
+      continue;
+    std::string Function = File.functionAt(Site.address);
+    UnlinkedSites.push_back(Function.empty() ? hex(Site.address)
+                                             : printable(Function));
+  }
   if (!Lacking.empty())
     Warnings.push_back("its filter lacks calls that its code can make: " +
                        abridged(Lacking));

@@ -57,8 +57,8 @@ Summary::Summary(const Policy &P) {
     }
   }
   Sites = Addresses.size();
-  MeanNext = P.hasFlow() && Sites ? double(TotalNext) / double(P.States.size())
-                                  : double(Syscalls.size());
+  if (!P.States.empty())
+    MeanNext = double(TotalNext) / double(P.States.size());
 }
 
 static std::string actionName(uint32_t Action) {

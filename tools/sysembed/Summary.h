@@ -11,6 +11,7 @@
 
 namespace sysembed {
 
+/// The origin and flow layers.
 struct Summary {
   explicit Summary(const sysweir::Policy &P);
 
@@ -20,7 +21,7 @@ struct Summary {
   std::vector<uint64_t> OpenSites;
   /// Without the flow layer there are none.
   std::map<std::string, Names> Transitions;
-  /// Over the states. Without the flow layer, anything allowed may be next.
+  /// Over the states. Zero without the flow layer.
   double MeanNext = 0;
 };
 
@@ -30,6 +31,7 @@ bool mayAllow(const sysweir::Filter &F, sysweir::Arch A, uint32_t Number);
 /// The set layer: what all the filters of a file allow together.
 struct SetSummary {
   SetSummary(sysweir::Arch A, llvm::ArrayRef<sysweir::Filter> Filters);
+  bool onlyLogs() const { return Actions == Names{"log"}; }
 
   sysweir::SyscallSet Numbers;
   Names Syscalls;
