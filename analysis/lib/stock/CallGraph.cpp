@@ -177,7 +177,7 @@ void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
   }
 }
 
-void CallGraph::expandLinks(Spot From, const Loaded &In, const Link &L) {
+void CallGraph::expandLink(Spot From, const Loaded &In, const Link &L) {
   // The start-up code hands main to libc as a pointer.
   bool TakesAddresses =
       Kind != GraphKind::Direct ||
@@ -215,7 +215,7 @@ void CallGraph::takeEveryAddress(NodeId Id) {
     for (const Link &L : In.File->routineAt(Extent.Begin).Links)
       if ((L.What == Link::Address || L.What == Link::Access) &&
           !Extent.contains(L.To) && !In.File->slotOfStub(L.From))
-        expandLinks({Id, L.From}, In, L);
+        expandLink({Id, L.From}, In, L);
 }
 
 /// As "path/package.Type.Method". A type's arguments may hold paths too.
@@ -292,7 +292,7 @@ void CallGraph::settle() {
       expandFile(Id);
     else if (N.What == Node::Code)
       for (const Link &L : N.Body->Links)
-        expandLinks({Id, L.From}, *N.In, L);
+        expandLink({Id, L.From}, *N.In, L);
     else
       for (const Pointer &P : N.In->object().pointersIn(
                {N.Data->Address, N.Data->Address + N.Data->Size}))

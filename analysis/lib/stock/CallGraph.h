@@ -98,7 +98,7 @@ private:
   void reach(Spot From, Definition Symbol, int64_t Addend, Edge::Kind What);
   void follow(Spot From, const Loaded &In, const Pointer &P, Edge::Kind What);
   void takeAddress(Spot From, const Loaded &In, uint64_t Address);
-  void expandLinks(Spot From, const Loaded &In, const Link &L);
+  void expandLink(Spot From, const Loaded &In, const Link &L);
   void runResolvers(NodeId Id);
   void expandFile(NodeId Id);
   void takeEveryAddress(NodeId Id);

@@ -3,7 +3,6 @@
 #include "Claims.h"
 #include "Broadcasts.h"
 #include "Names.h"
-#include "Plugins.h"
 
 using namespace llvm;
 
@@ -36,7 +35,7 @@ static void claimNumber(const CallGraph &Graph, const Origin &By,
                         By);
   Found.add({Claim::Syscall, Number}, By);
   if (StringRef(syscallName(A, Number)).starts_with("execve") &&
-      !isLibc(Files, *Graph[By.Where.Node].In))
+      !Files.isLibc(*Graph[By.Where.Node].In))
     Found.add({Claim::OpenExec, 0, Graph.describe(By.Where)}, By);
 }
 

@@ -35,7 +35,7 @@ public:
   Landmarks(const ElfObject &Object, const ElfFile &Symbols);
 
   bool hasSymbols() const { return HasSymbols; }
-  /// The function that holds \p Address, or else the gap between two.
+  /// The function that holds \p Address, and true; or else the gap between two.
   std::pair<Range, bool> extentAround(uint64_t Address) const;
   llvm::ArrayRef<Range> extents() const { return Extents; }
   const UnwindEntry *unwindEntryAt(uint64_t Entry) const;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-#include "Scope.h"
+#include "Libraries.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;

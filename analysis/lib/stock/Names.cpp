@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 
 #include "Names.h"
-#include "Plugins.h"
 
 using namespace llvm;
 
@@ -68,7 +67,7 @@ static void addUses(const CallGraph &Graph, const Loaded &In,
       const Node &Caller = Graph[By.Where.Node];
       // One of these functions works for another; and a static libc keeps them
       // in a table, for the libraries that it opens.
-      if ((Caller.Body && isLibc(Files, *Caller.In)) ||
+      if ((Caller.Body && Files.isLibc(*Caller.In)) ||
           (IsNameless && By.IsBeyondCalls && By.Through.size() == 1))
         continue;
       NameUse &Use = Uses.emplace_back(NameUse{Taker.Function, By});

@@ -41,7 +41,7 @@ public:
   /// that next follows \p At. Null if unknown.
   const Choices *fieldAtCallAfter(uint64_t At, Reg Pointer, int64_t Offset);
 
-  /// Shows each step of a block, with the values of its operands.
+  /// Shows each step of a block, with the value of its first operand.
   using StepVisitor = llvm::function_ref<void(
       uint64_t Instruction, const Operation &, const Value &A)>;
   void forEachStep(uint32_t Block, StepVisitor Visit);

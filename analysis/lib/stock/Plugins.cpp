@@ -7,10 +7,6 @@ using namespace llvm;
 
 namespace sysweir {
 
-bool isLibc(const Scope &Files, const Loaded &File) {
-  return &File == Files.loader() || File.object().Soname == "libc.so.6";
-}
-
 /// The database that a function of the name service switch belongs to.
 static StringRef databaseOf(StringRef Function) {
   constexpr std::pair<StringLiteral, StringLiteral> Stems[] = {
@@ -64,7 +60,7 @@ Plugins::Plugins(const Root &System, Scope &Files, CallGraph &Graph)
   readNameServices();
   // glibc takes the address of all its built-in services, and looks up few.
   for (const Loaded &File : Files.files())
-    if (isLibc(Files, File))
+    if (Files.isLibc(File))
       for (const DynamicSymbol &S : File.object().Symbols)
         if (StringRef Name = S.Name; (Name.consume_front("_nss_files_") ||
                                       Name.consume_front("_nss_dns_")) &&
@@ -98,7 +94,7 @@ Error Plugins::useNameService(StringRef Function, Spot From) {
     std::string Name = "_nss_" + Service + "_" + Function.str();
     bool IsBuiltIn = false;
     for (const Loaded &File : Files.files()) {
-      if (isLibc(Files, File) && !File.object().definitions(Name).empty()) {
+      if (Files.isLibc(File) && !File.object().definitions(Name).empty()) {
         Graph.lookUp(From, File, Name);
         IsBuiltIn = true;
       }

@@ -8,7 +8,7 @@
 #define SYSWEIR_LIB_STOCK_PLUGINS_H
 
 #include "CallGraph.h"
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace sysweir {
 
@@ -37,9 +37,6 @@ private:
   std::set<std::string> Consulted;
   size_t NodesSeen = 0;
 };
-
-/// The shared C library, with its loader.
-bool isLibc(const Scope &Files, const Loaded &File);
 
 } // namespace sysweir
 

@@ -277,17 +277,18 @@ Scope::open(StringRef Name, const Loaded &From, bool IsTailCall) {
 
 Expected<std::vector<const Loaded *>> Scope::interpose(StringRef Name) {
   size_t First = Files.size();
-  Found Named;
-  if (Name.contains('/'))
+  std::vector<const Loaded *> Result;
+  if (Name.contains('/')) {
+    Found Named;
     if (Error E = tryFile(Known.system().locate(Name), program(), false, Named)
                       .takeError())
       return std::move(E);
-  if (Error E = loadNeeds(First))
-    return std::move(E);
-  auto Result = std::vector<const Loaded *>(Named.begin(), Named.end());
-  if (!Name.contains('/'))
-    if (Error E = open(Name, program()).moveInto(Result))
+    if (Error E = loadNeeds(First))
       return std::move(E);
+    Result.assign(Named.begin(), Named.end());
+  } else if (Error E = open(Name, program()).moveInto(Result)) {
+    return std::move(E);
+  }
   for (Loaded &New : drop_begin(Files, First))
     New.IsOptional |= is_contained(Result, &New);
   return Result;

@@ -5,44 +5,12 @@
 #ifndef SYSWEIR_LIB_STOCK_SCOPE_H
 #define SYSWEIR_LIB_STOCK_SCOPE_H
 
-#include "Module.h"
+#include "Libraries.h"
 #include "sysweir/Extraction.h"
 #include "llvm/ADT/StringMap.h"
 #include <deque>
 
 namespace sysweir {
-
-/// The libraries of a root, each opened once for all programs and threads.
-class Libraries {
-public:
-  explicit Libraries(Root System);
-
-  const Root &system() const { return System; }
-  /// \p Path has no links in it.
-  llvm::Expected<Module *> open(const std::string &Path);
-  std::string digest(const std::string &Path);
-
-  struct CacheEntry {
-    std::string Path;
-    /// For some processors only.
-    bool IsVariant;
-  };
-  /// What ldconfig has recorded under a name, for any architecture.
-  llvm::ArrayRef<CacheEntry> cached(llvm::StringRef Name) const;
-
-private:
-  struct Opened {
-    std::once_flag Once;
-    std::unique_ptr<Module> File;
-    std::string Problem;
-  };
-
-  Root System;
-  llvm::StringMap<std::vector<CacheEntry>> Cache;
-  std::mutex Lock;
-  std::map<std::string, Opened> Files;
-  std::map<std::string, std::string> Digests;
-};
 
 struct Loaded {
   Module *File;
@@ -83,6 +51,10 @@ public:
   /// Null for a static program.
   const Loaded *loader() const { return Loader; }
   bool isMusl() const { return IsMusl; }
+  /// The shared C library, or its loader.
+  bool isLibc(const Loaded &File) const {
+    return &File == Loader || File.object().Soname == "libc.so.6";
+  }
 
   /// All that \p Reference may come to mean.
   llvm::SmallVector<Definition, 1> bind(const Loaded &From,
