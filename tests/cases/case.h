@@ -31,6 +31,11 @@
 #define NOINLINE __attribute__((noinline))
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
+/// Give each a call of its own, so that no other edge can stand in for its own.
+#define GLOBAL_TARGET(name, number)                                            \
+  NOINLINE long name(void) { return syscall(number, 0, 0, 0); }
+#define TARGET(name, number) static GLOBAL_TARGET(name, number)
+
 /// The status by which the harness tells a broken case from a working one.
 enum { CASE_BROKEN = 99 };
 

@@ -4,13 +4,11 @@
 
 typedef long (*call)(void);
 
-#define TARGET(name, number)                                                   \
-  NOINLINE long name(void) { return syscall(number, 0, 0, 0); }
-TARGET(from_image, SYS_getuid)
-TARGET(from_table, SYS_getgid)
-TARGET(from_null, SYS_geteuid)
-TARGET(from_text, SYS_getegid)
-TARGET(from_member, SYS_getppid)
+GLOBAL_TARGET(from_image, SYS_getuid)
+GLOBAL_TARGET(from_table, SYS_getgid)
+GLOBAL_TARGET(from_null, SYS_geteuid)
+GLOBAL_TARGET(from_text, SYS_getegid)
+GLOBAL_TARGET(from_member, SYS_getppid)
 
 extern char __executable_start[];
 extern const long distances[];

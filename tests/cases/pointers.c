@@ -13,9 +13,6 @@
 
 typedef long (*call)(void);
 
-// Each makes a call of its own, so that no other edge can stand in for its own.
-#define TARGET(name, number)                                                   \
-  static NOINLINE long name(void) { return syscall(number, 0, 0, 0); }
 TARGET(by_cast, SYS_getuid)
 TARGET(by_void, SYS_getgid)
 TARGET(by_integer, SYS_geteuid)

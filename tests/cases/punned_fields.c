@@ -4,8 +4,6 @@
 
 typedef long (*call)(void);
 
-#define TARGET(name, number)                                                   \
-  static NOINLINE long name(void) { return syscall(number, 0, 0, 0); }
 TARGET(by_cast, SYS_getuid)
 TARGET(by_copy, SYS_getgid)
 TARGET(by_walk, SYS_geteuid)
