@@ -1,13 +1,15 @@
 // Each program here is correct, and must run the same with and without a
-// policy, at -O0 and at -O2. Comment lines of the form "name: words" say more:
+// policy, at -O0 and at -O2, and on AArch64 under cfi. Comment lines of the
+// form "name: words" say more:
 //
-//   flags   one more build, with these flags
-//   always  flags for every build
-//   runs    arguments, one run for each
-//   links   more sources; C goes through gcc
-//   strips  how gcc's object is stripped
-//   warns   what the link must say; without this it must say nothing
-//   only    the architecture that it is for
+//   flags      one more build, with these flags
+//   always     flags for every build
+//   runs       arguments, one run for each
+//   links      more sources; C goes through gcc
+//   strips     how gcc's object is stripped
+//   warns      what the link must say; without this it must say nothing
+//   cfi-warns  what else it must say under cfi
+//   only       the architecture that it is for
 
 #ifndef CASE_H
 #define CASE_H

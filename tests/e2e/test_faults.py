@@ -28,7 +28,6 @@ class Step:
     pc: int
     instruction: int
     x8: int
-    x28: int
 
 
 @dataclass(frozen=True)

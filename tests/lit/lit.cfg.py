@@ -10,7 +10,6 @@ config.name = "Sysweir"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".c", ".s"]
 config.test_exec_root = lit_config.params["output"]
-config.available_features.add(arch)
 config.environment["PATH"] = os.pathsep.join(
     [str(top / "build/bin"), "/usr/lib/llvm-19/bin", "/usr/bin", "/bin"]
 )

@@ -1,7 +1,7 @@
 // Injects one fault into each run of a static AArch64 program, through ptrace.
 //
-//   glitch trace PROGRAM   prints the pc, the instruction, x8 and x28 at each
-//   step glitch FILE PROGRAM    runs it once for each line of FILE
+//   glitch trace PROGRAM   prints the pc, the instruction and x8 at each step
+//   glitch FILE PROGRAM    runs it once for each line of FILE
 //
 // A line is ADDRESS VISIT ACTION VALUE. Before that visit of the instruction,
 // counted from 0, "pc" and "x8" set a register, and "dispatch" has the kernel
@@ -109,9 +109,8 @@ int main(int argc, char **argv) {
     start(argv + 2);
     do {
       struct registers now = get_registers();
-      printf("%lx %lx %lx %lx\n", now.pc,
-             ptrace(PTRACE_PEEKTEXT, child, now.pc, 0) & WORD, now.x[8],
-             now.x[28]);
+      printf("%lx %lx %lx\n", now.pc,
+             ptrace(PTRACE_PEEKTEXT, child, now.pc, 0) & WORD, now.x[8]);
     } while (resume(PTRACE_SINGLESTEP, 0));
     return status != 0;
   }

@@ -2,8 +2,7 @@
 //
 //   subject                    check once, in a handler and in a thread
 //   subject stop               stop first, until faults are no longer injected
-//   subject ROUNDS PROGRAM...  fork and execute those, among threads and
-//   signals
+//   subject ROUNDS PROGRAM...  fork and exec those, among threads and signals
 #include "stress.h"
 #include <sys/time.h>
 
