@@ -7,7 +7,8 @@ import pytest
 
 from support import debian
 from support.batch import run_batch, shell_words
-from support.stock import calls_of, extract, inject, read_trace, write_json
+from support.stock import calls_of, extract, inject, write_json
+from support.strace import read_trace
 from support.tools import call
 
 HERE = Path(__file__).parent

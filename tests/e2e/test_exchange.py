@@ -1,23 +1,21 @@
 """Signed exchange, with keys made here and real IMA and EVM appraisal in the guest."""
 
-from pathlib import Path
-
 import pytest
 
 from support.batch import run_batch, shell_words
-from support.filters import GETSID, embed
+from support.filters import GETSID, TYPES, embed
 from support.signing import (
+    GROUP,
     MOUNT_AND_APPRAISE,
     ON_THE_DISK,
     SIGNED,
     both_hooks,
     make_certificate,
     make_disk,
+    write_rules,
 )
+from support.stock import LOADERS, glibc_file
 from support.tools import SYSEMBED, TOP, call, cc
-
-LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
-GROUP = 997
 
 # The IMA policy and the boot parameters.
 SYSTEMS = {
@@ -57,9 +55,7 @@ SIGN = f"""
 def build_with_glibc(arch, directory):
     gcc, disk = f"{arch}-linux-gnu-gcc", directory / "disk"
     for name in ("libc.so.6", LOADERS[arch]):
-        (disk / name).write_bytes(
-            Path(call(gcc, f"-print-file-name={name}").stdout.strip()).read_bytes()
-        )
+        (disk / name).write_bytes(glibc_file(arch, name).read_bytes())
         (disk / name).chmod(0o755)
     call(
         *(gcc, f"-I{TOP}/kernel/src/include/uapi", TOP / "tests/programs/stepper.c"),
@@ -81,7 +77,7 @@ def files(arch, tmp_path_factory):
     make_certificate(directory, "stranger")
 
     wide, narrow = range(1024), set(range(1024)) - {GETSID[arch]}
-    for kind in ("xfilter", "seccomp"):
+    for kind in TYPES:
         embed(stepper, narrow, disk / f"parent-{kind}", "--type", kind, "--action", "errno")
         embed(stepper, wide, disk / f"child-{kind}", "--type", kind)
     for name in (*IMPOSTORS, "setuid", "rewritten"):
@@ -102,8 +98,8 @@ def scenarios(arch):
     parent = "./parent-xfilter"
     commands = {
         f"{outer} to {inner}": f"./parent-{outer} try run ./child-{inner} 1 try try"
-        for outer in ("xfilter", "seccomp")
-        for inner in ("xfilter", "seccomp")
+        for outer in TYPES
+        for inner in TYPES
     }
     for name in IMPOSTORS:
         commands[name] = f"{parent} run ./{name} 1 try"
@@ -134,7 +130,7 @@ def results(arch, files):
     """The words that each scenario printed, on each system."""
     everything = {}
     for number, (system, (rules, boot)) in enumerate(SYSTEMS.items()):
-        (files / "rules").write_text("\n".join(rules) + "\n")
+        write_rules(files, rules)
         setup = (
             f"cd {shell_words(files)} && cp crafted stepper disk/*unsigned* /dev/shm && "
             + MOUNT_AND_APPRAISE

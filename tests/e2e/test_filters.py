@@ -2,28 +2,18 @@
 
 import errno
 import os
-import random
 import re
-import signal
 from pathlib import Path
 
 import pytest
 
 from support.batch import run_batch, shell_words
+from support.every_number import AGREES, DISAGREES, MARK, RANDOM_SETS, compiler_arguments
 from support.filters import FIRST_ARGUMENT, GETSID, NUMBER, TYPES, bpf_refusing, embed
 from support.tools import KILLED, SYSEMBED, TOP, call, cc, inspect, run_in_guest
 
-MARK = 0x5EED
-TRAPPED = {"x86_64": 128 + signal.SIGILL, "aarch64": 128 + signal.SIGTRAP}
 # Every other number makes the longest jumps.
-SETS = {
-    **{
-        size: sorted(random.Random(size).sample(range(1024), size))
-        for size in (0, 1, 255, 256, 257)
-    },
-    "alternate": range(0, 1024, 2),
-    "all": range(1024),
-}
+SETS = {**RANDOM_SETS, "alternate": range(0, 1024, 2), "all": range(1024)}
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +40,7 @@ def test_filter_agrees_with_its_set_on_every_number(arch, tmp_path):
     commands = {}
     for name, numbers in SETS.items():
         checker = tmp_path / f"check-{name}"
-        cc(
-            *(arch, "-fsysweir=none", "-O1", "-static", "-nostdlib", f"-DMARK={MARK}"),
-            *("-DALLOWED=" + "".join(f"{number}," for number in numbers), "-o", checker),
-            TOP / "tests/programs/every_number.c",
-        )
+        cc(arch, "-fsysweir=none", "-O1", *compiler_arguments(numbers), "-o", checker)
         for kind in TYPES:
             options = ("--type", kind, "--action", "errno")
             program = embed(checker, numbers, tmp_path / f"{name}-{kind}", *options)
@@ -63,8 +49,8 @@ def test_filter_agrees_with_its_set_on_every_number(arch, tmp_path):
     commands["wrong"] = "exec " + shell_words(launcher, wrong)
 
     statuses = {name: o.status for name, o in run_batch(arch, commands, tmp_path).items()}
-    assert statuses.pop("wrong") == 128 + signal.SIGSEGV
-    assert statuses == dict.fromkeys(statuses, TRAPPED[arch])
+    assert statuses.pop("wrong") == DISAGREES
+    assert statuses == dict.fromkeys(statuses, AGREES[arch])
 
 
 def test_argument_filter(arch, stepper, tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.image import build_image, make_key, programs_of, run_script
+from support.stock import LOADERS, glibc_file
 from support.tools import (
     IMAGE,
     KILLED,
@@ -15,6 +16,7 @@ from support.tools import (
     TOP,
     app_root,
     call,
+    highest_level,
     layers_of,
     run_in_guest,
     symbol_address,
@@ -55,7 +57,6 @@ layers = "origin"
 log = true
 syscalls = ["Sync"]
 """
-LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
 LIBRARY = '#include <stdio.h>\n__attribute__((constructor)) void f(void) { puts("preloaded"); }'
 OUTPUTS = ["kernel", "initrd", "disk.ext4", "cmdline", "image.json", "report.json", "report.html"]
 
@@ -75,7 +76,7 @@ def project(arch, tmp_path_factory):
     shutil.copy(app_root(arch, "flow") / "prefix/bin/busybox", directory)
 
     for name, library in {"libc.so.6": "libc.so.6", "loader": LOADERS[arch]}.items():
-        shutil.copy(call(gcc, f"-print-file-name={library}").stdout.strip(), directory / name)
+        shutil.copy(glibc_file(arch, library), directory / name)
     call(gcc, "own/hello.c", "-Wl,-rpath=/lib", "-o", "dynamic", cwd=directory)
     call(gcc, "-shared", "-fPIC", "-x", "c", "-", "-o", directory / "signed.so", input=LIBRARY)
 
@@ -163,7 +164,7 @@ def test_a_disk_signed_with_another_key_does_not_boot(arch, project, copy):
 
 
 def test_layers_and_overrides(arch, project):
-    programs, level = programs_of(project / "image"), "cfi" if arch == "aarch64" else "flow"
+    programs, level = programs_of(project / "image"), highest_level(arch)
     assert programs["/usr/bin/hello"]["layers"] == ["set", *layers_of(level)]
     assert programs["/usr/bin/dynamic"]["layers"] == ["set"]
     logged = programs["/usr/bin/logged"]

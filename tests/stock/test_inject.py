@@ -1,14 +1,14 @@
 """Injected programs, on this machine's own kernel or in the AArch64 guest."""
 
 import errno
-import random
 import shutil
 import signal
 
 import pytest
 
+from support.every_number import AGREES, MARK, RANDOM_SETS, compiler_arguments
 from support.stock import PROGRAMS, calls_of, extract, gcc, inject, run_all, write_json
-from support.tools import KILLED, LLVM, SYSEMBED, TOP, call, cc, inspect
+from support.tools import KILLED, LLVM, SYSEMBED, call, cc, inspect
 
 X86 = "x86_64"
 SHAPES = ("-pie", "-no-pie", "-static", "-static-pie", "-fno-plt", "-Wl,-z,now")
@@ -76,23 +76,20 @@ def test_thread_that_a_library_started(arch, tmp_path):
 
 def test_agrees_with_its_set_on_every_number(arch, tmp_path):
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
-    sets = {size: random.Random(size).sample(range(1024), size) for size in (0, 1, 255, 256, 257)}
     commands = {}
-    for size, numbers in {**sets, 1024: range(1024)}.items():
+    for size, numbers in {**RANDOM_SETS, 1024: range(1024)}.items():
         # With an exec in the set, inject would add calls of its own.
         execs = {X86: {59, 322}, "aarch64": {221, 281}}[arch]
         numbers = sorted(set(numbers) - execs if size < 1024 else numbers)
-        allowed = "-DALLOWED=" + "".join(f"{number}," for number in numbers)
-        flags = ("-static", "-nostdlib", "-DMARK=0x5EED", allowed)
-        checker = gcc(arch, TOP / "tests/programs/every_number.c", tmp_path / f"{size}", *flags)
+        source, *flags = compiler_arguments(numbers)
+        checker = gcc(arch, source, tmp_path / f"{size}", *flags)
         policy = write_json(tmp_path / "policy.json", numbers)
         for search in ((), ("--linear",)):
             output = tmp_path / f"{size}{len(search)}.out"
             inject(checker, "--policy", policy, "--action=errno", *search, output=output)
-            commands[size, search] = [launcher, 0x5EED, errno.EDOM, output]
-    trapped = 128 + (signal.SIGILL if arch == X86 else signal.SIGTRAP)
+            commands[size, search] = [launcher, MARK, errno.EDOM, output]
     statuses = {key: o.status for key, o in run_all(arch, commands, tmp_path).items()}
-    assert statuses == dict.fromkeys(commands, trapped)
+    assert statuses == dict.fromkeys(commands, AGREES[arch])
 
 
 @pytest.mark.parametrize("search", [(), ("--linear",)])

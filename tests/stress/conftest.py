@@ -1,5 +1,6 @@
 """The programs of the stress tests, and the kernel that watches them."""
 
+import errno
 import re
 import struct
 
@@ -8,17 +9,23 @@ import pytest
 from support.batch import run_batch, shell_words
 from support.filters import FIRST_ARGUMENT, GETSID, NUMBER, bpf_refusing
 from support.segments import PT_FLOW, PT_NULL, Segments
-from support.signing import MOUNT_AND_APPRAISE, ON_THE_DISK, SIGNED, both_hooks, make_disk
-from support.tools import SYSEMBED, TOP, call, cc, layers_of, stress_options
+from support.signing import (
+    GROUP,
+    MOUNT_AND_APPRAISE,
+    ON_THE_DISK,
+    SIGNED,
+    both_hooks,
+    make_disk,
+    write_rules,
+)
+from support.tools import SYSEMBED, TOP, call, cc, highest_level, layers_of, stress_options
 
 SOURCES = TOP / "tests/stress/programs"
-EDOM = 33
 # As in stress.h: for subjects 1 and 2, and for the launcher.
 REFUSED = {
     "x86_64": {1: 102, 2: 107, 3: 104},
     "aarch64": {1: 174, 2: 175, 3: 176},
 }
-GROUP = 997
 # kmemleak ignores what is younger than five seconds, or has changed since the last scan.
 FIND_LEAKS = """
     umount /mnt /tmp/work; sync; echo 3 >/proc/sys/vm/drop_caches; sleep 6
@@ -29,7 +36,7 @@ FIND_LEAKS = """
 def add_filters(arch, program, owner, output):
     bpf, policy = output.with_suffix(".bpf"), output.with_suffix(".json")
     (argument,) = struct.unpack("<I", struct.pack("<i", -owner))
-    bpf.write_bytes(bpf_refusing({NUMBER: GETSID[arch], FIRST_ARGUMENT: argument}, EDOM))
+    bpf.write_bytes(bpf_refusing({NUMBER: GETSID[arch], FIRST_ARGUMENT: argument}, errno.EDOM))
     policy.write_text(str([n for n in range(1024) if n != REFUSED[arch][owner]]))
     options = ("--policy", policy, "--bpf", bpf, "--action", "errno")
     call(SYSEMBED, "embed", program, *options, "-o", output)
@@ -37,7 +44,7 @@ def add_filters(arch, program, owner, output):
 
 def build_subjects(arch, directory):
     """With every layer that the architecture has, and all of one size."""
-    level = "cfi" if arch == "aarch64" else "flow"
+    level = highest_level(arch)
     layers = " ".join(["set", *layers_of(level)])
     subjects = [directory / f"subject{number}" for number in range(3)]
     cc(arch, "-O2", "-s", "-fsysweir=none", SOURCES / "subject.c", "-o", subjects[0])
@@ -66,8 +73,7 @@ def files(arch, tmp_path_factory):
     (directory / "disk").mkdir()
     sign = f'cp ../subject1 signed && chgrp {GROUP} signed && "$sysembed" sign --key "$1" signed'
     make_disk(arch, directory, sign, "../trusted.pem")
-    rules = both_hooks(f"{ON_THE_DISK} fgroup={GROUP} {SIGNED}")
-    (directory / "rules").write_text("\n".join(rules) + "\n")
+    write_rules(directory, both_hooks(f"{ON_THE_DISK} fgroup={GROUP} {SIGNED}"))
     return directory
 
 

@@ -2,7 +2,7 @@
 
 import struct
 
-from support.filters import ALLOW, FIRST_ARGUMENT, LOAD, NUMBER, RETURN
+from support.filters import ALLOW, FIRST_ARGUMENT, LOAD, NUMBER, RETURN, encode_bpf
 from support.segments import PT_CFI, PT_FLOW, Segments, sealed
 from support.sfp import HEADER_SIZE, RECORD_SIZES, Sfp, table_size
 from support.tools import SYSEMBED, call
@@ -55,7 +55,7 @@ def grow_filter(program, output):
         code = [(LOAD, 0, 0, NUMBER)] * (PROGRAM_LENGTH - 2)
         code += [(LOAD, 0, 0, FIRST_ARGUMENT + 4 * n), (RETURN, 0, 0, ALLOW)]
         file = output.with_suffix(f".{n}.bpf")
-        file.write_bytes(b"".join(struct.pack("<HBBI", *instruction) for instruction in code))
+        file.write_bytes(encode_bpf(code))
         options += ["--bpf", file]
     call(SYSEMBED, "embed", program, *options, "-o", output)
     return output

@@ -19,6 +19,10 @@ def embed(program, syscalls, output, *options):
     return output
 
 
+def encode_bpf(code):
+    return b"".join(struct.pack("<HBBI", *instruction) for instruction in code)
+
+
 def bpf_refusing(conditions, error):
     """A program that answers `error` if each word of seccomp_data has the given value."""
     code = []
@@ -27,4 +31,4 @@ def bpf_refusing(conditions, error):
     ):
         code += [(LOAD, 0, 0, offset), (JUMP_IF_EQUAL, 0, 2 * left - 1, value)]
     code += [(RETURN, 0, 0, ERRNO | error), (RETURN, 0, 0, ALLOW)]
-    return b"".join(struct.pack("<HBBI", *instruction) for instruction in code)
+    return encode_bpf(code)

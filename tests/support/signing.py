@@ -5,7 +5,9 @@ from .tools import SYSEMBED, TOP, call, cc
 ON_THE_DISK = "fsmagic=0xef53"
 SIGNED = "appraise_type=imasig"
 SECURITY = "/sys/kernel/security"
-# In the directory of the disk, with the IMA policy in the file "rules".
+# For rules that cover only some of the files.
+GROUP = 997
+# In the directory of the disk, after write_rules().
 MOUNT_AND_APPRAISE = (
     "cp disk.img /dev/shm && mount -t ext4 -o loop /dev/shm/disk.img /mnt && "
     f"./trust <trusted.der && mount -t securityfs none {SECURITY} && "
@@ -15,6 +17,10 @@ MOUNT_AND_APPRAISE = (
 
 def both_hooks(condition):
     return [f"appraise func={hook} {condition}" for hook in ("BPRM_CHECK", "MMAP_CHECK")]
+
+
+def write_rules(directory, rules):
+    (directory / "rules").write_text("\n".join(rules) + "\n")
 
 
 def make_certificate(directory, name):

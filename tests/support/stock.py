@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-from collections import defaultdict
 from pathlib import Path
 
 from .batch import Outcome, run_batch, shell_words
@@ -11,6 +9,11 @@ from .tools import SYSEMBED, TOP, call
 
 PROGRAMS = TOP / "tests/programs/stock"
 CROSS = Path("/usr/aarch64-linux-gnu/lib")
+LOADERS = {"x86_64": "ld-linux-x86-64.so.2", "aarch64": "ld-linux-aarch64.so.1"}
+
+
+def glibc_file(arch, name):
+    return Path(call(f"{arch}-linux-gnu-gcc", f"-print-file-name={name}").stdout.strip())
 
 
 def gcc(arch, source, output, *flags):
@@ -19,7 +22,7 @@ def gcc(arch, source, output, *flags):
         text, source = source, output.with_name(f"{output.name}.c")
         source.write_text(text)
     if arch == "aarch64" and not {"-static", "-static-pie"} & set(flags):
-        flags += (f"-Wl,--dynamic-linker={CROSS}/ld-linux-aarch64.so.1,-rpath={CROSS}",)
+        flags += (f"-Wl,--dynamic-linker={CROSS}/{LOADERS[arch]},-rpath={CROSS}",)
     call(f"{arch}-linux-gnu-gcc", "-O2", "-w", source, "-o", output, *flags)
     return output
 
@@ -57,33 +60,3 @@ def run_all(arch, commands, directory):
         key: Outcome(r.returncode if r.returncode >= 0 else 128 - r.returncode, r.stdout + r.stderr)
         for key, r in results.items()
     }
-
-
-def read_trace(path):
-    """The calls that `strace -f` saw, by program. An exec belongs to its caller."""
-    running, starting, early, seen = {}, {}, defaultdict(list), defaultdict(set)
-
-    def handle(pid, line):
-        match = re.match(r"(?:<\.\.\. )?(\w+)(?:\(| resumed>)", line)
-        if not match:
-            return
-        name, result = match[1], re.search(r"\) += (\d+)$", line)
-        seen[running[pid]].add(name)
-        if program := re.match(r'execve\("([^"]*)"', line):
-            starting[pid] = program[1]
-        if name == "execve" and result:
-            running[pid] = starting[pid]
-        elif name in ("clone", "clone3", "fork", "vfork") and result:
-            running[result[1]] = running[pid]
-            for earlier in early.pop(result[1], ()):
-                handle(result[1], earlier)
-
-    with path.open(errors="replace") as lines:
-        for line in lines:
-            pid, text = line.rstrip("\n").split(None, 1)
-            if not running:
-                running[pid] = None
-            # A child may be seen before its parent's call has returned.
-            handle(pid, text) if pid in running else early[pid].append(text)
-    del seen[None]
-    return seen

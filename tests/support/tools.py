@@ -46,6 +46,10 @@ def run_in_guest(*args, timeout=120, **options):
     return call(RUN, "--timeout", timeout, *args, **options)
 
 
+def highest_level(arch):
+    return "cfi" if arch == "aarch64" else "flow"
+
+
 def layers_of(level):
     return LAYERS[: LAYERS.index(level) + 1]
 
