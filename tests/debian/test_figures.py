@@ -27,4 +27,4 @@ def test_this_machines_programs(arch):
     result = call(SYSEMBED, "extract", "/usr/bin", "/usr/sbin", "--json", status=None, timeout=3600)
     summary = json.loads(result.stdout)
     print({key: summary[key] for key in ("programs", "policies", "complete", "incomplete")})
-    assert summary["policies"] >= 0.98 * summary["programs"], summary["failures"]
+    assert summary["policies"] >= 0.98 * summary["programs"] > 0, summary["failures"]

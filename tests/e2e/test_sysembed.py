@@ -96,6 +96,7 @@ def test_why_finds_a_path_for_every_transition(arch, tmp_path):
     pairs = [
         (first, after) for first, row in inspect(program)["transitions"].items() for after in row
     ]
+    assert pairs
     for first, after in itertools.islice(pairs, 0, None, 2):
         answer = call(SYSEMBED, "why", program, first, after)
         steps = answer.stdout.splitlines()

@@ -80,7 +80,7 @@ def policies(directory):
     for kind in (flows, filters, sfps):
         yield from kind(directory)
     yield directory / "xfilter.json"
-    call(SYSEMBED, "extract", "/usr/bin/true", "-o", directory / "extracted.json", status=None)
+    call(SYSEMBED, "extract", "/usr/bin/true", "-o", directory / "extracted.json")
     yield directory / "extracted.json"
     inspected = call(SYSEMBED, "inspect", "--json", directory / "xfilter").stdout
     (directory / "inspected.json").write_text(inspected)

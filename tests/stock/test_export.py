@@ -122,19 +122,20 @@ def test_systemd_drops_the_units_own_filter(own, tmp_path):
     unit = tmp_path / "mine.service"
     unit.write_text(
         f"[Service]\nExecStart=/bin/true\nSystemCallFilter={own}\nSystemCallErrorNumber=EPERM\n"
-        + export(write_json(tmp_path / "p.json", ["getsid"]), "--format=systemd", "--action=kill")
+        + export(write_json(tmp_path / "p.json", ["acct"]), "--format=systemd", "--action=kill")
     )
     verbose = {**os.environ, "SYSTEMD_LOG_LEVEL": "debug"}
     said = call("systemd-analyze", "verify", "--recursive-errors=no", unit, env=verbose).stdout
     (calls,) = re.findall(r"SystemCallFilter: (.*)", said)
-    assert "getsid" in calls.split() and not re.search(r"~|\b(mount|socket)\b", calls)
+    assert "acct" in calls.split() and not re.search(r"~|\b(mount|socket)\b", calls)
     assert "SystemCallErrorNumber: EPERM" not in said
 
 
 @pytest.mark.parametrize("name", ["oci", "kubernetes", "systemd", "minijail"])
 def test_seccomp_must_allow_a_restart(name, tmp_path):
+    """Under kill, a Kubernetes resource names only the calls that it allows."""
     policy = write_json(tmp_path / "p.json", ["mseal"])
-    result = call(SYSEMBED, "export", policy, "--format", name)
+    result = call(SYSEMBED, "export", policy, "--format", name, "--action=kill")
     assert "restart_syscall" in result.stdout and "will refuse them: mseal" in result.stderr
 
 

@@ -31,4 +31,4 @@ def read_trace(path):
             # A child may be seen before its parent's call has returned.
             handle(pid, text) if pid in running else early[pid].append(text)
     del seen[None]
-    return seen
+    return dict(seen)
