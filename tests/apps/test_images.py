@@ -66,7 +66,7 @@ def test_debian(arch, key, tmp_path):
     inherited = run_script(
         image, PIPELINES, "--append", "sysweir.exchange=0", shell="bash", status=None
     )
-    assert inherited.stdout != expected.stdout
+    assert inherited.stdout != expected.stdout and "filter=inherited" in inherited.stderr
 
     programs = programs_of(image)
     assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())

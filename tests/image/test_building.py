@@ -140,6 +140,8 @@ def test_what_the_spec_cannot_have_is_said(arch, copy):
     assert "warning: /usr/bin/hello lacks origin" in build(arch, copy, copy / "image").stderr
     (copy / "spec.toml").write_text(SPEC + '[programs."/bin/sh"]\nlog = true')
     assert "its link decided that" in build(arch, copy, copy / "image", status=2).stderr
+    (copy / "spec.toml").write_text(SPEC.replace('user = "web"', 'user = "Root"'))
+    assert "write 'root'" in build(arch, copy, copy / "image", status=2).stderr
 
 
 def test_root_cannot_turn_it_off(project):

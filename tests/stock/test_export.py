@@ -165,3 +165,13 @@ def test_architectures(busy, tmp_path):
     assert export(names, "--format=sysfilter", "--arch=aarch64") == "[63]\n"
     unnamed = write_json(tmp_path / "unnamed.json", [1000])
     assert "has no name" in call(SYSEMBED, "export", unnamed, "--format=oci", status=2).stderr
+
+
+def test_a_filter_that_allows_exec_in_code_that_cannot_be_read(tmp_path):
+    needed = gcc(X86, "int work;", tmp_path / "libw.so", "-shared")
+    text = 'int main(int n, char **words) { return execl("/bin/true", "true", 0); }'
+    program = gcc(X86, text, tmp_path / "p", "-Wl,--no-as-needed", needed)
+    call(SYSEMBED, "embed", program, "-o", program)
+    needed.unlink()
+    said = call(SYSEMBED, "export", program, "--format", "systemd", status=2).stderr
+    assert "will inherit the set" in said

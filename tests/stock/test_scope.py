@@ -297,3 +297,25 @@ def test_never_runs_or_replaces_the_program(tmp_path):
     assert json.loads(call(SYSEMBED, "extract", program).stdout)["program"] == str(program)
     assert "the program itself" in error_of(program, "-o", program)
     assert not (tmp_path / "ran").exists() and program.read_bytes().startswith(b"\x7fELF")
+
+
+def test_a_plug_in_whose_own_library_is_missing(tmp_path):
+    needed = library(tmp_path / "gone/libneeded.so", other="vhangup")
+    library(tmp_path / "libw.so", "-Wl,--no-as-needed", needed, work="acct")
+    program = gcc(X86, OPENER % ('"libw.so"', '"work"'), tmp_path / "p", "-Wl,-rpath,$ORIGIN")
+    (warning,) = extract(program)["warnings"]
+    assert "libw.so, which is left out: libw.so needs libneeded.so" in warning
+
+
+def test_an_audit_library(tmp_path):
+    program = gcc(X86, "int main(void) {}", tmp_path / "p", "-Wl,--audit=libwatch.so")
+    said = call(SYSEMBED, "inject", program, "-o", tmp_path / "out", status=2).stderr
+    assert "libwatch.so as an audit or filter library" in said and "with a --dl-file" in said
+
+
+def test_a_broken_link_does_not_lead_out_of_the_root(root):
+    (root / "bin/gone").symlink_to("/usr/bin/false")
+    said = call(SYSEMBED, "inspect", "--root", root, root / "bin/gone", status=2).stderr
+    assert "No such file" in said
+    (root / "bin/true").symlink_to("/bin/true")
+    assert "Too many levels of symbolic links" in error_of("/bin/true", "--root", root)

@@ -20,9 +20,10 @@ namespace sysembed {
 /// A damaged one counts, so that it is reported.
 static bool looksLikeProgram(const std::string &Path) {
   file_magic Kind = file_magic::unknown;
-  if (identify_magic(Path, Kind))
-    return sys::fs::can_execute(Path) ||
-           (sys::fs::getPermissions(Path).get() & sys::fs::all_exe);
+  if (identify_magic(Path, Kind)) {
+    ErrorOr<sys::fs::perms> Rights = sys::fs::getPermissions(Path);
+    return Rights && (*Rights & sys::fs::all_exe);
+  }
   if (Kind != file_magic::elf_executable &&
       Kind != file_magic::elf_shared_object)
     return false;

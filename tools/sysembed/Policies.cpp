@@ -185,9 +185,11 @@ Expected<SetPolicy> Policies::ofProgram(StringRef Named, Input &File) {
 
   // Its code can still say why, and what it execs.
   Arch Own = File.image().arch();
-  SetPolicy Result =
-      expectedToStdOptional(derive(Named, File)).value_or(SetPolicy{Own});
+  std::optional<SetPolicy> Code = expectedToStdOptional(derive(Named, File));
+  SetPolicy Result = Code.value_or(SetPolicy{Own});
   Result.Syscalls = SetSummary(Own, Carried.Filters).Numbers;
+  if (!Code && Result.canExec())
+    Result.OpenExecs.emplace_back("the program");
   Result.Gaps = Carried.Notes.Gaps;
   return Result;
 }

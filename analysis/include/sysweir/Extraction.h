@@ -50,7 +50,6 @@ struct Extraction {
   };
 
   Arch Architecture;
-  std::string BuildId;
   /// With the way to each, a step to a line.
   std::map<uint32_t, std::vector<std::string>> Syscalls;
   std::vector<Gap> Gaps;

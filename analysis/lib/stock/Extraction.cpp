@@ -56,7 +56,7 @@ Extraction conclude(const CallGraph &Graph, const Claims &Found,
                     const ExtractionOptions &Options) {
   const Scope &Files = Graph.scope();
   const Image &Program = Files.program().object().image();
-  Extraction Result{Program.arch(), Program.buildId()};
+  Extraction Result{Program.arch()};
   std::vector<std::vector<Spot>> Goals;
   for (const auto &[What, Origins] : Found.All) {
     Goals.emplace_back();

@@ -2,6 +2,7 @@
 
 #include "Scope.h"
 #include "sysweir/Errors.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -216,6 +217,15 @@ Error Scope::loadNeeds(size_t First) {
   return Error::success();
 }
 
+void Scope::forget(size_t First) {
+  for (; Files.size() > First; Files.pop_back()) {
+    erase(Order, &Files.back());
+    for (auto &Entry : make_early_inc_range(ByName))
+      if (is_contained(Entry.second, &Files.back()))
+        ByName.erase(Entry.first());
+  }
+}
+
 Error Scope::start(Module &Program, StringRef Path) {
   Loaded &Main = Files.emplace_back(Loaded{&Program, Path.str(), nullptr});
   if (StringRef Name = Main.object().Interpreter; !Name.empty()) {
@@ -258,6 +268,7 @@ Error Scope::start(Module &Program, StringRef Path) {
 Expected<std::vector<const Loaded *>>
 Scope::open(StringRef Name, const Loaded &From, bool IsTailCall) {
   size_t First = Files.size();
+  auto Undo = make_scope_exit([&] { forget(First); });
   // musl searches as for the program, and glibc as for the return address.
   Expected<Found> Result = find(Name, IsMusl ? program() : From);
   for (size_t I = 0; Result && IsTailCall && !IsMusl && I < First; ++I) {
@@ -272,6 +283,7 @@ Scope::open(StringRef Name, const Loaded &From, bool IsTailCall) {
     return Result.takeError();
   if (Error E = loadNeeds(First))
     return std::move(E);
+  Undo.release();
   return std::vector<const Loaded *>(Result->begin(), Result->end());
 }
 

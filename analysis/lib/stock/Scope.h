@@ -40,7 +40,7 @@ public:
   /// Loads the program, its loader, /etc/ld.so.preload and all that they need.
   llvm::Error start(Module &Program, llvm::StringRef Path);
   /// As dlopen would: with its variants for other processors. Empty if there is
-  /// no such library.
+  /// no such library. After an error the scope is as it was.
   llvm::Expected<std::vector<const Loaded *>>
   open(llvm::StringRef Name, const Loaded &From, bool IsTailCall = false);
   /// The same for one that may also be preloaded.
@@ -76,6 +76,7 @@ private:
   llvm::Expected<Found> search(llvm::StringRef Name, const Loaded &For);
   llvm::Expected<Found> find(llvm::StringRef Name, const Loaded &For);
   llvm::Error loadNeeds(size_t First);
+  void forget(size_t First);
 
   Libraries &Known;
   const ExtractionOptions &Options;
