@@ -151,7 +151,7 @@ $S/stress-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | p
 # The toolchain
 
 cmake_files := VERSION CMakeLists.txt scripts/cmake.sh
-facts_files := $(addprefix analysis/include/sysweir/,Errors.h Facts.h Image.h Syscalls.h) analysis/lib/Facts.cpp
+facts_files := $(addprefix analysis/include/sysweir/,Errors.h Facts.h Image.h Syscalls.h) analysis/lib/formats/Facts.cpp
 
 $S/sysembed: $(cmake_files) $(call files,analysis tools/sysembed) | packages-host
 	$(step) scripts/cmake.sh sysembed

@@ -1,17 +1,13 @@
 # Apart, because it is all that the compiler needs.
-add_library(sysweir-facts STATIC lib/Facts.cpp)
+add_library(sysweir-facts STATIC lib/formats/Facts.cpp)
 target_include_directories(sysweir-facts PUBLIC include "${PROJECT_SOURCE_DIR}/kernel/src/include/uapi")
 target_link_libraries(sysweir-facts PUBLIC LLVM)
 
 add_library(sysweir-analysis STATIC
   lib/Analysis.cpp
-  lib/Bpf.cpp
-  lib/BpfCompiler.cpp
   lib/CodeMap.cpp
   lib/Draft.cpp
-  lib/Filter.cpp
   lib/FlowGraph.cpp
-  lib/Image.cpp
   lib/Interpreter.cpp
   lib/Lifter.cpp
   lib/LinkedSurroundings.cpp
@@ -20,18 +16,22 @@ add_library(sysweir-analysis STATIC
   lib/Paths.cpp
   lib/Pointers.cpp
   lib/PointsTo.cpp
-  lib/Policy.cpp
   lib/StackCheck.cpp
-  lib/Syscalls.cpp
-  lib/Target.cpp
-  lib/TargetAArch64.cpp
-  lib/TargetX86.cpp
   lib/Value.cpp
   lib/Variants.cpp
   lib/cfi/FirstLinks.cpp
   lib/cfi/Plan.cpp
-  lib/cfi/Section.cpp
-  lib/cfi/States.cpp)
+  lib/cfi/States.cpp
+  lib/formats/Bpf.cpp
+  lib/formats/BpfCompiler.cpp
+  lib/formats/Cfi.cpp
+  lib/formats/Filter.cpp
+  lib/formats/Image.cpp
+  lib/formats/Policy.cpp
+  lib/target/Syscalls.cpp
+  lib/target/Target.cpp
+  lib/target/TargetAArch64.cpp
+  lib/target/TargetX86.cpp)
 target_link_libraries(sysweir-analysis PUBLIC sysweir-facts)
 
 # Apart, because the linker has no use for it.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Print analysis/lib/SyscallTables.inc, from the patched kernel's own tables.
+# Print analysis/lib/target/SyscallTables.inc, from the patched kernel's own tables.
 # The result is committed, so that sysembed builds without a kernel.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"

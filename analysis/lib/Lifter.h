@@ -6,7 +6,7 @@
 #define SYSWEIR_LIB_LIFTER_H
 
 #include "CodeMap.h"
-#include "Target.h"
+#include "target/Target.h"
 #include "llvm/ADT/SetVector.h"
 #include <deque>
 

@@ -7,7 +7,7 @@
 #define SYSWEIR_LIB_VALUE_H
 
 #include "CodeMap.h"
-#include "Target.h"
+#include "target/Target.h"
 #include <set>
 #include <unordered_map>
 

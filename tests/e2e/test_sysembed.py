@@ -148,4 +148,4 @@ def test_bad_usage(args):
 def test_table_of_names_is_the_kernels():
     assert (BUILD / "src/linux").is_dir()
     generated = call(TOP / "scripts/syscall-tables.sh").stdout
-    assert generated == (TOP / "analysis/lib/SyscallTables.inc").read_text()
+    assert generated == (TOP / "analysis/lib/target/SyscallTables.inc").read_text()

@@ -3,9 +3,9 @@
 // loader. What is no program is taken for instructions.
 
 #include "Fuzz.h"
-#include "Target.h"
 #include "sysweir/Analysis.h"
 #include "sysweir/Extraction.h"
+#include "target/Target.h"
 #include "llvm/BinaryFormat/ELF.h"
 
 using namespace llvm;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "ElfObject.h"
-#include "../Records.h"
+#include "../formats/Records.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/DenseSet.h"
 

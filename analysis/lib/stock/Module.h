@@ -6,7 +6,7 @@
 #ifndef SYSWEIR_LIB_STOCK_MODULE_H
 #define SYSWEIR_LIB_STOCK_MODULE_H
 
-#include "../Target.h"
+#include "../target/Target.h"
 #include "Landmarks.h"
 #include "sysweir/Root.h"
 #include "llvm/ADT/BitVector.h"

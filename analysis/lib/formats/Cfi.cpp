@@ -2,8 +2,8 @@
 //
 // Writes and reads a .sfp section.
 
-#include "../Encoding.h"
 #include "sysweir/Cfi.h"
+#include "Encoding.h"
 
 using namespace llvm;
 

@@ -3,8 +3,8 @@
 // An instruction set, reduced to what the analysis asks of it: where control
 // goes, and what happens to the integer registers and the stack.
 
-#ifndef SYSWEIR_LIB_TARGET_H
-#define SYSWEIR_LIB_TARGET_H
+#ifndef SYSWEIR_LIB_TARGET_TARGET_H
+#define SYSWEIR_LIB_TARGET_TARGET_H
 
 #include "sysweir/Image.h"
 #include "llvm/MC/MCInst.h"

@@ -2,8 +2,8 @@
 //
 // What the sections that the kernel reads have in common.
 
-#ifndef SYSWEIR_ENCODING_H
-#define SYSWEIR_ENCODING_H
+#ifndef SYSWEIR_LIB_FORMATS_ENCODING_H
+#define SYSWEIR_LIB_FORMATS_ENCODING_H
 
 #include "sysweir/Errors.h"
 #include "sysweir/Image.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
-#ifndef SYSWEIR_LIB_RECORDS_H
-#define SYSWEIR_LIB_RECORDS_H
+#ifndef SYSWEIR_LIB_FORMATS_RECORDS_H
+#define SYSWEIR_LIB_FORMATS_RECORDS_H
 
 #include "sysweir/Image.h"
 #include "llvm/Support/Alignment.h"
