@@ -4,8 +4,6 @@ import os
 import resource
 import struct
 
-import pytest
-
 from support.stock import gcc
 from support.tools import SYSEMBED, call
 
@@ -24,7 +22,6 @@ NESTED_DWARF = """
     .fill 1000000, 1, 2
     .fill 1000001, 1, 0
     2:"""
-LINK_TO_A_PIPE = '.section .gnu_debuglink\n.asciz "thepipe"\n.long 0'
 
 
 def assemble(directory, body, rest="", arch=X86):
@@ -77,8 +74,18 @@ def test_size(tmp_path):
     assert "larger than a file may be, 8 GiB" in refusal("inspect", program)
 
 
-@pytest.mark.parametrize("rest", [NESTED_DWARF, LINK_TO_A_PIPE], ids=["nested", "pipe"])
-def test_debug_information(rest, tmp_path):
-    os.mkfifo(tmp_path / "thepipe")
-    result = call(SYSEMBED, "explain", assemble(tmp_path, EXIT, rest), input=LINE, timeout=300)
+def assert_explained_by_address(program):
+    result = call(SYSEMBED, "explain", program, input=LINE, timeout=300)
     assert "debug information cannot be read" in result.stderr and "0x401005" in result.stdout
+
+
+def test_nested_debug_information(tmp_path):
+    assert_explained_by_address(assemble(tmp_path, EXIT, NESTED_DWARF))
+
+
+def test_a_debug_link_to_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "thepipe")
+    (tmp_path / "link").write_bytes(b"thepipe\0" + bytes(4))
+    program = assemble(tmp_path, EXIT)
+    call("objcopy", f"--add-section=.gnu_debuglink={tmp_path}/link", program)
+    assert_explained_by_address(program)

@@ -46,6 +46,7 @@ public:
 
 private:
   bool holds(llvm::StringRef Path) const;
+  bool hasEntry(llvm::StringRef Path) const;
 
   /// Without a final slash.
   std::string Directory;

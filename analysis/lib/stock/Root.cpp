@@ -70,9 +70,17 @@ std::string Root::inner(StringRef Path) const {
   return (holds(Path) ? Path.drop_front(Directory.size()) : Path).str();
 }
 
+/// A broken link counts, or this machine's own file would stand in for it.
+bool Root::hasEntry(StringRef Path) const {
+  std::optional<std::string> Parent = resolve(sys::path::parent_path(Path));
+  return resolve(Path) ||
+         (Parent &&
+          sys::fs::is_symlink_file(*Parent + "/" + sys::path::filename(Path)));
+}
+
 std::string Root::locate(StringRef Named) const {
   SmallString<256> Path = Named;
-  if (Named.starts_with("/") && !holds(Named) && resolve(outer(Named)))
+  if (Named.starts_with("/") && !holds(Named) && hasEntry(outer(Named)))
     return outer(Named);
   if (sys::fs::make_absolute(Path))
     return Named.str();
