@@ -3,7 +3,7 @@
 import pytest
 
 from support import busybox
-from support.baseline import kept
+from support.baseline import forget, kept
 from support.tools import app_root
 
 pytestmark = pytest.mark.app("busybox")
@@ -32,5 +32,8 @@ def test_suites(arch, layer, part, least, tmp_path):
         kept(arch, level, f"busybox-{part}", [app_root(arch, level) / "prefix/bin/busybox"], run)
         for level in ("none", layer)
     )
+    if protected != plain:
+        for level in ("none", layer):
+            forget(arch, level, f"busybox-{part}")
     assert protected == plain
     assert sum(busybox.count_passed(protected)) > least
