@@ -11,6 +11,7 @@ import pytest
 
 from support.batch import run_batch
 from support.tools import RUN, call, compile_text, run_in_guest
+from sysweir_run.kvm import has_virtualisation
 
 
 def shell(arch, script, *options, **settings):
@@ -121,6 +122,13 @@ def test_batch_fails_unless_the_guest_gets_through_it(tmp_path):
 )
 def test_bad_usage(args, cause):
     assert cause in call(RUN, *args, status=125).stderr
+
+
+def test_kvm_is_tried_only_where_the_processor_offers_it():
+    assert has_virtualisation("x86_64", "flags : fpu vmx smx")
+    assert has_virtualisation("x86_64", "flags : fpu svm")
+    assert not has_virtualisation("x86_64", "flags : fpu svm_lock hypervisor")
+    assert has_virtualisation("aarch64", "Features : fp asimd")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

@@ -16,6 +16,11 @@ from .qemu import Machine, boot
 _TRIAL_SECONDS = 3
 
 
+def has_virtualisation(arch: str, cpuinfo: str) -> bool:
+    """x86-64 can have a /dev/kvm without it (PVM), which is for guests built to suit."""
+    return arch != "x86_64" or not {"vmx", "svm"}.isdisjoint(cpuinfo.split())
+
+
 def _boots(machine: Machine) -> bool:
     trial = Machine(machine.arch, machine.files, cpus=2, kvm=True)
     with boot(trial, Job(args=["true"], directory="/")) as guest:
@@ -35,6 +40,7 @@ def accelerate(machine: Machine) -> Machine:
         machine.count_instructions
         or machine.arch != host_architecture()
         or not os.access("/dev/kvm", os.R_OK | os.W_OK)
+        or not has_virtualisation(machine.arch, Path("/proc/cpuinfo").read_text())
     ):
         return machine
     memory = _memory_of_trial()
