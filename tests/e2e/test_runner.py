@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from support.batch import run_batch
-from support.tools import RUN, call, compile_text, run_in_guest
+from support.tools import BUILD, RUN, call, compile_text, run_in_guest
+from sysweir_run.kernel_log import KernelLog
 from sysweir_run.kvm import has_virtualisation
 
 
@@ -122,6 +124,28 @@ def test_batch_fails_unless_the_guest_gets_through_it(tmp_path):
 )
 def test_bad_usage(args, cause):
     assert cause in call(RUN, *args, status=125).stderr
+
+
+def test_a_named_kernel_stands_in_for_a_missing_one(arch, tmp_path):
+    built, lib = BUILD / "lib/sysweir", tmp_path / "lib/sysweir"
+    (lib / arch).mkdir(parents=True)
+    for name in ("python", f"{arch}/init", f"{arch}/tools"):
+        (lib / name).symlink_to(built / name)
+    (tmp_path / "bin").mkdir()
+    run = (shutil.copy(RUN, tmp_path / "bin"), "--timeout", 600, "--arch", arch)
+    assert "has no kernel" in call(*run, "true", status=125).stderr
+    assert call(*run, "--kernel", built / arch / "kernel", "echo", "booted").stdout == "booted\n"
+
+
+def test_a_repeated_violation_is_looked_up_once(tmp_path, capfd):
+    asked, sysembed = tmp_path / "asked", tmp_path / "sysembed"
+    sysembed.write_text(f"#!/bin/sh\ncat >>{asked}; echo because\n")
+    sysembed.chmod(0o755)
+    log = KernelLog(None, sysembed, ["true"], None)
+    for pid, site in ((7, 0x10), (8, 0x10), (8, 0x20)):
+        log.add(b'4,1,1,-;sysweir: violation pid=%d comm="true" site=%#x' % (pid, site))
+    assert capfd.readouterr().err.count("because") == 3
+    assert len(asked.read_text().splitlines()) == 2
 
 
 def test_kvm_is_tried_only_where_the_processor_offers_it():

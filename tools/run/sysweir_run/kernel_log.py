@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 _RECORD = re.compile(rb"(?P<priority>\d+),\d+,(?P<microseconds>\d+),[^;]*;(?P<text>.*)")
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
+_PID = re.compile(rb" pid=\d+")
 _COMM = re.compile(rb'comm="([^"]*)"')
 
 
@@ -27,6 +28,8 @@ class KernelLog:
         self._args = args
         #: An image's unstripped programs.
         self._debug = debug
+        #: A program that survives its violations repeats them, and each costs a process.
+        self._explanations: dict[bytes, bytes] = {}
 
     def add(self, record: bytes) -> None:
         """Takes one record of /dev/kmsg."""
@@ -68,6 +71,12 @@ class KernelLog:
         ]
 
     def _explain(self, line: bytes) -> bytes:
+        key = _PID.sub(b"", line, count=1)
+        if key not in self._explanations:
+            self._explanations[key] = self._ask_sysembed(line)
+        return self._explanations[key]
+
+    def _ask_sysembed(self, line: bytes) -> bytes:
         for path in self._suspects(line):
             answer = subprocess.run(
                 [self._sysembed, "explain", path], input=line, capture_output=True, check=False

@@ -138,7 +138,7 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
 def _initramfs(machine: Machine, job: Job) -> bytes:
     if machine.image:
         return (machine.image / INITRD).read_bytes() + cpio_archive({"job": job.encode()})
-    for name in ("kernel", "init"):
+    for name in ["init"] if machine.kernel else ["kernel", "init"]:
         if not (machine.files / name).exists():
             raise RunnerError(
                 f"the {machine.arch} guest has no {name}: run 'make ARCH={machine.arch}'"
