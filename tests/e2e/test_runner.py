@@ -129,7 +129,7 @@ def test_bad_usage(args, cause):
 def test_a_named_kernel_stands_in_for_a_missing_one(arch, tmp_path):
     built, lib = BUILD / "lib/sysweir", tmp_path / "lib/sysweir"
     (lib / arch).mkdir(parents=True)
-    for name in ("python", f"{arch}/init", f"{arch}/tools"):
+    for name in ("VERSION", "python", f"{arch}/init", f"{arch}/tools"):
         (lib / name).symlink_to(built / name)
     (tmp_path / "bin").mkdir()
     run = (shutil.copy(RUN, tmp_path / "bin"), "--timeout", 600, "--arch", arch)
