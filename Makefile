@@ -109,7 +109,7 @@ test-seccomp: $(foreach a,$(ARCH),$(call guest,$a) $S/baseline-$a $S/seccomp-tes
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/seccomp $(PYTEST_ARGS)
 
 # One guest at a time, as each has two CPUs.
-test-stress: all $(ARCH:%=$S/stress-%) $(ARCH:%=$S/kselftests-%) | packages-test packages-image
+test-stress: all $(ARCH:%=$S/stress-%) $(ARCH:%=$S/kselftests-%) | packages-test packages-image packages-stress
 	@JOBS=1 tests/run.sh $(ARCH:%=--arch=%) -raP tests/stress $(PYTEST_ARGS)
 
 bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils memcached nginx pwgen redis sqlite,$(ARCH:%=$n-%))) \

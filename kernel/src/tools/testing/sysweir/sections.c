@@ -4,6 +4,17 @@
  */
 #include "input.h"
 
+/* It may fail the exec, but never hides a filter. The unused e_flags say where it starts. */
+static void check_bad_block(struct file file, const Elf64_Ehdr *header, int class, int expected)
+{
+	struct sysweir_extent extent;
+	int found;
+
+	file.unreadable = 1 + header->e_flags % file.size;
+	found = sysweir_elf_find_filter(&file, header, class, &extent);
+	assert(found == expected || found == -EIO);
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct file file = { data, size };
@@ -19,6 +30,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		int found = sysweir_elf_find_filter(&file, &header, class, &extent);
 
 		assert(found >= 0 && found <= 2);
+		check_bad_block(file, &header, class, found);
 	}
 
 	count = min_t(int, header.e_phnum, 16);

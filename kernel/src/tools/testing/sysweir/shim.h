@@ -120,7 +120,8 @@ struct timespec64 {
 
 struct file {
 	const u8 *bytes;
-	size_t size;
+	/* The last @unreadable bytes lie on a bad block. */
+	size_t size, unreadable;
 	int f_mode, i_mode;
 	struct {
 		void *read, *read_iter;
@@ -134,7 +135,12 @@ struct vm_area_struct {
 
 static inline ssize_t kernel_read(struct file *file, void *buffer, size_t size, loff_t *position)
 {
-	size = min_t(size_t, size, file->size - *position);
+	size_t end = file->size - file->unreadable;
+
+	/* That is what ext4 calls a bad checksum. */
+	if (size && *position >= end)
+		return -EBADMSG;
+	size = min_t(size_t, size, end - *position);
 	memcpy(buffer, file->bytes + *position, size);
 	return size;
 }

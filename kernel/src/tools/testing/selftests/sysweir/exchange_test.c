@@ -146,17 +146,28 @@ TEST_F(filters, edit_ends_the_signature)
 }
 
 /* IMA misses this write by itself, and in early 6.12 releases the truncate below. */
-TEST_F(filters, write_through_a_mapping_ends_the_signature)
+static void write_through_a_mapping(const char *name)
 {
-	char *bytes;
-	int fd;
+	int fd = open(name, O_RDWR);
+	char *bytes = mmap(NULL, EI_NIDENT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 
-	EXPECT_REPORT("bc", "exec:parent exec:child refused");
-	fd = open("child", O_RDWR);
-	bytes = mmap(NULL, EI_NIDENT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 	bytes[EI_PAD]++;
 	munmap(bytes, EI_NIDENT);
 	close(fd);
+}
+
+TEST_F(filters, write_through_a_mapping_ends_the_signature)
+{
+	EXPECT_REPORT("bc", "exec:parent exec:child refused");
+	write_through_a_mapping("child");
+	EXPECT_REPORT("EACCES", "exec:parent exec:child");
+}
+
+TEST_F(filters, hash_from_before_a_write_is_not_appraised)
+{
+	sign("child", MEASURED);
+	write_through_a_mapping("child");
+	ASSERT_EQ(0, chown("child", 0, APPRAISED));
 	EXPECT_REPORT("EACCES", "exec:parent exec:child");
 }
 

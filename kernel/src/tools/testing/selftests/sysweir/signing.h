@@ -22,8 +22,10 @@
 /* IMA looks only at files of these groups, so the rest of the system goes on as before. */
 #define APPRAISED		64997
 #define APPRAISED_AT_EXEC_ONLY	64998
+#define MEASURED		64999
 
 static const char ima_rules[] =
+	"measure func=FILE_CHECK fgroup=" STRING(MEASURED) "\n"
 	"appraise func=BPRM_CHECK fgroup=" STRING(APPRAISED) "\n"
 	"appraise func=MMAP_CHECK fgroup=" STRING(APPRAISED) "\n"
 	"appraise func=BPRM_CHECK fgroup=" STRING(APPRAISED_AT_EXEC_ONLY) " appraise_type=imasig\n";
