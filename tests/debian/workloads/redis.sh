@@ -20,6 +20,8 @@ start 7001
 redis-cli -p 7001 replicaof localhost 7000
 await 7001 master_link_status:up
 redis-cli -p 7001 llen mylist
+# A replica ignores the signal while it still writes its first log.
+await 7001 aof_rewrite_in_progress:0
 redis-cli -p 7000 shutdown
 kill -TERM $!
 wait $!
