@@ -25,6 +25,8 @@ part = $(word $1,$(subst -, ,$*))
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
 guest = $S/python $S/sysembed $S/kernel-$1 $S/init-$1 $(if $(filter aarch64,$1),$S/tools-$1)
+# Some fuzzers start from programs of both architectures.
+fuzzing := $S/fuzzers $S/sysroot-x86_64
 
 all: $(foreach a,$(ARCH),$(call compiler,$a) $(call guest,$a)) $S/data-files
 	@echo "The commands are in build/bin."
@@ -77,7 +79,7 @@ kernel-patches: | packages-install
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
-test: all $S/unit-tests $S/fuzzers $(ARCH:%=$S/kselftests-%) \
+test: all $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) \
 		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) \
 		| packages-test packages-image packages-install
 	@tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress) $(PYTEST_ARGS)
@@ -89,7 +91,8 @@ test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call lev
 		| packages-test packages-image packages-install packages-debian
 	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
 
-test-debian: $(foreach a,$(ARCH),$S/debian-$a) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
+# AArch64's root is only unpacked, so x86-64's lists the files of a package for both.
+test-debian: $S/debian-x86_64 $(ARCH:%=$S/debian-%) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
 		| packages-test packages-apps
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/debian $(PYTEST_ARGS)
 
@@ -97,7 +100,7 @@ test-configs: $(ARCH:%=$S/kernel-%) | packages-configs
 	@for arch in $(ARCH); do scripts/kernel-configs.sh $$arch || exit; done
 
 FUZZ_SECONDS ?= 600
-test-fuzz: $(foreach a,$(ARCH),$(call compiler,$a)) $S/sysembed $S/fuzzers | packages-test
+test-fuzz: $(foreach a,$(ARCH),$(call compiler,$a)) $S/sysembed $(fuzzing) | packages-test
 	@tests/run.sh $(ARCH:%=--arch=%) --fuzz-seconds=$(FUZZ_SECONDS) -raP tests/fuzz $(PYTEST_ARGS)
 
 COUNT ?= 1000
