@@ -35,7 +35,7 @@ def pytest_generate_tests(metafunc):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(arch): the test makes no sense on the other")
-    config.addinivalue_line("markers", "app(name): the application under test")
+    config.addinivalue_line("markers", "app(*names): the applications under test")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(config, items):
         if any(item.callspec.params["arch"] != only.args[0] for only in item.iter_markers("only")):
             return False
         app = item.get_closest_marker("app")
-        return not app or app.args[0] in (config.getoption("app") or app.args)
+        return not app or set(app.args) & set(config.getoption("app") or app.args)
 
     items[:] = filter(applies, items)
 

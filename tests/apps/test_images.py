@@ -62,9 +62,10 @@ def test_debian(arch, key, tmp_path):
     result = run_script(image, PIPELINES, shell="bash")
     expected = call("bash", input=PIPELINES, env={"PATH": "/usr/bin", "TMPDIR": str(tmp_path)})
     assert (result.stdout, result.stderr) == (expected.stdout, "")
-    # Without the exchange, bash's set would bind its children.
+    # Without the exchange, init's set binds all that it starts. The runner's agent is among
+    # those, so the violations have to come by the console.
     inherited = run_script(
-        image, PIPELINES, "--append", "sysweir.exchange=0", shell="bash", status=None
+        image, PIPELINES, "--append", "sysweir.exchange=0 loglevel=5", shell="bash", status=None
     )
     assert inherited.stdout != expected.stdout and "filter=inherited" in inherited.stderr
 

@@ -30,6 +30,7 @@ def test_workload(arch, layer, script, tmp_path):
     assert outcomes[layer] == outcomes["none"]
 
 
+@pytest.mark.app("busybox", *(path.stem for path in WORKLOADS))
 def test_every_program_has_a_complete_policy(arch, layer):
     programs = sorted((app_root(arch, layer) / "prefix/bin").iterdir())
     policies = {
