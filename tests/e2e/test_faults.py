@@ -2,8 +2,9 @@
 
 import os
 import random
+import re
 import signal
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import pytest
@@ -19,7 +20,7 @@ BR, REGISTER_FIELD, NO_STATE = 0xD61F0000, 0x3E0, 0xFFFFFFFF
 PATCH_LENGTH = 3
 # An inline site, one behind syscall(), and a cancellation point.
 UMASK, SETGID, CLOSE = CALLS = (166, 144, 57)
-GETPID, WRITE, EXIT_GROUP = 172, 64, 94
+GETPID, WRITE, EXIT_GROUP, OPENAT, FCNTL = 172, 64, 94, 56, 25
 FLAGS = {"none": ["-fsysweir=none"], "cfi": ["-fsysweir=cfi", "-fsysweir-log=origin,flow"]}
 
 
@@ -35,6 +36,7 @@ class Result:
     status: int
     calls: list[int]
     output: bytes
+    logged_by: set[str]
 
     def signal(self):
         return os.WIFSIGNALED(self.status) and os.WTERMSIG(self.status)
@@ -82,9 +84,17 @@ class Target:
             )
         )
         outcome = self.boot(plan)
+        logged_by = defaultdict(set)
+        for layer, pid in re.findall(
+            r"layer=(\w+) action=log pid=(\d+)", "\n".join(outcome.violations)
+        ):
+            logged_by[pid].add(layer)
+        answers = (line.split(";") for line in outcome.output.splitlines())
         results = [
-            Result(int(status), [int(call) for call in calls.split()], bytes.fromhex(output))
-            for status, calls, output in (line.split(";") for line in outcome.output.splitlines())
+            Result(
+                int(status), list(map(int, calls.split())), bytes.fromhex(output), logged_by[pid]
+            )
+            for pid, status, calls, output in answers
         ]
         assert len(results) == len(faults)
         return results, [line for line in outcome.violations if "layer=cfi action=kill" in line]
@@ -150,6 +160,18 @@ def test_another_handler_is_caught_before_it_runs(targets):
     assert all(line.endswith("check=handler") for line in violations)
 
 
+def test_a_call_that_wrong_data_adds_is_left_to_origin_and_flow(targets):
+    """With O_CLOEXEC, open() goes on to fcntl by a path of its own."""
+    target = targets["cfi"]
+    start = [step.pc for step in target.steps].index(symbol_address(target.program, "open"))
+    (honest, wrong), killed = target.inject(
+        [(start, "x1", os.O_RDONLY), (start, "x1", os.O_CLOEXEC)]
+    )
+    assert FCNTL not in honest.calls and not honest.logged_by
+    assert wrong.calls[:2] == [OPENAT, FCNTL] and wrong.logged_by == {"origin", "flow"}
+    assert not killed
+
+
 def random_fault(target, dice):
     kind = dice.choice(["pc", "x8", "skip"])
     if kind == "pc":
@@ -188,6 +210,8 @@ def test_campaign(targets, request):
     for kind, (index, _, value), result in zip(kinds, faults, results, strict=True):
         if result.signal():
             verdict = "caught" if result.signal() == signal.SIGSYS else "crashed"
+        elif result.logged_by:
+            verdict = "left to origin and flow"
         elif result.calls != target.calls_from(index):
             verdict = "unnoticed, with other calls"
         elif (result.status, result.output) != (honest.status, honest.output):

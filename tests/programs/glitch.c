@@ -4,10 +4,10 @@
 //   glitch FILE PROGRAM    runs it once for each line of FILE
 //
 // A line is ADDRESS VISIT ACTION VALUE. Before that visit of the instruction,
-// counted from 0, "pc" and "x8" set a register, and "dispatch" has the kernel
+// counted from 0, "pc" and "xN" set a register, and "dispatch" has the kernel
 // run another call than the one that it has just judged. The answer to a line
-// is the wait status, the calls that the kernel then began, and the output in
-// hex.
+// is the pid, the wait status, the calls that the kernel then began, and the
+// output in hex.
 #define _GNU_SOURCE
 #include <elf.h>
 #include <signal.h>
@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -55,6 +56,8 @@ static void start(char **command) {
   child = fork();
   if (!child) {
     dup2(output, STDOUT_FILENO);
+    // A fault can turn an address into data, and must end alike in each run.
+    personality(ADDR_NO_RANDOMIZE);
     ptrace(PTRACE_TRACEME, 0, 0, 0);
     execv(command[0], command);
     _exit(127);
@@ -93,7 +96,7 @@ static void follow(int dispatch) {
   }
   alarm(0);
 
-  printf("%d;", status);
+  printf("%d;%d;", child, status);
   for (int i = 0; i < count; i++)
     printf(" %d", calls[i]);
   putchar(';');
@@ -129,8 +132,8 @@ int main(int argc, char **argv) {
     struct registers now = get_registers();
     if (!strcmp(action, "pc"))
       now.pc = value;
-    else if (!strcmp(action, "x8"))
-      now.x[8] = value;
+    else if (action[0] == 'x')
+      now.x[strtol(action + 1, NULL, 10)] = value;
     transfer(PTRACE_SETREGSET, NT_PRSTATUS, &now, sizeof(now));
     follow(strcmp(action, "dispatch") ? -1 : (int)value);
   }
