@@ -71,22 +71,24 @@ void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
 void Interpreter::store(const Function &F, const Operation &Step,
                         const Value &Address, const Value &Stored,
                         MachineState &S) {
+  bool IsExact = Step.What != Operation::Overwrite;
+  int64_t End = IsExact && Address.isAtMostOffset() ? Address.Offset + Step.Size
+                                                    : INT64_MAX;
   if (Address.What != Value::Frame) {
     // A probing loop hides the stack pointer, through which the compiler goes
     // on reaching its slots.
-    bool IsHidden = Address.What == Value::Stack &&
+    bool IsHidden = Address.isOnStack() && Address.What != Value::StackArray &&
                     Step.What != Operation::Push &&
                     S.Registers[ABI.StackPointer].What != Value::Frame;
     if (IsHidden || (Address.isOnStack() && !World.knowsArrays())) {
-      noteStore(INT64_MIN, INT64_MAX, Value());
-      erase_if(S.Slots,
-               [](const MachineState::Slot &Slot) { return !Slot.IsSaved; });
+      noteStore(INT64_MIN, End, Value());
+      erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+        return !Slot.IsSaved && Slot.Offset < End;
+      });
     }
     return forgetExposedSlots(F, S);
   }
 
-  bool IsExact = Step.What != Operation::Overwrite;
-  int64_t End = IsExact ? Address.Offset + Step.Size : INT64_MAX;
   noteStore(Address.Offset, IsExact ? End : Address.Offset + 1,
             IsExact ? Stored : Value());
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {

@@ -70,6 +70,8 @@ Value ValueDomain::join(const Value &A, const Value &B) {
       Result.What = Value::LowByte;
     return Result;
   }
+  if (A.isAtMostOffset() && B.isAtMostOffset() && B.Offset <= A.Offset)
+    return {Value::FrameOrBelow, 1, A.Offset};
   if (A.isOnStack() && B.isOnStack())
     return {std::max({A.What, B.What, Value::Stack})};
   if (A.What == Value::Table && B.What == Value::Table &&
@@ -116,7 +118,7 @@ static bool isIdentity(Operation::Kind What, const Value &V) {
 static Value movePointer(Operation::Kind What, Value Pointer, const Value &By) {
   bool IsOffset = What == Operation::Add || What == Operation::Subtract;
   if (std::optional<uint64_t> Step = By.constant(); Step && IsOffset) {
-    if (Pointer.What == Value::Frame || Pointer.What == Value::Table)
+    if (Pointer.isAtMostOffset() || Pointer.What == Value::Table)
       Pointer.Offset = static_cast<int64_t>(apply(What, Pointer.Offset, *Step));
     return Pointer;
   }

@@ -36,6 +36,8 @@ struct Value {
     LowByte,
     /// Offset from the stack pointer that the caller had before its call.
     Frame,
+    /// There or deeper, as the stack pointer is in a loop that probes.
+    FrameOrBelow,
     /// Somewhere on this stack.
     Stack,
     /// The same, but by a distance computed at run time: inside an array.
@@ -60,8 +62,9 @@ struct Value {
       return std::nullopt;
     return Set->Constants[0];
   }
+  bool isAtMostOffset() const { return What == Frame || What == FrameOrBelow; }
   bool isOnStack() const {
-    return What == Frame || What == Stack || What == StackArray;
+    return isAtMostOffset() || What == Stack || What == StackArray;
   }
   bool operator==(const Value &Other) const {
     return std::tie(What, Stride, Offset, Set, Extent) ==
@@ -78,6 +81,7 @@ public:
   Value constant(uint64_t Number);
   Value entryRegister(Reg R);
 
+  /// \p A is the earlier one: a bound that \p B would raise is given up.
   Value join(const Value &A, const Value &B);
   /// Gives up a set that keeps growing around a loop.
   static Value widen(const Value &V);

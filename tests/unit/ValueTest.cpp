@@ -42,6 +42,16 @@ TEST(Value, TheStackPointerStaysOnItsStack) {
   EXPECT_FALSE(D.join(Value::frame(0), Value()).isOnStack());
 }
 
+TEST(Value, APointerKeepsItsBoundOnlyWhileItDescends) {
+  ValueDomain D;
+  Value Probing = D.join(Value::frame(-8), Value::frame(-4104));
+  Value Deeper = D.binary(Operation::Subtract, Probing, D.constant(4096));
+  EXPECT_EQ(Deeper, (Value{Value::FrameOrBelow, 1, -4104}));
+  EXPECT_EQ(D.join(Probing, Deeper), Probing);
+  EXPECT_EQ(D.join(Deeper, Probing), Value{Value::Stack});
+  EXPECT_EQ(D.join(Value::frame(-16), Value::frame(-8)), Value{Value::Stack});
+}
+
 TEST(Value, AnIndexKeepsItsStride) {
   ValueDomain D;
   Range Extent = {0x100, 0x200};

@@ -331,6 +331,11 @@ private:
     if (What == Op::Forget || !Code.Width)
       return false;
 
+    // How a compiler probes the stack.
+    if ((Code.Mnemonic == "XOR" || What == Op::Or) && Code.Form == "mi" &&
+        !Inst.getOperand(MemoryOperands).getImm())
+      return true;
+
     // The short encodings on the accumulator name no register.
     if (Code.Form == "i" && Code.Width >= 4 && Code.Mnemonic != "ADC" &&
         Code.Mnemonic != "SBB") {
