@@ -80,6 +80,17 @@ static bool makes(const CallGraph &Graph, NodeId Id, StringRef Name) {
   });
 }
 
+/// Without symbols, a routine that ends in a call which seems to return, such
+/// as that of __stack_chk_fail, runs on into the next one.
+static bool isOfALaterRoutine(const CallGraph &Graph, Spot Where) {
+  const Node &N = Graph[Where.Node];
+  return any_of(Graph.nodes(), [&](const Node &Other) {
+    return Other.In == N.In && Other.Body &&
+           Other.Body->Entry > N.Body->Entry && Other.Body->Entry <= Where.At &&
+           is_contained(Other.Body->Sites, Where.At);
+  });
+}
+
 std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
                                                     Spot Where) {
   const Node &N = Graph[Where.Node];
@@ -104,6 +115,8 @@ std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
 
   // musl's do_setxid. __setxid passes it on, with the request second.
   std::vector<Origin> Numbers;
+  if (isOfALaterRoutine(Graph, Where))
+    return Numbers;
   for (uint32_t Index : N.Incoming) {
     Spot Sender = Graph.edge(Index).From;
     if (!Graph[Sender.Node].Body)
