@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # kernel-configs.sh ARCH: compile the files that we touch with some options changed, and run sparse on our own.
-# shellcheck source=scripts/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/linux.sh
+. "$(dirname "$0")/linux.sh"
 
+use_linux
 arch=$1
-out=$build/obj/configs-$arch
+out=$linux_home/obj/configs-$arch
 changes=(SYSWEIR=n IMA=n AUDIT=n SECCOMP=n)
 case $arch in
 x86_64) foreign=arch/arm64 ;;
@@ -24,8 +25,8 @@ touched_objects() {
 
 configure() {
 	mkdir -p "$out"
-	cp "$build/obj/linux-$arch/.config" "$out/.config"
-	[ $# = 0 ] || "$build/src/linux/scripts/config" --file "$out/.config" --set-val "${1%=*}" "${1#*=}"
+	cp "$build/lib/sysweir/$arch/kernel.config" "$out/.config"
+	[ $# = 0 ] || "$linux/scripts/config" --file "$out/.config" --set-val "${1%=*}" "${1#*=}"
 	kernel_make "$arch" O="$out" -s olddefconfig
 	[ $# = 0 ] || [ "$(grep -cx "CONFIG_${1%=*}=y" "$out/.config")" = "$(grep -c '=y' <<<"$1")" ] ||
 		die "CONFIG_$1 did not take"

@@ -63,7 +63,7 @@ class Workbench:
         return path
 
     def sample_text(self) -> Path:
-        """From a pinned tarball, so the same on every machine."""
+        """Debian's patches leave it alone, so it is the same on every machine."""
         return self.add(self.apps("flow") / "sqlite/src/btree.c", "text")
 
     def add(self, source: Path, name: str) -> Path:
@@ -93,7 +93,7 @@ class Workbench:
         file, log = self.directory / "guest.sh", self.directory / "kernel.log"
         file.write_text(f"{shell('cp', '-a', self.files, IN_GUEST)}\ncd {IN_GUEST}\n{script}\n")
         options += ("--arch", self.arch, "--memory", "2G", "--log", log, "--timeout", 900)
-        options += ("--append", "norandmaps print-fatal-signals=1")
+        options += ("--append", "mitigations=off nokaslr norandmaps print-fatal-signals=1")
         output = call(BUILD / "bin/sysweir-run", *options, "/bin/sh", "-eu", file)
         if "sysweir: violation" in log.read_text(errors="replace"):
             raise BenchError(f"a benchmark violated its policy: see {log}")

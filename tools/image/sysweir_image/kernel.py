@@ -1,35 +1,40 @@
 # SPDX-License-Identifier: MIT
 """An image's kernel, and the command line without which root could get round IMA."""
 
-import fcntl
-import hashlib
+import json
 import re
 import shutil
 from pathlib import Path
 
 from sysweir_run.host import cache_directory
 
-from .files import digest_of, files_under
 from .host import ImageError, Installation, run
+from .source import Provenance
 from .spec import Spec
 from .text import read_text
 
 DEBIAN_SOURCE = Path("/usr/src/linux-source-6.12.tar.xz")
 
 HARDENING = (
-    # Each would let root change a file's bytes after IMA has checked them.
+    # Each would let root change a file's bytes after IMA has checked them. Only the
+    # selftests need the last.
     "bdev_allow_write_mounted=0",
-    "initcall_blacklist=loop_init,init_v9fs",
+    "initcall_blacklist=loop_init,init_v9fs,pkcs8_key_init",
     # And this, a process's code.
     "proc_mem.force_override=never",
     "ima_appraise=enforce",
+    # Probes would show root the kernel's memory, and the keys of cfi with it.
+    "lockdown=confidentiality",
 )
 _NEEDED = "SYSWEIR IMA IMA_APPRAISE EVM INTEGRITY_ASYMMETRIC_KEYS KALLSYMS BLK_DEV_INITRD EXT4_FS"
 _FORBIDDEN = "DEVMEM IMA_WRITE_POLICY INTEGRITY_TRUSTED_KEYRING"
 
 
 def command_line(spec: Spec) -> str:
-    return " ".join((*HARDENING, spec.cmdline)).strip()
+    """A spec's word has the last say, but lockdown can only rise, so there ours must go."""
+    names_lockdown = any(word.startswith("lockdown=") for word in spec.cmdline.split())
+    ours = [word for word in HARDENING if not (names_lockdown and word.startswith("lockdown="))]
+    return " ".join((*ours, spec.cmdline)).strip()
 
 
 def is_custom(spec: Spec) -> bool:
@@ -64,24 +69,16 @@ def check_kernel(spec: Spec) -> None:
             raise ImageError(f"{place}: an image has no modules, so use =y")
 
 
-def write_kernel(spec: Spec, here: Installation, kernel: Path) -> None:
-    if not is_custom(spec):
-        shutil.copyfile(here.lib / spec.arch / "kernel", kernel)
-        return
-
-    source, scripts = spec.kernel_source or DEBIAN_SOURCE, here.sources / "scripts"
-    ours = here.sources / "kernel"
-    inputs = (str(source), source.stat().st_mtime_ns, digest_of(files_under(ours), ours))
-    build = cache_directory() / "kernels" / hashlib.sha256(ascii(inputs).encode()).hexdigest()[:24]
-    build.mkdir(parents=True, exist_ok=True)
-    variables = {"SYSWEIR_BUILD": str(build), "SYSWEIR_KCONFIG": str(build / "fragment")}
-    with (build / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        (build / "fragment").write_text("".join(f"{line}\n" for line in _fragment(spec)), "utf-8")
-        # A tree may have changed anywhere inside.
-        if source.is_dir() or not (build / "unpacked").exists():
-            run(scripts / "linux-source.sh", source, variables=variables)
-            run(scripts / "linux-overlay.sh", variables=variables)
-            (build / "unpacked").touch()
-        run(scripts / "kernel.sh", spec.arch, variables=variables, log=build / "failure.log")
-        shutil.copyfile(build / "lib/sysweir" / spec.arch / "kernel", kernel)
+def write_kernel(spec: Spec, here: Installation, kernel: Path, work: Path) -> Provenance:
+    built = here.lib / spec.arch / "kernel"
+    if is_custom(spec):
+        built, fragment = work / "kernel", work / "kernel-fragment"
+        fragment.write_text("".join(f"{line}\n" for line in _fragment(spec)), "utf-8")
+        run(
+            *(here.sources / "scripts/kernel.sh", spec.arch, built, fragment),
+            variables={"SYSWEIR_LINUX": str(spec.kernel_source or DEBIAN_SOURCE)},
+            log=cache_directory() / "kernel.log",
+        )
+    shutil.copyfile(built, kernel)
+    provenance: Provenance = json.loads(built.with_name("kernel.json").read_text())
+    return provenance

@@ -26,7 +26,7 @@ _DIRECTORIES = "/dev /etc /mnt /proc /run /sys /usr/bin /usr/lib /usr/sbin /var/
 _ACCOUNTS = {
     "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "/etc/group": "root:x:0:\nnogroup:x:65534:\n",
-    "/etc/hosts": "127.0.0.1 localhost sysweir\n",
+    "/etc/hosts": "127.0.0.1 localhost sysweir\n::1 localhost\n",
 }
 _FIRST_SYSTEM_ID = 200
 #: Of a package's files, those that only a compiler or a reader wants.

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import termios
 import threading
@@ -54,7 +55,9 @@ def _show_boot(guest: Guest, until: float) -> None:
 def _last_words(guest: Guest, log: KernelLog) -> str:
     console = guest.console.read_bytes()
     log.keep(console)
-    return "".join(f"\n{line}" for line in console.decode(errors="replace").splitlines()[-30:])
+    # What follows a panic's own line is only where it was raised, and would push the cause out.
+    text = re.sub(r"(?s)(Kernel panic[^\n]*).*", r"\1", console.decode(errors="replace"))
+    return "".join(f"\n{line}" for line in text.splitlines()[-30:])
 
 
 def relay(guest: Guest, log: KernelLog, deadline: float | None, ready: Callable[[], object]) -> int:

@@ -11,6 +11,7 @@ include ../lib.mk
 
 # Its copies get signed, and libraries would have to be as well.
 $(OUTPUT)/exchange_test: LDFLAGS += -static
+$(OUTPUT)/exchange_test: LDLIBS += -lm
 
 $(OUTPUT)/key.pem:
 	openssl genpkey -quiet -algorithm rsa -out $@

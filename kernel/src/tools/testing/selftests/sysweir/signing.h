@@ -6,15 +6,13 @@
 #define SYSWEIR_TEST_SIGNING_H
 
 #include <linux/hash_info.h>
-#include <linux/if_alg.h>
 #include <linux/keyctl.h>
-#include <sys/socket.h>
 #include <sys/xattr.h>
 
 #include "puppet.h"
+#include "sha256.h"
 
 #define KEY_ID			"SWIR"
-#define DIGEST_SIZE		32
 #define SIGNATURE_SIZE		256
 #define IMA_XATTR_SIGNATURE	3
 #define IMA_XATTR_DIGEST	4
@@ -58,25 +56,6 @@ static inline bool start_appraisal(void)
 	while (*rule && (taken = write(fd, rule, strlen(rule))) > 0)
 		rule += taken;
 	return !close(fd) && !*rule;
-}
-
-static inline void digest_file(const char *name, uint8_t digest[DIGEST_SIZE])
-{
-	struct sockaddr_alg sha256 = { AF_ALG, "hash", .salg_name = "sha256" };
-	int file = open(name, O_RDONLY), algorithm = socket(AF_ALG, SOCK_SEQPACKET, 0), hash;
-	char buffer[16384];
-	ssize_t size;
-
-	if (bind(algorithm, (struct sockaddr *)&sha256, sizeof(sha256)))
-		abort();
-	hash = accept(algorithm, NULL, NULL);
-	while ((size = read(file, buffer, sizeof(buffer))) > 0)
-		send(hash, buffer, size, MSG_MORE);
-	if (read(hash, digest, DIGEST_SIZE) != DIGEST_SIZE)
-		abort();
-	close(hash);
-	close(algorithm);
-	close(file);
 }
 
 static inline void label(const char *name, gid_t group, const void *value, size_t size)
