@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs in the appliance: sysweir-run --image DIR sh <examples/try-appliance.sh
 set -eu
-wget -q -O - http://localhost/
+wget -q -O - --header 'Accept-Encoding: gzip' 'http://[::1]/home' | gunzip
 redis-cli set greeting hello >/dev/null
 redis-cli get greeting
 for process in /proc/[0-9]*; do

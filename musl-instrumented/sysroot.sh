@@ -7,7 +7,7 @@ arch=$1 level=${2:-flow} suffix=${2:+-$2}
 triple=$arch-unknown-linux-musl
 sysroot=$build/lib/sysweir/$arch/sysroot$suffix
 work=$build/obj/sysroot-$arch$suffix
-cc=$top/scripts/cached-cc.sh
+cc=$build/bin/sysweir-cc
 # The same bytes wherever the checkout is.
 cflags="-fsysweir=$level -ffile-prefix-map=$build/="
 # Under cfi upstream's assembly, unchanged, goes through our macros.
@@ -20,18 +20,18 @@ if [ "$level" = cfi ]; then
 fi
 
 rm -rf "$sysroot" "$work"
-mkdir -p "$sysroot/clang/lib/$triple" "$work/linux" "$work/musl"
+mkdir -p "$sysroot/clang/lib/$triple"
 ln -s "$("$llvm/bin/clang" -print-resource-dir)/include" "$sysroot/clang/include"
-
-kernel_make "$arch" O="$work/linux" INSTALL_HDR_PATH="$sysroot/usr" headers_install
+cp -r "$build/obj/headers-$arch" "$sysroot/usr"
 cp "$top/llvm-passes/sysweir-cfi.inc" "$macros"
 
-"$top/scripts/unpack.sh" musl "$work/musl"
+# For an image's report: one line for each source.
+{ "$top/scripts/source.py" musl --unpack "$work/musl" && "$top/scripts/source.py" llvm; } >"$sysroot/sources.jsonl"
 apply_patches "$work/musl" "$top/musl-instrumented/patches"
 cp -r "$top/musl-instrumented/src" "$work/musl/"
 cd "$work/musl"
 ./configure --target="$triple" --prefix=/usr --disable-shared --disable-wrapper --enable-debug \
-	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE $cflags" \
+	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE -fhardened $cflags" \
 	AR="$llvm/bin/llvm-ar" RANLIB="$llvm/bin/llvm-ranlib"
 make -j"$jobs" install DESTDIR="$sysroot" "${make_options[@]}"
 

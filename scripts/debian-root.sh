@@ -12,7 +12,7 @@ x86_64)
 	;;
 *) options=(--variant=extract --arch=arm64 "--include=base-files,coreutils,dash") ;;
 esac
-sources=$("$top/scripts/debian-mirrors.sh" deb)
+sources=$("$top/scripts/source.py" bookworm --mirrors)
 rm -rf --one-file-system "$root" "$root.part"
 mkdir -p "$(dirname "$root")"
 mmdebstrap --aptopt='APT::Sandbox::User "root"' --skip=check/qemu "${options[@]}" bookworm "$root.part" - <<<"$sources"

@@ -3,6 +3,11 @@
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-"$top/scripts/unpack.sh" llvm "$build/src/llvm" lld/Common lld/ELF lld/include \
-	cmake compiler-rt/cmake compiler-rt/lib/builtins
-apply_patches "$build/src/llvm" "$top/lld-patches/patches"
+tree=$build/src/llvm
+members=(lld/Common lld/ELF lld/include cmake compiler-rt/cmake compiler-rt/lib/builtins)
+files=$("$top/scripts/source.py" llvm --files)
+rm -rf "$tree"
+mkdir -p "$tree"
+tar -xf "$files"/*.orig.tar.xz -C "$tree" --strip-components=1 --no-same-owner --wildcards \
+	--no-wildcards-match-slash "${members[@]/#/*/}"
+apply_patches "$tree" "$top/lld-patches/patches"

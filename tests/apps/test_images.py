@@ -1,5 +1,6 @@
 """The example images that CI leaves out, and a user's own story."""
 
+import json
 import re
 import shutil
 import socket
@@ -69,9 +70,22 @@ def test_debian(arch, key, tmp_path):
     )
     assert inherited.stdout != expected.stdout and "filter=inherited" in inherited.stderr
 
+    sources = {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
+    revision = run_script(image, "dpkg-query -Wf '${source:Version}' libc6").stdout
+    assert sources["libc6"] == {"name": "libc6", "package": "glibc", "revision": revision}
+
     programs = programs_of(image)
     assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())
     assert programs["/usr/sbin/nginx"]["complete"] and programs["/usr/bin/bash"]["complete"]
+
+
+@pytest.mark.only("aarch64")
+def test_debian_for_another_architecture(arch, key, tmp_path):
+    (tmp_path / "spec.toml").write_text(f'arch = "{arch}"\n[debian]')
+    build_image(tmp_path / "spec.toml", tmp_path / "image", key)
+    sources = json.loads((tmp_path / "image/report.json").read_text())["sources"]
+    assert {"coreutils", "glibc", "musl"} <= {source["package"] for source in sources}
+    assert run_script(tmp_path / "image", "uname -m").stdout == f"{arch}\n"
 
 
 def test_an_unknown_debian_package_is_named(key, tmp_path):

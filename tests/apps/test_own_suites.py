@@ -40,6 +40,8 @@ class Coreutils:
             *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "make", "check-TESTS"),
             *(f"TESTS={' '.join(names)}", f"SH_LOG_COMPILER={LIMIT} /bin/sh"),
             *(f"TESTSUITE_PERL={LIMIT} perl", "VERBOSE="),
+            # The tree is a copy of the one that was configured.
+            *(f"abs_{name}={tree}" for name in ("srcdir", "top_builddir", "top_srcdir")),
         )
         commands = {None: f"find . -type d -exec chmod a+w {{}} + && HOME=/tmp {make}"}
         for name in names:

@@ -1,5 +1,6 @@
 // Deferred and asynchronous cancellation, clean-up handlers, key destructors,
 // and detached threads that unmap their own stacks.
+// flags: -O2 -fhardened
 #include "case.h"
 #include <semaphore.h>
 #include <stdatomic.h>

@@ -1,5 +1,6 @@
 // A handler steps over the faulting instruction, or sends the thread to another
 // function, or to a label.
+// flags: -O2 -fhardened
 #include "case.h"
 #include <ucontext.h>
 

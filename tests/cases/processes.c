@@ -1,4 +1,5 @@
 // Every way to start a process, from a parent with threads.
+// flags: -O2 -fhardened
 #include "case.h"
 #include <spawn.h>
 

@@ -1,5 +1,6 @@
 // libc repeats a change of credentials in every thread, inside a hidden
 // handler.
+// flags: -O2 -fhardened
 #include "case.h"
 #include <grp.h>
 

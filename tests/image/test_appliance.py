@@ -1,5 +1,6 @@
 """examples/appliance.toml, booted. tests/apps does the same for AArch64."""
 
+import json
 import os
 import pty
 import re
@@ -20,7 +21,9 @@ from support.image import (
 )
 from support.tools import RUN, TOP, call, run_in_guest
 
-pytestmark = pytest.mark.only("x86_64")
+pytestmark = [pytest.mark.guest, pytest.mark.only("x86_64")]
+
+UNMOVED_KERNEL = 0xFFFFFFFF81000000
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +36,24 @@ def image(arch, tmp_path_factory):
 
 def test_it_serves_and_every_process_is_confined(image):
     assert try_appliance(image, "flow") >= {"init", "agent", "nginx", "redis-server", "sh"}
+
+
+def test_it_boots_hardened(image):
+    script = """
+        grep -m 1 ' _stext$' /proc/kallsyms
+        cat /sys/devices/system/cpu/vulnerabilities/spectre_v2
+        mount -t securityfs none /mnt && cat /mnt/lockdown"""
+    address, mitigations, lockdown = run_script(image, script).stdout.splitlines()
+    assert int(address.split()[0], 16) > UNMOVED_KERNEL
+    assert mitigations.startswith("Mitigation") and "[confidentiality]" in lockdown
+
+
+def test_the_report_names_each_revision(image):
+    sources = {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
+    for name in ("busybox", "llvm", "musl", "nginx", "pcre2", "redis", "zlib"):
+        assert sources[name] == json.loads(call(TOP / "scripts/source.py", name).stdout)
+    assert sources["linux"]["revision"].startswith("6.12.")
+    assert sources["nginx"]["revision"] in (image / "report.html").read_text()
 
 
 def test_a_port_is_forwarded(image, tmp_path):

@@ -22,6 +22,8 @@ from support.tools import (
     symbol_address,
 )
 
+pytestmark = pytest.mark.guest
+
 HOSTILE = "<img src=x onerror=alert(1)>"
 SPEC = f"""
 layers = {{ x86_64 = "flow", aarch64 = "cfi" }}
@@ -127,6 +129,7 @@ def test_only_signed_code_runs(project):
     ]
 
 
+@pytest.mark.wide("aarch64")
 def test_modes_owners_and_a_services_surroundings(project):
     script = """
         busybox stat -c '%a %U' /etc/closed /etc/secret
@@ -135,6 +138,7 @@ def test_modes_owners_and_a_services_surroundings(project):
     assert run_script(project / "image", script).stdout == "0 app\n600 root\n$(one); two\nweb\n"
 
 
+@pytest.mark.wide("aarch64")
 def test_what_the_spec_cannot_have_is_said(arch, copy):
     (copy / "spec.toml").write_text(SPEC.replace("$CC", "$CC -fsysweir=none"))
     assert "warning: /usr/bin/hello lacks origin" in build(arch, copy, copy / "image").stderr
@@ -158,6 +162,7 @@ def test_root_cannot_turn_it_off(project):
     ]
 
 
+@pytest.mark.wide("aarch64")
 def test_a_disk_signed_with_another_key_does_not_boot(arch, project, copy):
     build_image(copy / "spec.toml", copy / "image", copy / "stranger.pem", "--arch", arch)
     shutil.copy(project / "image/initrd", copy / "image")
@@ -200,6 +205,7 @@ def test_the_same_inputs_give_the_same_bytes(arch, project, copy, tmp_path):
     assert not differing(project / "image", tmp_path / "again")
 
 
+@pytest.mark.wide("aarch64")
 def test_a_failed_build_leaves_the_earlier_image(arch, project, copy):
     before = set(copy.iterdir())
     (copy / "own/hello.c").write_text("no C")
@@ -207,6 +213,7 @@ def test_a_failed_build_leaves_the_earlier_image(arch, project, copy):
     assert not differing(project / "image", copy / "image") and set(copy.iterdir()) == before
 
 
+@pytest.mark.wide("aarch64")
 def test_diff_names_the_program_and_the_call(arch, project, copy):
     assert (
         call(IMAGE, "diff", project / "image", copy / "image").stdout == "No program may do more.\n"
@@ -225,6 +232,7 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
     assert "is not the report" in call(IMAGE, "diff", copy / "image/cmdline", copy, status=2).stderr
 
 
+@pytest.mark.wide("aarch64")
 def test_the_key_stays_out_of_the_image(arch, project, copy):
     lines = (project / "key.pem").read_bytes().splitlines()[1:-1]
     outputs = b"".join((project / "image" / name).read_bytes() for name in OUTPUTS)

@@ -54,6 +54,7 @@ def write_project(directory):
 
 
 @pytest.mark.only("x86_64")
+@pytest.mark.guest
 def test_a_user_compiles_runs_extracts_and_builds_an_image(arch, prefix):
     home = prefix.parent / "home"
     write_project(write_project(home) / "project")
@@ -86,7 +87,7 @@ def test_cmake_and_meson_cross_files(arch, layer, tmp_path):
 
 
 def test_the_series_gives_the_tree_that_we_build(tmp_path):
-    built, tree = BUILD / "src/linux", tmp_path / "linux"
+    built, tree = Path(call(TOP / "scripts/linux-source.sh").stdout.strip()), tmp_path / "linux"
     patches = sorted((TOP / "kernel/patches").iterdir())
     hooked = {n for patch in patches for n in re.findall(r"(?m)^\+\+\+ b/(.*)", patch.read_text())}
     for name in hooked:

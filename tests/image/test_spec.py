@@ -40,6 +40,8 @@ MISTAKES = [
     ('[files]\n"/a" = { link = " b" }', 3, "' b' begins or ends with a space"),
     ('[services.a]\ncommand = ["a"]\ndirectory = "/run/a "', 4, "'/run/a ' ends with a space"),
     ('[programs."/bin/a"]\nlog = ["all"]', 3, "unknown layer 'all'"),
+    ('[revisions]\nngnix = "1"', 3, "unknown key; did you mean 'nginx'?"),
+    ('[revisions]\nnginx = "../1"', 3, "revisions.nginx: must be a revision"),
     ('[sources.a]\npath = "."', 3, "it has none of meson.build"),
     ('[sources.a]\npath = "."\nbuild = ["b"]\ndepends = ["opensl"]', 5, "did you mean 'openssl'?"),
     ('[sources.a]\npath = "."\nbuild = ["b"]\ndepends = ["a"]', 2, "these depend on each other: a"),
@@ -73,6 +75,16 @@ def test_other_refusals(arch, tmp_path):
     assert "board.config:2: with '# CONFIG_IMA is not set' the image could not enforce" in said
     make_key(tmp_path / "ec.pem", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256")
     assert "not an RSA private key" in refusal(tmp_path, start + FIRST_LINE + 'key = "ec.pem"')
+
+
+@pytest.mark.only("x86_64")
+@pytest.mark.parametrize("name", ["musl", "linux"])
+def test_a_hold_on_what_is_built_in_is_checked(arch, tmp_path, name):
+    spec, key = tmp_path / "spec.toml", make_key(tmp_path / "key.pem")
+    spec.write_text(f'[revisions]\n{name} = "1-1"')
+    said = build_image(spec, tmp_path / "image", key, status=2).stderr
+    assert f"{name} is held to 1-1, and this Sysweir has " in said
+    assert not (tmp_path / "image").exists()
 
 
 @pytest.mark.parametrize(

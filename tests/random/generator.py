@@ -12,7 +12,13 @@ import sys
 
 HARMLESS = ("getpid", "getppid", "getuid", "geteuid", "getgid", "getegid", "gettid", "sched_yield")
 OPTIMISATIONS = ("-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz", "-O2 -flto")
-EXTRAS = ("-static -fno-pie", "-fno-plt", "-fstack-protector-all", "-Wl,--gc-sections,--icf=all")
+EXTRAS = (
+    "-static -fno-pie",
+    "-fno-plt",
+    "-fstack-protector-all",
+    "-Wl,--gc-sections,--icf=all",
+    "-fhardened",
+)
 INTEGERS = [f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 EDGES = [
     value % 2**64

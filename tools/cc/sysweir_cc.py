@@ -13,7 +13,7 @@ LEVELS = ("none", "origin", "flow", "cfi")
 
 HELP = """\
 usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
-                  [-fsysweir-log=LAYER,...] CLANG-ARGS...
+                  [-fsysweir-log=LAYER,...] [-fhardened] CLANG-ARGS...
 
 A drop-in C compiler for musl. It links a static PIE, unless told -static or
 -no-pie, and gives it a policy that a Sysweir kernel enforces.
@@ -25,6 +25,8 @@ A drop-in C compiler for musl. It links a static PIE, unless told -static or
   -fsysweir=origin    only from their own instructions
   -fsysweir=none      the same compiler and libc, unprotected
   -fsysweir-log=...   log violations of these layers instead of killing
+  -fhardened          stack protector, stack clash and branch protection, and
+                      full RELRO, as everything in an image has
 
 examples:
   sysweir-cc -O2 hello.c -o hello
@@ -41,6 +43,8 @@ TAKES_VALUE = frozenset(
     "-mllvm -target --param --sysroot".split()
 )
 STOPS_BEFORE_LINK = frozenset(("-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"))
+NOT_PASSED = frozenset("-fhardened -fuse-ld=lld -pie -no-pie -nopie -static-pie -static".split())
+BRANCH_PROTECTION = {"x86_64": "-fcf-protection=full", "aarch64": "-mbranch-protection=standard"}
 CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".CXX", ".ii", ".mm")
 
 
@@ -146,7 +150,7 @@ class Invocation:
             self.level = value
         elif option.startswith("-fsysweir-log="):
             self.log_layers += value.split(",")
-        elif option not in ("-fuse-ld=lld", "-pie", "-no-pie", "-nopie", "-static-pie", "-static"):
+        elif option not in NOT_PASSED:
             refuse_if_unsupported(option, value)
             if option.startswith("-x"):
                 self.language = value or option[2:]
@@ -186,6 +190,18 @@ def cfi_options(wanted: Invocation, plugin: str) -> list[str]:
     return options + [f"{cpu}+pauth" for cpu in chosen or ["-march=armv8.2-a"]]
 
 
+def hardening_options(wanted: Invocation) -> list[str]:
+    options = [
+        "-fstack-protector-strong",
+        "-fstack-clash-protection",
+        BRANCH_PROTECTION[wanted.arch],
+    ]
+    if wanted.makes_program():
+        # musl leaves a static program's RELRO writable, unless this function is linked in.
+        options.append("-Wl,-z,relro,-z,now,--undefined=__protect_relro")
+    return options
+
+
 def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
     sysroot = f"{lib}/{wanted.arch}/sysroot" + "-cfi" * (wanted.level == "cfi")
     plugin = f"{lib}/sysweir-plugin.so"
@@ -203,6 +219,8 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
         "-ffunction-sections",
         "-fdata-sections",
     ]
+    if "-fhardened" in wanted.options:
+        defaults += hardening_options(wanted)
     # These come last, where nothing overrides them.
     required = ["-fuse-ld=lld", f"--ld-path={lib}/ld.lld"]
     # A static program has no PLT to avoid: -fno-plt would only make direct calls indirect.

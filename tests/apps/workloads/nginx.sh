@@ -17,6 +17,10 @@ configure() {
 			aio threads;
 			server {
 				listen 127.0.0.1:8080;
+				listen [::1]:8080;
+				gzip on;
+				gzip_types *;
+				rewrite ^/large\$ /big;
 				root site;
 				autoindex on;
 				location /version { alias site/$1; }
@@ -43,6 +47,7 @@ configure small
 control
 load
 get "" | grep -c href
+busybox wget -q -O - --header 'Accept-Encoding: gzip' 'http://[::1]:8080/large' | busybox gunzip | busybox md5sum
 get missing 2>&1 || true
 
 echo reloaded >site/new

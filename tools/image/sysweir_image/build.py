@@ -19,12 +19,18 @@ from .host import LLVM, ImageError, Installation, require, run, step, warn
 from .packages import Builder, Flavour
 from .page import render_page
 from .report import REPORT, make_report
+from .source import Provenance
 from .spec import Override, Spec
 from .tree import Entry, Tree
 
 _PAGE = "report.html"
 _OUTPUTS = {*image.FILES, image.DEBUG, REPORT, _PAGE}
-_TOOLS = {"ccache": "ccache", "evmctl": "ima-evm-utils", "mke2fs": "e2fsprogs"}
+_TOOLS = {
+    "ccache": "ccache",
+    "dpkg-source": "dpkg-dev",
+    "evmctl": "ima-evm-utils",
+    "mke2fs": "e2fsprogs",
+}
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
@@ -59,22 +65,38 @@ def _check_machine(spec: Spec, here: Installation) -> None:
     kernel.check_kernel(spec)
     if spec.debian is not None:
         require({"mmdebstrap": "mmdebstrap"})
-        debian.check_packages(spec, here)
+        debian.check_packages(spec)
 
 
 class _Build:
     def __init__(self, spec: Spec, here: Installation, work: Path) -> None:
         self.spec, self.here, self.work = spec, here, work
-        self.tree, self.builder = Tree(work / "root"), Builder(here, spec.recipes)
+        self.tree, self.builder = Tree(work / "root"), Builder(here, spec.recipes, spec.revisions)
         self.flavour = Flavour(spec.arch, spec.layers)
+        #: Those that the builder does not know of.
+        self.sources: list[Provenance] = []
+
+    def add_sources(self, *sources: Provenance) -> None:
+        """These were not chosen by this build, so a hold on one can only be checked."""
+        for source in sources:
+            name, found = source["name"], source["revision"]
+            if (held := self.spec.revisions.get(name, found)) != found:
+                remedy = "LINUX=..." if name == "linux" else f"REVISIONS={name}={held}"
+                raise ImageError(
+                    f"{name} is held to {held}, and this Sysweir has {found}: "
+                    f"build it with 'make {remedy}'"
+                )
+        self.sources += sources
 
     def compile_guest(self, name: str, flavour: Flavour) -> Path:
         return system.compile_guest(name, flavour, self.builder, self.here, self.work)
 
     def fill(self) -> None:
+        in_sysroot = (self.flavour.sysroot(self.here) / "sources.jsonl").read_text()
+        self.add_sources(*map(json.loads, in_sysroot.splitlines()))
         if self.spec.debian is not None:
             with step("Debian"):
-                debian.add_debian(self.tree, self.spec, self.here, self.work)
+                self.sources += debian.add_debian(self.tree, self.spec, self.work)
         system.add_skeleton(self.tree)
         system.add_packages(self.tree, self.spec, self.builder)
         system.add_files(self.tree, self.spec)
@@ -138,13 +160,14 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         with step("signatures and disk"):
             write_disk(build.tree, key, spec.size, here, fresh / image.DISK)
         with step("kernel"):
-            kernel.write_kernel(spec, here, fresh / image.KERNEL)
+            build.add_sources(kernel.write_kernel(spec, here, fresh / image.KERNEL, work))
             (fresh / image.INITRD).write_bytes(build.initrd(certificate))
             (fresh / image.CMDLINE).write_text(kernel.command_line(spec) + "\n")
 
         has_shell = bool(system.find_program(build.tree, [image.SHELL]))
         image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
-        report = make_report(spec, programs, build.tree)
+        sources = [*build.sources, *build.builder.sources.values()]
+        report = make_report(spec, programs, build.tree, sources)
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         (fresh / _PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
 

@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: MIT
 """A minimal Debian 12 from this machine's own mirror, through mmdebstrap."""
 
+import email
 import os
 import re
 import tarfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from .host import EPOCH, ImageError, Installation, run
+from .archive import Archive, mirrors
+from .host import EPOCH, run
+from .source import Provenance
 from .spec import Spec
 from .tree import Entry, Tree
 
-PACKAGE = "debian"
+PACKAGE, SUITE = "debian", "bookworm"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 #: What mmdebstrap copies in from this machine, and what would differ between two builds.
 _LEFT_OUT = re.compile(
@@ -19,41 +23,44 @@ _LEFT_OUT = re.compile(
 )
 
 
-def _mirrors(here: Installation) -> str:
-    try:
-        return run(here.sources / "scripts/debian-mirrors.sh", "deb")
-    except ImageError as error:
-        raise ImageError(str(error).removeprefix("error: ")) from None
+_STATUS = "/var/lib/dpkg/status"
+#: Unpacking alone leaves dpkg no record of the packages, so this hook writes one beside its place.
+_UNPACKED = f"{_STATUS}-unpacked"
+_RECORD_UNPACKED = (
+    '--extract-hook=for deb in "$1"/var/cache/apt/archives/*.deb; do '
+    f'dpkg-deb --field "$deb" Package Source Version; echo; done >"$1"{_UNPACKED}'
+)
 
 
-def check_packages(spec: Spec, here: Installation) -> None:
-    # So that a machine without one is refused before anything is built.
-    _mirrors(here)
-    known = set(run("apt-cache", "--all-names", "pkgnames").split())
-    packages = spec.node["debian"]["packages"]
+def _sources(records: str) -> Iterator[Provenance]:
+    """Source is like "name" or "name (version)", and says only what differs from the package's."""
+    for record in map(email.message_from_string, records.strip().split("\n\n")):
+        package, _, revision = record.get("Source", record["Package"]).partition(" ")
+        revision = revision.strip("()") or record["Version"]
+        yield {"name": record["Package"], "package": package, "revision": revision}
+
+
+def check_packages(spec: Spec) -> None:
+    known = Archive(SUITE, "deb").package_names()
     for name in spec.debian or []:
-        if name in known:
-            continue
-        # Without lists apt knows only the installed packages.
-        if not run("apt-get", "indextargets", "Created-By: Packages").strip():
-            packages.refuse(f"apt has no lists in which to find '{name}': run 'apt-get update'")
-        packages.refuse(f"Debian has no package '{name}'")
+        if name not in known:
+            spec.node["debian"]["packages"].refuse(f"Debian has no package '{name}'")
 
 
-def add_debian(tree: Tree, spec: Spec, here: Installation, work: Path) -> None:
+def add_debian(tree: Tree, spec: Spec, work: Path) -> list[Provenance]:
     archive = work / "debian.tar"
     packages = [*(spec.debian or [])]
     # Packages' own scripts can run only on their own architecture.
     if spec.arch == os.uname().machine:
-        options = ["--variant=minbase"]
+        options, records = ["--variant=minbase"], _STATUS
     else:
-        options = ["--variant=extract", "--skip=check/qemu"]
+        options, records = ["--variant=extract", "--skip=check/qemu", _RECORD_UNPACKED], _UNPACKED
         packages += ["base-files", "coreutils", "dash"]
     run(
         *("mmdebstrap", "--quiet", f"--arch={_ARCHITECTURES[spec.arch]}", *options),
         *(f"--include={package}" for package in packages),
-        *('--aptopt=APT::Sandbox::User "root"', "bookworm", archive, "-"),
-        stdin=_mirrors(here),
+        *('--aptopt=APT::Sandbox::User "root"', SUITE, archive, "-"),
+        stdin=mirrors(SUITE, "deb"),
         variables={"SOURCE_DATE_EPOCH": str(EPOCH)},
     )
     with tarfile.open(archive) as members:
@@ -69,3 +76,4 @@ def add_debian(tree: Tree, spec: Spec, here: Installation, work: Path) -> None:
             elif contents := members.extractfile(member):
                 tree.add_file(path, contents.read(), entry)
     archive.unlink()
+    return list(_sources(tree.on_host(records).read_text(errors="replace")))

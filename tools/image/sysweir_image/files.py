@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Walks and digests directories of this machine, leaving out the images that lie in them."""
+"""Walks, digests and locks directories of this machine, leaving out the images that lie in them."""
 
+import contextlib
+import fcntl
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
@@ -33,3 +35,12 @@ def digest_of(paths: Iterable[Path], root: Path) -> str:
         total.update(repr((str(path.relative_to(root)), path.lstat().st_mode, len(data))).encode())
         total.update(data)
     return total.hexdigest()
+
+
+@contextlib.contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Two builds may share the cache."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

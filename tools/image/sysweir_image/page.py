@@ -143,6 +143,16 @@ def _section(number: int, program: Json) -> str:
     )
 
 
+def _sources(sources: list[Json]) -> str:
+    rows = ((s["name"], s["package"] or "", s["revision"]) for s in sources)
+    cells = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
+    return (
+        f"<details><summary>Made from {len(sources)} sources</summary><table><thead><tr>"
+        f"<th>name</th><th>Debian's source package</th><th>revision</th></thead>{cells}"
+        "</table></details>"
+    )
+
+
 def render_page(report: Json) -> str:
     programs = list(enumerate(report["programs"]))
     return f"""<!doctype html>
@@ -155,6 +165,7 @@ Here a program has only its own system calls. Under seccomp it would also need t
 program that it may start, which is all of them where its code does not name them.
 <b>Critical</b> calls are those that exploits use.</p>
 {_warnings(report["warnings"])}
+{_sources(report["sources"])}
 <div class="wide"><table><thead>{_table_row("th", _COLUMNS)}</thead>
 {"".join(_row(*program) for program in programs)}</table></div>
 {"".join(_section(*program) for program in programs)}

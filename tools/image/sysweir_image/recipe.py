@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from .host import LLVM, ImageError
+from .source import KEYS as SOURCE_KEYS
+from .source import Source
 from .toml import Node
 
 STAGES = ("configure", "build", "install")
@@ -45,17 +47,24 @@ class Recipe:
     name: str
     commands: tuple[str, ...]
     depends: tuple[str, ...]
+    #: Debian's package, or the user's own directory.
+    source: Source | Path
+    #: Those of the commands that link a configured tree again.
+    after_configure: tuple[str, ...] = ()
     #: Under the prefix: more commands, which give way to other packages' of the same names.
     applets: str = ""
-    #: The user's own source. Without one it is the pinned tarball.
-    directory: Path | None = None
 
     @classmethod
     def load(cls, file: Path) -> "Recipe":
-        node = Node.load(file).only("version", "license", "depends", "applets", *STAGES)
+        node = Node.load(file).only("license", "depends", "applets", *SOURCE_KEYS, *STAGES)
         node["build"].get(list)
         return cls(
-            file.stem, _commands(node), (*node["depends"].strings(),), node["applets"].get(str, "")
+            file.stem,
+            _commands(node),
+            (*node["depends"].strings(),),
+            Source.read(file.stem, node),
+            _commands(node, STAGES[1:]),
+            node["applets"].get(str, ""),
         )
 
     @classmethod
@@ -67,13 +76,15 @@ class Recipe:
         commands = _commands(node) or next(found, ())
         if not commands:
             node["path"].refuse(f"it has none of {', '.join(BUILD_SYSTEMS)}: give 'build' commands")
-        return cls(name, commands, (*node["depends"].strings(),), directory=directory)
+        return cls(name, commands, (*node["depends"].strings(),), directory)
 
-    def run(self, tree: Path, variables: Mapping[str, str], log: IO[bytes] | None = None) -> None:
+    def run(
+        self, commands: tuple[str, ...], tree: Path, variables: Mapping[str, str], log: IO[bytes]
+    ) -> None:
         (Path(variables["DESTDIR"] + variables["PREFIX"]) / "bin").mkdir(
             parents=True, exist_ok=True
         )
-        for command in self.commands:
+        for command in commands:
             # The shell prints the command too.
             status = subprocess.call(
                 ["sh", "-exc", command],
@@ -88,14 +99,16 @@ class Recipe:
                 raise ImageError(f"{self.name}: exit status {status} from: {command}")
 
 
-def _commands(node: Node) -> tuple[str, ...]:
-    return tuple(command for stage in STAGES for command in node[stage].strings())
+def load_recipes(directory: Path) -> dict[str, Recipe]:
+    return {file.stem: Recipe.load(file) for file in directory.glob("*.toml")}
 
 
-def environment(
-    compiler: str, path: str, arch: str, level: str, prefix: str, staging: str = ""
-) -> dict[str, str]:
-    """The programs will find themselves under `prefix`, and are put under `staging` + `prefix`."""
+def _commands(node: Node, stages: tuple[str, ...] = STAGES) -> tuple[str, ...]:
+    return tuple(command for stage in stages for command in node[stage].strings())
+
+
+def environment(compiler: str, path: str, arch: str, level: str, staging: Path) -> dict[str, str]:
+    """The programs will find themselves under /usr, and are put under `staging`/usr."""
     return {
         "PATH": f"{path}:/usr/bin:/bin",
         **{name: os.environ[name] for name in CACHE_VARIABLES if name in os.environ},
@@ -109,9 +122,9 @@ def environment(
         "HOST": f"{arch}-linux-musl",
         # The same as HOST where the programs run here, so that configure may run its probes.
         "BUILD": f"{os.uname().machine}-linux-musl",
-        "PREFIX": prefix,
-        "DESTDIR": staging,
-        "PKG_CONFIG_SYSROOT_DIR": staging,
-        "PKG_CONFIG_LIBDIR": f"{staging}{prefix}/lib/pkgconfig",
-        "CMAKE_PREFIX_PATH": staging + prefix,
+        "PREFIX": "/usr",
+        "DESTDIR": str(staging),
+        "PKG_CONFIG_SYSROOT_DIR": str(staging),
+        "PKG_CONFIG_LIBDIR": f"{staging}/usr/lib/pkgconfig",
+        "CMAKE_PREFIX_PATH": f"{staging}/usr",
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .confine import Json, Program
 from .kernel import HARDENING
+from .source import Provenance
 from .spec import LAYERS, Spec
 from .system import AGENT, INIT, OWN_PACKAGE, program_of
 from .tree import Entry, Tree
@@ -23,6 +24,9 @@ _EXEC = {"execve", "execveat"}
 _WEAKENING = {
     *(word.partition("=")[0] for word in HARDENING),
     *("sysweir.permissive", "sysweir.exchange", "evm", "lsm", "rdinit"),
+    # What the kernel's configuration leaves on, or shut.
+    *("mitigations", "nokaslr", "init_on_alloc", "randomize_kstack_offset", "hardened_usercopy"),
+    *("ia32_emulation", "syscall.x32", "vsyscall"),
 }
 
 
@@ -88,7 +92,7 @@ def _privilege(entry: Entry) -> list[str]:
     return [whom for bit, whom in bits.items() if entry.mode & bit]
 
 
-def make_report(spec: Spec, programs: list[Program], tree: Tree) -> Json:
+def make_report(spec: Spec, programs: list[Program], tree: Tree, sources: list[Provenance]) -> Json:
     by_path = {program.path: program for program in programs}
     started = [program_of(tree, service) for service in spec.services.values()]
     init = by_path[INIT]
@@ -98,6 +102,7 @@ def make_report(spec: Spec, programs: list[Program], tree: Tree) -> Json:
         "arch": spec.arch,
         "warnings": list(_warnings(spec, programs, tree)),
         "weakening": _weakening(spec),
+        "sources": sorted(sources, key=lambda source: (source["name"], source["revision"])),
         "programs": [
             {
                 "path": p.path,

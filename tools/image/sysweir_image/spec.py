@@ -12,12 +12,15 @@ from pathlib import Path
 from sysweir_run.qemu import ARCHITECTURES
 
 from .host import ImageError, Installation, run
-from .recipe import Recipe
+from .recipe import Recipe, load_recipes
+from .source import REVISION, Source, held_by_environment
 from .toml import Node
 
 VERSION = 1
 #: Each includes those before it.
 LAYERS = ("set", "origin", "flow", "cfi")
+#: The sources that `make` has already built into the kernel and the sysroots.
+BUILT_IN = ("linux", "llvm", "musl")
 _UNITS = {"M": 1 << 20, "G": 1 << 30}
 
 
@@ -69,6 +72,8 @@ class Spec:
     kernel_config: Path | None = None
     kernel_source: Path | None = None
     cmdline: str = ""
+    #: The sources that are held to a revision.
+    revisions: dict[str, str] = field(default_factory=dict)
 
 
 def _name(node: Node, name: str) -> str:
@@ -169,7 +174,7 @@ def _override(node: Node, arch: str, layers: str, here: Installation) -> Overrid
 
 
 def _recipes(sources: Node, here: Installation) -> dict[str, Recipe]:
-    recipes = {file.stem: Recipe.load(file) for file in (here.sources / "recipes").glob("*.toml")}
+    recipes = load_recipes(here.sources / "recipes")
     for name, node in sources.members():
         recipes[name] = Recipe.of_directory(_name(node, name), node)
     for _, node in sources.members():
@@ -188,6 +193,14 @@ def _debian(node: Node) -> list[str] | None:
     return [_name(item, item.get(str).strip().lower()) for item in items] if node else None
 
 
+def _revisions(node: Node, recipes: dict[str, Recipe]) -> dict[str, str]:
+    node.only(*BUILT_IN, *(name for name, r in recipes.items() if isinstance(r.source, Source)))
+    for _, revision in node.members():
+        if not REVISION.fullmatch(revision.get(str).strip()):
+            revision.refuse('must be a revision as a report gives it, like "1.26.3-3+deb13u1"')
+    return {name: revision.get(str).strip() for name, revision in node.members()}
+
+
 def _size(node: Node) -> int | None:
     match = re.fullmatch(r"([1-9][0-9]*) ?([MG])", node.get(str, "1M").strip().upper())
     if not match:
@@ -201,7 +214,7 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         top["version"].refuse(f"this Sysweir reads version {VERSION}")
     top.only(
         *("version", "arch", "layers", "packages", "size", "key"),
-        *("sources", "debian", "files", "services", "programs", "kernel"),
+        *("sources", "debian", "files", "services", "programs", "kernel", "revisions"),
     )
     named = top["arch"].choice("architecture", ARCHITECTURES, os.uname().machine)
     arch = arch or named
@@ -227,4 +240,5 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         kernel["config"].path() if kernel["config"] else None,
         kernel["source"].path() if kernel["source"] else None,
         " ".join(kernel["cmdline"].get(str, "").split()),
+        held_by_environment() | _revisions(top["revisions"], recipes),
     )
