@@ -1,16 +1,23 @@
 # Everything is built into build/. Each step is a script, run by scripts/step.sh,
-# and a stamp in build/stamps/ says when it last succeeded.
+# and a stamp in build/stamps/ says when it last succeeded. A step's prerequisites
+# must name all that decides its result, as the cache knows it by their digest.
 
 ARCH ?= x86_64 aarch64
 LINUX ?= /usr/src/linux-source-6.12.tar.xz
 PREFIX ?= /usr/local
+export SYSWEIR_LINUX := $(LINUX)
+export SYSWEIR_REVISIONS := $(REVISIONS)
 
 ifneq ($(filter-out x86_64 aarch64,$(ARCH)),)
 $(error unknown ARCH '$(ARCH)': use x86_64, aarch64 or both)
 endif
 
 S := build/stamps
-step = @scripts/step.sh $@
+step = @INPUTS='$^' scripts/step.sh $@
+# A step whose outputs, the argument, are kept in the cache.
+kept = @INPUTS='$^' OUTPUTS='$1' scripts/step.sh $@
+note = @scripts/note.sh $@
+L := build/lib/sysweir
 files = $(shell find $1 -type f ! -name '*.pyc')
 # The words of a stamp's stem, as in app-NAME-ARCH-LEVEL.
 part = $(word $1,$(subst -, ,$*))
@@ -20,7 +27,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDEXPANSION:
 .SUFFIXES:
 .PHONY: all help sysembed demo image install install-sysembed deb kernel-patches kselftest
-.PHONY: bench test test-apps test-configs test-debian test-fuzz test-random test-seccomp test-stress lint clean FORCE
+.PHONY: bench check test test-apps test-configs test-debian test-fuzz test-random test-seccomp test-stress test-wide lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
@@ -40,7 +47,9 @@ help:
 	@echo 'make deb          Debian packages, in build/deb'
 	@echo 'make kernel-patches   a series for git am, in build/kernel-patches'
 	@echo 'make kselftest    boot the kernel and run its selftests'
-	@echo 'make test         all but the seven below'
+	@echo 'make check        the tests that need no guest'
+	@echo 'make test         what CI runs'
+	@echo 'make test-wide    the same with more seeds, flags and variants'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
 	@echo 'make test-configs the kernel without Sysweir, IMA, audit or seccomp; and sparse'
 	@echo "make test-debian  policies for Debian's own programs; needs root"
@@ -51,7 +60,7 @@ help:
 	@echo 'make bench        cost and tightness, into build/bench (PART=name for some)'
 	@echo 'make lint'
 	@echo 'make clean'
-	@echo 'Variables: ARCH=x86_64|aarch64, LINUX=tarball or tree, JOBS=N, SYSWEIR_CACHE=directory'
+	@echo 'Variables: ARCH=x86_64|aarch64, LINUX=tarball or tree, REVISIONS=NAME=REVISION, JOBS=N, SYSWEIR_CACHE=directory'
 
 sysembed: $S/sysembed
 
@@ -79,13 +88,20 @@ kernel-patches: | packages-install
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
-test: all $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) \
-		$(foreach a,$(ARCH),$S/app-busybox-$a-flow $S/app-busybox-$a-none) \
-		| packages-test packages-image packages-install
-	@tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress) $(PYTEST_ARGS)
+tested = $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
+run_tests = @tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress)
+
+check: all $S/unit-tests $(fuzzing) | packages-test packages-image packages-install
+	$(run_tests) --no-guest $(PYTEST_ARGS)
+
+test: all $(tested) | packages-test packages-image packages-install
+	$(run_tests) $(PYTEST_ARGS)
+
+test-wide: all $(tested) | packages-test packages-image packages-install
+	$(run_tests) --wide $(PYTEST_ARGS)
 
 # The tests of "images" build what they need themselves.
-APP ?= $(filter-out libevent openssl,$(basename $(notdir $(wildcard recipes/*.toml)))) images
+APP ?= $(filter-out libevent openssl pcre2 zlib,$(basename $(notdir $(wildcard recipes/*.toml)))) images
 levels = none flow $(if $(filter aarch64,$1),cfi)
 test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call levels,$a),$(patsubst %,$S/app-%-$a-$l,$(filter-out images,$(APP))))) \
 		| packages-test packages-image packages-install packages-debian
@@ -120,7 +136,7 @@ bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils memcached nginx pw
 bench: all $S/without-facts $(ARCH:%=$S/baseline-%) $(bench_apps:%=$S/app-%) | packages-bench packages-image
 	@bench/run.py $(ARCH:%=--arch=%) $(PART:%=--part=%)
 
-lint: $S/linux-overlay $S/linker $S/unit-tests $S/sysroot-x86_64 | packages-lint
+lint: $S/linker $S/unit-tests $S/sysroot-x86_64 | packages-lint
 	@scripts/lint.sh
 
 clean:
@@ -129,31 +145,38 @@ clean:
 packages-%: FORCE
 	@scripts/packages.sh $*
 
+# What is no file of ours
+
+$S/compilers: FORCE | packages-host
+	$(note) sh -c 'gcc --version && dpkg-query --show binutils clang-19 libllvm19'
+
+$S/revision-%: FORCE | packages-guest
+	$(note) scripts/source.py $*
+
+$S/linux-identity: FORCE | packages-guest $(if $(filter file,$(origin LINUX)),packages-linux)
+	$(note) scripts/linux-source.sh --identity
+
 # The kernel
 
-# Rewritten only when the user names another source.
-$S/linux-choice: FORCE
-	@mkdir -p $S && echo '$(LINUX)' | cmp -s - $@ || echo '$(LINUX)' >$@
+linux := $S/linux-identity $S/compilers scripts/linux.sh $(call files,kernel/patches)
+kernel := $(linux) scripts/kernel.sh $(call files,kernel/configs kernel/src/include kernel/src/security)
+with_its_notes = $1 $1.config $1.json
 
-$S/linux-source: $S/linux-choice $(wildcard $(LINUX)) scripts/linux-source.sh $(call files,kernel/patches) \
-		| packages-host packages-guest $(if $(filter file,$(origin LINUX)),packages-linux)
-	$(step) scripts/linux-source.sh '$(LINUX)'
+$S/kernel-%: $(kernel) | packages-%
+	$(call kept,$(call with_its_notes,$L/$*/kernel)) scripts/kernel.sh $* $L/$*/kernel
 
-$S/linux-overlay: $S/linux-source $(call files,kernel/src)
-	$(step) scripts/linux-overlay.sh
+$S/baseline-%: $(kernel) | packages-%
+	$(call kept,$L/$*/kernel-baseline) scripts/kernel.sh $* $L/$*/kernel-baseline baseline
 
-$S/kernel-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
-	$(step) scripts/kernel.sh $*
+$S/stress-%: $(kernel) | packages-%
+	$(call kept,$L/$*/kernel-stress) scripts/kernel.sh $* $L/$*/kernel-stress stress
 
-$S/baseline-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
-	$(step) scripts/kernel.sh $* baseline
-
-$S/stress-%: $S/linux-overlay scripts/kernel.sh $(call files,kernel/configs) | packages-%
-	$(step) scripts/kernel.sh $* stress
+$S/headers-%: $(linux) scripts/linux-headers.sh $(call files,kernel/src/include/uapi) | packages-%
+	$(call kept,build/obj/headers-$*) scripts/linux-headers.sh $*
 
 # The toolchain
 
-cmake_files := VERSION CMakeLists.txt scripts/cmake.sh
+cmake_files := $S/compilers VERSION CMakeLists.txt scripts/cmake.sh
 facts_files := $(addprefix analysis/include/sysweir/,Errors.h Facts.h Image.h Syscalls.h) analysis/lib/formats/Facts.cpp
 
 $S/sysembed: $(cmake_files) $(call files,analysis tools/sysembed) | packages-host
@@ -162,8 +185,8 @@ $S/sysembed: $(cmake_files) $(call files,analysis tools/sysembed) | packages-hos
 $S/plugin: $(cmake_files) $(facts_files) $(call files,llvm-passes) | packages-host
 	$(step) scripts/cmake.sh sysweir-plugin
 
-$S/llvm-source: scripts/llvm-source.sh $(call files,lld-patches/patches) | packages-guest
-	$(step) scripts/llvm-source.sh
+$S/llvm-source: $S/revision-llvm scripts/llvm-source.sh $(call files,lld-patches/patches)
+	$(call kept,build/src/llvm) scripts/llvm-source.sh
 
 $S/linker: $S/llvm-source $(cmake_files) $(filter-out analysis/lib/stock/%,$(call files,analysis llvm-passes lld-patches)) \
 		| packages-host
@@ -176,9 +199,9 @@ $S/python: VERSION scripts/python-tools.sh tools/launcher.py.in \
 $S/data-files: $(call files,kernel recipes scripts tools/cc tools/image/guest tools/run/guest) | packages-guest
 	$(step) scripts/data-files.sh
 
-$S/sysroot-%: $S/plugin $(call files,musl-instrumented kernel/src/include/uapi) \
-		| $S/python $S/linker $S/linux-overlay packages-$$(call part,1)
-	$(step) musl-instrumented/sysroot.sh $(subst -, ,$*)
+$S/sysroot-%: $S/headers-$$(call part,1) $S/plugin $S/revision-musl $S/llvm-source scripts/sources.toml \
+		tools/cc/sysweir_cc.py tools/image/sysweir_image/source.py $(call files,musl-instrumented) | $S/python $S/linker
+	$(call kept,$L/$(call part,1)/sysroot$(findstring -cfi,$*)) musl-instrumented/sysroot.sh $(subst -, ,$*)
 
 # What is built with it
 
@@ -188,13 +211,15 @@ $S/init-%: $S/sysroot-% scripts/guest-init.sh $(call files,tools/run/guest)
 $S/tools-%: $S/app-busybox-%-none scripts/guest-tools.sh
 	$(step) scripts/guest-tools.sh $*
 
-$S/app-%: recipes/$$(call part,1).toml scripts/recipe.py tools/image/sysweir_image/recipe.py \
-		$S/sysroot-$$(call part,2)$$(findstring -cfi,$$*) \
-		$$(if $$(filter none,$$(call part,3)),,$S/linker) | $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
-	$(step) scripts/recipe.py --cc=$(CURDIR)/scripts/cached-cc.sh $(subst -, ,$*)
+# sysweir-image's builder keeps these in the cache, and decides whether to compile or only to link.
+$S/app-%: recipes/$$(call part,1).toml $S/revision-$$(call part,1) scripts/recipe.py \
+		$(addprefix tools/image/sysweir_image/,packages.py recipe.py) $S/sysroot-$$(call part,2)$$(findstring -cfi,$$*) \
+		$$(if $$(filter none,$$(call part,3)),,$S/linker) \
+		| $S/data-files $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
+	$(step) scripts/recipe.py $(subst -, ,$*)
 
-$S/kselftests-%: $S/sysroot-% $S/linux-overlay scripts/kselftests.sh
-	$(step) scripts/kselftests.sh $*
+$S/kselftests-%: $S/sysroot-% $(linux) scripts/kselftests.sh $(call files,kernel/src/tools/testing/selftests)
+	$(call kept,build/kselftests/$*) scripts/kselftests.sh $*
 
 $S/seccomp-tests-%: $S/sysroot-% scripts/seccomp-tests.sh | packages-test
 	$(step) scripts/seccomp-tests.sh $*

@@ -14,6 +14,8 @@ export top build cache jobs llvm author SYSWEIR_CACHE=$cache
 
 # Paths are hashed relative to the checkout, so another clone hits the cache.
 export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=${SYSWEIR_BUILD:-$top} CCACHE_NOHASHDIR=1
+# A miss takes the headers from the compiler's own list, and spares a run of the preprocessor.
+export CCACHE_DEPEND=1
 # The inner builds choose their own jobs and variables.
 unset MAKEFLAGS MFLAGS MAKELEVEL ARCH CC CFLAGS CPPFLAGS LDFLAGS
 
@@ -26,20 +28,15 @@ die() {
 apply_patches() {
 	local file
 	for file in "$2"/*.patch; do
-		patch --directory="$1" -p1 --forward --batch --no-backup-if-mismatch <"$file" ||
+		patch --directory="$1" -p1 --silent --forward --batch --no-backup-if-mismatch <"$file" ||
 			die "$file does not apply to $1"
 	done
 }
 
-# kernel_make ARCH ARGS...: make in the kernel's tree, for one architecture.
-kernel_make() {
-	local arch=$1 flags
-	shift
-	case $arch in
-	x86_64) flags=(ARCH=x86_64 CC="ccache gcc") ;;
-	aarch64) flags=(ARCH=arm64 LLVM=-19 CC="ccache clang-19" HOSTCC=gcc HOSTLD=ld) ;;
-	*) die "unknown architecture '$arch': use x86_64 or aarch64" ;;
-	esac
-	KBUILD_BUILD_TIMESTAMP=1970-01-01 KBUILD_BUILD_VERSION=1 KBUILD_BUILD_USER=sysweir KBUILD_BUILD_HOST=sysweir \
-		make -C "$build/src/linux" -j"$jobs" "${flags[@]}" "$@"
+# digest PATH...: of the names, contents and link targets of all that is there.
+digest() {
+	{
+		find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0r sha256sum
+		find "$@" -type l -printf '%p %l\n' | LC_ALL=C sort
+	} | sha256sum | cut -c1-32
 }

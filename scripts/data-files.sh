@@ -5,11 +5,11 @@
 . "$(dirname "$0")/common.sh"
 
 lib=$build/lib/sysweir
+rm -rf "$lib/sources"
 mkdir -p "$lib/sources" "$lib/cross"
 cd "$top"
-rsync -a --relative --delete --chmod=go=u,go-w recipes kernel tools/image/guest tools/run/guest \
-	scripts/{cached-cc.sh,common.sh,debian-mirrors.sh,kernel.sh,linux-overlay.sh,linux-source.sh} \
-	scripts/{sources.txt,unpack.sh} "$lib/sources/"
+rsync -a --relative --chmod=go=u,go-w recipes kernel tools/image/guest tools/run/guest \
+	scripts/{common.sh,kernel.sh,linux.sh} "$lib/sources/"
 
 for name in x86_64 aarch64 aarch64-cfi; do
 	level=flow

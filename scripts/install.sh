@@ -23,7 +23,7 @@ done
 
 copy() { rsync -rlt --chmod=u=rwX,go=rX --perms "$@"; }
 cd "$top"
-copy --relative README.md LICENSE.md LICENSES docs examples kernel/src/Documentation \
+copy --relative README.md CHANGELOG.md LICENSE.md LICENSES docs examples kernel/src/Documentation \
 	kernel/src/include/uapi "$to/share/doc/$part/"
 if [ "$part" = sysweir ]; then
 	mkdir -p "$to/lib"

@@ -4,6 +4,7 @@
 . "$(dirname "$0")/common.sh"
 
 cd "$top"
+linux=$(scripts/linux-source.sh)
 venv=$cache/lint-$(sha256sum <scripts/lint-requirements.txt | cut -c1-12)
 if [ ! -x "$venv/bin/ruff" ]; then
 	/usr/bin/python3 -m venv "$venv"
@@ -14,7 +15,7 @@ ours() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 checkpatch() {
 	# It would take our repository for the kernel's.
-	local script=(env GIT_DIR=/nonexistent "$build/src/linux/scripts/checkpatch.pl" --root="$build/src/linux" --quiet --terse --show-types)
+	local script=(env GIT_DIR=/nonexistent "$linux/scripts/checkpatch.pl" --root="$linux" --quiet --terse --show-types)
 	# A refused call does answer ENOSYS.
 	script+=(--ignore=ENOSYS)
 	ours 'kernel/src/*.[ch]' 'kernel/src/*Kconfig' 'kernel/src/*.rst' | xargs -0 "${script[@]}" --file &&
@@ -25,27 +26,7 @@ clang_format() {
 	ours '*.c' '*.cpp' '*.h' ':!kernel' | xargs -0 clang-format-19 --dry-run --Werror
 }
 
-# tidy_once FILE ARGS...: a file that passed is not read again until it, a header or a setting changes.
-tidy_once() {
-	local passed
-	passed=$cache/tidy/$({ echo "$tidy_inputs $1" && cat "$1"; } | sha256sum | cut -c1-32)
-	[ -e "$passed" ] || { clang-tidy-19 --quiet "$@" && touch "$passed"; }
-}
-
-clang_tidy() {
-	local sysroot=$build/lib/sysweir/x86_64/sysroot
-	local each=(xargs -0 -P "$jobs" -I{} bash -c 'tidy_once "$@"' - {})
-	tidy_inputs=$({ clang-tidy-19 --version &&
-		ours '*.h' '*.inc' '*.clang-tidy' '*CMakeLists.txt' scripts/lint.sh | xargs -0 cat; } | sha256sum)
-	export tidy_inputs
-	export -f tidy_once
-	mkdir -p "$cache/tidy"
-	# An example needs OpenSSL's headers, which this machine's stand in for.
-	ours '*.cpp' | "${each[@]}" -p "$build/obj/host" &&
-		ours '*.c' ':!kernel' | "${each[@]}" -- --target=x86_64-linux-musl --sysroot="$sysroot" -w \
-			-idirafter /usr/include -idirafter "/usr/include/$(gcc -dumpmachine)"
-}
-
+clang_tidy() { ours '*.c' '*.cpp' ':!kernel' | xargs -0 scripts/tidy.py; }
 shell_check() { ours '*.sh' .ci/run | xargs -0 shellcheck --external-sources; }
 ruff() { "$venv/bin/ruff" check --quiet && "$venv/bin/ruff" format --quiet --check; }
 type_check() { /usr/bin/python3 -m mypy; }

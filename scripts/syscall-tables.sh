@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # Print analysis/lib/target/SyscallTables.inc, from the patched kernel's own tables.
 # The result is committed, so that sysembed builds without a kernel.
-# shellcheck source=scripts/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/linux.sh
+. "$(dirname "$0")/linux.sh"
+
+use_linux
 
 # table NAME FILE ABIS
 table() {
 	printf '\nstatic constexpr Syscall %s[] = {\n' "$1"
 	awk -v abis="^($3)\$" '!/^#/ && $2 ~ abis { printf "    {%d, \"%s\"},\n", $1, $3 }' \
-		"$build/src/linux/$2"
+		"$linux/$2"
 	printf '};\n'
 }
 
