@@ -2,11 +2,19 @@
 
 import pytest
 
+from support import tools
+
+LONG_SUITES = ("apps", "debian", "seccomp", "stress")
+
 
 def pytest_addoption(parser):
     parser.addoption("--arch", action="append", help="x86_64 or aarch64; default: both")
     parser.addoption("--app", action="append", help="of tests/apps, run only this application's")
-    parser.addoption("--programs", type=int, default=40, help="how many programs to generate")
+    parser.addoption("--no-guest", action="store_true", help="only the tests that boot nothing")
+    parser.addoption("--wide", action="store_true", help="also more seeds, flags and variants")
+    parser.addoption(
+        "--programs", type=int, help="how many to generate; default: 12, or 40 if wide"
+    )
     parser.addoption(
         "--fuzz-seconds", type=int, help="for each fuzzer; default: a short seeded run"
     )
@@ -36,11 +44,27 @@ def pytest_generate_tests(metafunc):
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(arch): the test makes no sense on the other")
     config.addinivalue_line("markers", "app(*names): the applications under test")
+    config.addinivalue_line("markers", "guest(*archs): it boots a guest; default: on every arch")
+    config.addinivalue_line("markers", "wide(*archs): more of a kind that other tests cover")
+
+
+def _has_marker(item, name):
+    """One that names architectures counts only there."""
+    marker = item.get_closest_marker(name)
+    return bool(marker) and (not marker.args or item.callspec.params["arch"] in marker.args)
+
+
+def pytest_runtest_setup(item):
+    tools.may_boot = _has_marker(item, "guest") or item.path.parent.name in LONG_SUITES
 
 
 def pytest_collection_modifyitems(config, items):
     def applies(item):
         if any(item.callspec.params["arch"] != only.args[0] for only in item.iter_markers("only")):
+            return False
+        if _has_marker(item, "wide") and not config.getoption("wide"):
+            return False
+        if config.getoption("no_guest") and _has_marker(item, "guest"):
             return False
         app = item.get_closest_marker("app")
         return not app or set(app.args) & set(config.getoption("app") or app.args)

@@ -20,7 +20,7 @@ REDIS_UNITS = """unit/type/string unit/type/hash unit/auth unit/dump unit/expire
 
 def test_redis(arch, tmp_path):
     root = debian.copy_of(arch, tmp_path / "root")
-    call(TOP / "scripts/unpack.sh", "redis", root / "work")
+    call(TOP / "scripts/source.py", "redis", "--unpack", root / "work")
     for name in ("server", "cli", "benchmark", "check-aof", "check-rdb"):
         (root / f"work/src/redis-{name}").symlink_to(f"/usr/bin/redis-{name}")
     debian.confine(root, {"/usr/bin/redis-server": ()})
@@ -46,7 +46,7 @@ def verdicts(tree, *names):
 def test_coreutils(arch, tmp_path):
     """The programs that exec others stay as they are: the suite gives them all sorts to run."""
     tree = tmp_path / "coreutils"
-    call(TOP / "scripts/unpack.sh", "coreutils", tree)
+    call(TOP / "scripts/source.py", "coreutils", "--unpack", tree)
     call("./configure", "FORCE_UNSAFE_CONFIGURE=1", "CFLAGS=-O0", "--disable-nls", cwd=tree)
     call("make", "-j2", cwd=tree)
     ours = {Path(path): tree / "src" / Path(path).name for path in debian.coreutils()}

@@ -7,6 +7,8 @@ import pytest
 from support.tools import TOP, app_root, cc, inspect, run_in_guest
 from sysweir_bench import sysflow
 
+pytestmark = pytest.mark.guest
+
 
 def test_states_agree_with_inspect(arch):
     program = app_root(arch, "flow") / "prefix/bin/busybox"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.tools import BUILD, CC, LLVM, TOP, call, cc, inspect
 
 BOTH = ["origin", "flow"]
@@ -169,6 +169,7 @@ def test_facts_live_inside_the_objects(arch, project, tmp_path_factory):
     assert (project / "first").read_bytes() == (elsewhere / "second").read_bytes()
 
 
+@pytest.mark.guest
 def test_policy_survives_what_is_done_to_programs(arch, tmp_path):
     strip, objcopy = f"{arch}-linux-gnu-strip", f"{arch}-linux-gnu-objcopy"
     compiler = shell_words(CC, f"--target={arch}-linux-musl", "-O2")
@@ -195,5 +196,7 @@ def test_policy_survives_what_is_done_to_programs(arch, tmp_path):
             "-link" in name or "object" in name
         )
 
-    for outcome in run_batch(arch, {name: f"./{name}" for name in recipes}, tmp_path).values():
+    for outcome in run_batch(
+        arch, {name: f"./{name}" for name in recipes}, tmp_path, *ONE_CPU
+    ).values():
         assert (outcome.status, outcome.output, outcome.violations) == (0, "done\n", [])

@@ -1,29 +1,22 @@
-"""A few minutes' worth of BusyBox's suites. tests/apps runs all of them."""
+"""A real program at work. tests/apps runs BusyBox's own suites."""
 
 import pytest
 
-from support import busybox
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.tools import TOP, app_root, call, inspect
 
-APPLETS = (
-    "cat cp cpio date dd diff du find gzip id ln ls mkdir mv rm sort tar tee touch xargs".split()
-)
-ASH_MODULES = ["ash-heredoc", "ash-read", "ash-redir", "ash-signals"]
+pytestmark = pytest.mark.guest
 
 
-def test_policy_is_complete(arch):
-    policy = inspect(app_root(arch, "flow") / "prefix/bin/busybox")
+def test_a_workload_runs_under_a_complete_policy(arch, tmp_path):
+    prefix = app_root(arch, "flow") / "prefix"
+    policy = inspect(prefix / "bin/busybox")
     assert (policy["layers"], policy["complete"]) == (["origin", "flow"], True)
-
-
-def test_suites_agree_with_the_unprotected_build(arch, tmp_path):
-    protected, violations = busybox.run_suites(
-        arch, "flow", APPLETS, ASH_MODULES, tmp_path / "flow", 900
+    command = shell_words(
+        "env", f"PATH={prefix}/libexec/busybox", "sh", TOP / "examples/workload.sh"
     )
-    plain, _ = busybox.run_suites(arch, "none", APPLETS, ASH_MODULES, tmp_path / "none", 900)
-    assert not violations
-    assert protected == plain
-    assert min(busybox.count_passed(protected)) > 50
+    outcome = run_batch(arch, {0: command}, tmp_path, *ONE_CPU)[0]
+    assert (outcome.status, outcome.violations) == (0, []), outcome.output
 
 
 @pytest.mark.only("x86_64")

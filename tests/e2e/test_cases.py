@@ -10,6 +10,8 @@ import pytest
 from support.batch import run_batch, shell_words
 from support.tools import BUILD, LAYERS, LLVM, TOP, call, cc, inspect
 
+pytestmark = pytest.mark.guest
+
 CASES = TOP / "tests/cases"
 CASE_BROKEN = 99
 
@@ -30,7 +32,12 @@ class Build:
         return " ".join(directives(self.source, name)).split()
 
     def baseline(self):
-        return str(self).removesuffix("-fsysweir=cfi") + ".none"
+        """Builds that differ only in their level, or by -O0, must all do the same."""
+        flags = re.sub(r" ?-fsysweir=\w+", "", self.flags).replace("-O0", "-O2")
+        return Build(self.source, f"{flags} -fsysweir=none")
+
+    def is_wide(self):
+        return self.has_cfi() and "-O0" in self.flags
 
     def runs(self):
         return self.words("runs") or [""]
@@ -61,7 +68,14 @@ BUILDS = PLAIN_BUILDS + [
     if not build.words("links") and "-fsysweir" not in build.flags
 ]
 PARAMETERS = [
-    pytest.param(build, id=str(build), marks=[pytest.mark.only(a) for a in build.architectures()])
+    pytest.param(
+        build,
+        id=str(build),
+        marks=[
+            *map(pytest.mark.only, build.architectures()),
+            *[pytest.mark.wide] * build.is_wide(),
+        ],
+    )
     for build in BUILDS
 ]
 
@@ -80,12 +94,12 @@ def foreign_input(arch, source, strip_options, directory):
     return archive
 
 
-def link(arch, build, program, *flags, status=0):
+def link(arch, build, program, status=0):
     inputs = [
         foreign_input(arch, CASES / name, build.words("strips"), program.parent)
         for name in build.words("links")
     ]
-    arguments = [*build.flags.split(), *build.words("always"), *flags, build.source, *inputs]
+    arguments = [*build.flags.split(), *build.words("always"), build.source, *inputs]
     return cc(arch, *arguments, "-o", program, status=status).stderr
 
 
@@ -97,24 +111,25 @@ class Session:
 
 
 @pytest.fixture(scope="module")
-def session(arch, tmp_path_factory):
+def session(arch, tmp_path_factory, request):
     directory = tmp_path_factory.mktemp("cases")
     warnings, commands = {}, {}
-    for build in (build for build in BUILDS if build.applies_to(arch)):
-        for name, flags in {str(build): [], build.baseline(): ["-fsysweir=none"]}.items():
-            if name in warnings:
-                continue
-            program = directory / name
-            warnings[program.name] = link(arch, build, program, *flags)
-            for run in build.runs():
-                commands[program.name, run] = "exec " + shell_words(program, *run.split())
+    wide = request.config.getoption("wide")
+    chosen = [build for build in BUILDS if build.applies_to(arch) and (wide or not build.is_wide())]
+    for build in dict.fromkeys(each for one in chosen for each in (one, one.baseline())):
+        program = directory / str(build)
+        warnings[program.name] = link(arch, build, program)
+        for run in build.runs():
+            commands[program.name, run] = "exec " + shell_words(program, *run.split())
     return Session(directory, warnings, run_batch(arch, commands, directory))
 
 
 @pytest.mark.parametrize("build", PARAMETERS)
 def test_runs_as_if_unprotected(session, build):
     for run in build.runs():
-        protected, plain = (session.outcomes[name, run] for name in (str(build), build.baseline()))
+        protected, plain = (
+            session.outcomes[name, run] for name in (str(build), str(build.baseline()))
+        )
         assert plain.status != CASE_BROKEN, plain.output
         assert plain.status == 0 or build.source.stem == "endings"
         assert protected == plain

@@ -21,7 +21,7 @@ from support.tools import (
     symbol_address,
 )
 
-pytestmark = pytest.mark.only("aarch64")
+pytestmark = [pytest.mark.guest, pytest.mark.only("aarch64")]
 
 CFI = "-fsysweir=cfi"
 LEVELS = {"flow": [], "cfi": [CFI], "logged": [CFI, "-fsysweir-log=cfi"]}

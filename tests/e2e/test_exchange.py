@@ -1,8 +1,10 @@
 """Signed exchange, with keys made here and real IMA and EVM appraisal in the guest."""
 
+import functools
+
 import pytest
 
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.filters import GETSID, TYPES, embed
 from support.signing import (
     GROUP,
@@ -17,6 +19,8 @@ from support.signing import (
 from support.stock import LOADERS, glibc_file
 from support.tools import SYSEMBED, TOP, call, cc
 
+pytestmark = pytest.mark.guest
+
 # The IMA policy and the boot parameters.
 SYSTEMS = {
     "enforcing": (both_hooks(f"{ON_THE_DISK} {SIGNED}"), ""),
@@ -26,6 +30,11 @@ SYSTEMS = {
     "the paper's rule": ([f"appraise func=BPRM_CHECK fgroup={GROUP} {SIGNED}"], ""),
     "exchange off": (both_hooks(f"{ON_THE_DISK} {SIGNED}"), "sysweir.exchange=0"),
 }
+# The kernel decides alike on both architectures.
+EACH_SYSTEM = pytest.mark.parametrize(
+    "system",
+    [pytest.param(s, marks=[pytest.mark.wide("aarch64")] * (s != "enforcing")) for s in SYSTEMS],
+)
 NEVER_EXCHANGE = ("the paper's rule", "exchange off")
 # All but the filterless one carry the wide set.
 IMPOSTORS = "unsigned edited wrong-key hash-only wrong-mode filterless".split()
@@ -127,9 +136,11 @@ def scenarios(arch):
 
 @pytest.fixture(scope="module")
 def results(arch, files):
-    """The words that each scenario printed, on each system."""
-    everything = {}
-    for number, (system, (rules, boot)) in enumerate(SYSTEMS.items()):
+    """For a system, the words that each scenario printed on it."""
+
+    @functools.cache
+    def on(system):
+        rules, boot = SYSTEMS[system]
         write_rules(files, rules)
         setup = (
             f"cd {shell_words(files)} && cp crafted stepper disk/*unsigned* /dev/shm && "
@@ -137,17 +148,18 @@ def results(arch, files):
         )
         commands = {name: f"cd /mnt && {command}" for name, command in scenarios(arch).items()}
         outcomes = run_batch(
-            arch, {"setup": setup, **commands}, files / str(number), "--append", boot
+            arch, {"setup": setup, **commands}, files / system, "--append", boot, *ONE_CPU
         )
         assert not {name: outcome for name, outcome in outcomes.items() if outcome.status}, system
-        everything[system] = {name: outcome.output.split() for name, outcome in outcomes.items()}
-    return everything
+        return {name: outcome.output.split() for name, outcome in outcomes.items()}
+
+    return on
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@EACH_SYSTEM
 def test_signed_child_gets_its_own_set(results, system):
     child = "narrow" if system in NEVER_EXCHANGE else "wide"
-    said = results[system]
+    said = results(system)
     assert [words for name, words in said.items() if " to " in name] == [
         ["narrow", child, "narrow"]
     ] * 4
@@ -156,9 +168,9 @@ def test_signed_child_gets_its_own_set(results, system):
     assert said["manual"] == ["narrow"]
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@EACH_SYSTEM
 def test_no_other_child_gains_a_call(results, system):
-    said = results[system]
+    said = results(system)
     twins = [f"{name}-outside" for name in IMPOSTORS]
     for name in (*IMPOSTORS, *twins, "copied", "after a write"):
         assert said[name] in (["narrow"], ["denied"]), name
@@ -169,11 +181,12 @@ def test_no_other_child_gains_a_call(results, system):
     assert ("Arena" in said["preload data"]) == (system in NEVER_EXCHANGE)
 
 
+@pytest.mark.wide("aarch64")
 def test_ima_both_stops_impostors_and_lets_them_through(results):
     """Or the test above could pass without meeting either case."""
 
     def ran(system, suffix=""):
-        return [name for name in IMPOSTORS if results[system][name + suffix] == ["narrow"]]
+        return [name for name in IMPOSTORS if results(system)[name + suffix] == ["narrow"]]
 
     assert set(ran("enforcing")) <= {"hash-only", "filterless"}
     assert ran("hashes suffice") == ["hash-only", "filterless"]
@@ -181,9 +194,9 @@ def test_ima_both_stops_impostors_and_lets_them_through(results):
     assert ran("the paper's rule", "-outside") == IMPOSTORS
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@EACH_SYSTEM
 def test_set_user_id(results, system):
-    said = results[system]
+    said = results(system)
     assert said["setuid unconfined"] == ["root"]
     assert said["setuid filterless"] == ["user", "narrow"]
     assert said["setuid"] == (["user", "narrow"] if system in NEVER_EXCHANGE else ["root", "wide"])

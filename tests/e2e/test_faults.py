@@ -13,7 +13,7 @@ from support.batch import ONE_CPU, run_batch, shell_words
 from support.sfp import Sfp
 from support.tools import TOP, cc, symbol_address
 
-pytestmark = pytest.mark.only("aarch64")
+pytestmark = [pytest.mark.guest, pytest.mark.only("aarch64")]
 
 SVC, RET = 0xD4000001, 0xD65F03C0
 BR, REGISTER_FIELD, NO_STATE = 0xD61F0000, 0x3E0, 0xFFFFFFFF

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.every_number import AGREES, DISAGREES, MARK, RANDOM_SETS, compiler_arguments
 from support.filters import FIRST_ARGUMENT, GETSID, NUMBER, TYPES, bpf_refusing, embed
 from support.tools import KILLED, SYSEMBED, TOP, call, cc, inspect, run_in_guest
+
+pytestmark = pytest.mark.guest
 
 # Every other number makes the longest jumps.
 SETS = {**RANDOM_SETS, "alternate": range(0, 1024, 2), "all": range(1024)}
@@ -48,7 +50,7 @@ def test_filter_agrees_with_its_set_on_every_number(arch, tmp_path):
     wrong = embed(tmp_path / "check-256", SETS[256][:-1], tmp_path / "wrong", "--action", "errno")
     commands["wrong"] = "exec " + shell_words(launcher, wrong)
 
-    statuses = {name: o.status for name, o in run_batch(arch, commands, tmp_path).items()}
+    statuses = {name: o.status for name, o in run_batch(arch, commands, tmp_path, *ONE_CPU).items()}
     assert statuses.pop("wrong") == DISAGREES
     assert statuses == dict.fromkeys(statuses, AGREES[arch])
 
@@ -58,7 +60,7 @@ def test_argument_filter(arch, stepper, tmp_path):
     for pid in (0, 1):
         code = bpf_refusing({NUMBER: GETSID[arch], FIRST_ARGUMENT: pid}, errno.EPERM)
         commands[pid] = shell_words(with_bpf(stepper, code, tmp_path / str(pid)), "try")
-    outcomes = run_batch(arch, commands, tmp_path)
+    outcomes = run_batch(arch, commands, tmp_path, *ONE_CPU)
     assert (outcomes[0].output, outcomes[1].output) == ("narrow\n", "wide\n")
     (described,) = inspect(tmp_path / "0")["filters"]
     assert (described["conditional"], described["actions"]) == (["getsid"], ["errno"])
@@ -89,7 +91,7 @@ def test_calls_that_the_kernel_arranges(arch, tmp_path, name):
         kind: shell_words(embed(program, allowed, tmp_path / kind, "--type", kind))
         for kind in TYPES
     }
-    outcomes = run_batch(arch, {"plain": shell_words(program), **commands}, tmp_path)
+    outcomes = run_batch(arch, {"plain": shell_words(program), **commands}, tmp_path, *ONE_CPU)
     assert outcomes["plain"].status == 0
     assert outcomes["xfilter"] == outcomes["seccomp"] == outcomes["plain"]
 

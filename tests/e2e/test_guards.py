@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.tools import (
     KILLED,
     LLVM,
@@ -17,6 +17,8 @@ from support.tools import (
     run_in_guest,
     symbol_address,
 )
+
+pytestmark = pytest.mark.guest
 
 LEVELS = {
     "none": ["-fsysweir=none"],
@@ -145,7 +147,7 @@ def test_damaged_policy_fails_the_exec_and_the_shell_lives(arch, programs, tmp_p
         file.chmod(0o755)
         commands[name] = f"{shell_words(file)} behave; echo lives $?"
         call(SYSEMBED, "inspect", file, status=2)
-    for outcome in run_batch(arch, commands, tmp_path).values():
+    for outcome in run_batch(arch, commands, tmp_path, *ONE_CPU).values():
         assert outcome.output.endswith("lives 126\n"), outcome.output
         assert "sysweir: refused" in outcome.violations[0]
 
@@ -163,6 +165,6 @@ def test_syscall_sequence_is_in_the_sysroot(arch, tmp_path):
         level: shell_words(compile_text(arch, text, tmp_path / level, f"-fsysweir={level}"))
         for level in ("none", "flow")
     }
-    outcomes = run_batch(arch, commands, tmp_path)
+    outcomes = run_batch(arch, commands, tmp_path, *ONE_CPU)
     bad_message, exists = 74, 17
     assert (outcomes["none"].status, outcomes["flow"].status) == (bad_message, exists)

@@ -2,6 +2,8 @@ import pytest
 
 from support.tools import KSELFTESTS, TOP, call
 
+pytestmark = pytest.mark.guest
+
 
 @pytest.mark.parametrize("name", KSELFTESTS)
 def test_kselftest(arch, name):

@@ -15,6 +15,8 @@ from support.tools import BUILD, RUN, call, compile_text, run_in_guest
 from sysweir_run.kernel_log import KernelLog
 from sysweir_run.kvm import has_virtualisation
 
+pytestmark = pytest.mark.guest
+
 
 def shell(arch, script, *options, **settings):
     return run_in_guest("--arch", arch, *options, "sh", "-c", script, **settings)

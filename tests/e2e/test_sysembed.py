@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.tools import BUILD, LLVM, SYSEMBED, TOP, call, cc, compile_text, inspect
+from support.tools import LLVM, SYSEMBED, TOP, call, cc, compile_text, inspect
 
 A, B, C = "getpid", "getuid", "getgid"
 HEADERS = "#include <stdio.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
@@ -146,6 +146,5 @@ def test_bad_usage(args):
 
 
 def test_table_of_names_is_the_kernels():
-    assert (BUILD / "src/linux").is_dir()
     generated = call(TOP / "scripts/syscall-tables.sh").stdout
     assert generated == (TOP / "analysis/lib/target/SyscallTables.inc").read_text()

@@ -5,68 +5,19 @@ import re
 
 import pytest
 
-from support.batch import run_batch, shell_words
+from support.batch import ONE_CPU, run_batch, shell_words
 from support.filters import TYPES
 from support.tools import LLVM, SYSEMBED, TOP, call, cc
 
+pytestmark = pytest.mark.guest
+
 NATIVE = os.uname().machine
 TRACING = "/sys/kernel/tracing"
+# The guest of a foreign architecture has no strace or gdb, so our tracer stands in for both.
+PTRACE = ("syscalls", "inject", "steps")
+GDB = ["set displaced-stepping off", "break getpid", "run", "stepi 20", "delete", "continue"]
 
-
-@pytest.fixture(scope="module", params=TYPES)
-def programs(arch, layer, tmp_path_factory, request):
-    """Those that exec no others have a filter too, so that every layer meets the tracer."""
-    directory = tmp_path_factory.mktemp("tracing")
-    for name in ("cases/processes", "cases/pointers", "cases/setxid", "programs/tracer"):
-        source, program = TOP / f"tests/{name}.c", directory / name.split("/")[1]
-        cc(arch, f"-fsysweir={layer}", "-O2", "-g", source, "-o", program)
-    for program in (directory / "pointers", directory / "setxid"):
-        call(SYSEMBED, "embed", program, "--type", request.param, "-o", program)
-    return directory
-
-
-def assert_clean(outcomes):
-    for name, outcome in outcomes.items():
-        assert (outcome.status, outcome.violations) == (0, []), f"{name}: {outcome.output}"
-
-
-def test_ptrace(arch, programs, tmp_path):
-    """The guest of a foreign architecture has no strace or gdb, so this stands in for both."""
-    commands = {
-        how: shell_words(programs / "tracer", how, programs / "pointers")
-        for how in ("syscalls", "inject", "steps")
-    }
-    outcomes = run_batch(arch, commands, tmp_path)
-    assert_clean(outcomes)
-    assert all(int(re.search(r"(\d+) stops", o.output)[1]) > 40 for o in outcomes.values())
-
-
-@pytest.mark.only(NATIVE)
-def test_strace(arch, programs, tmp_path):
-    inject = ["-e", "inject=getuid,getgid:error=ENOSYS"]
-    commands = {
-        "follow": shell_words("strace", "-f", "-o", "/dev/null", programs / "processes"),
-        "threads": shell_words("strace", "-f", "-o", "/dev/null", programs / "setxid"),
-        "inject": shell_words("strace", *inject, programs / "pointers"),
-    }
-    outcomes = run_batch(arch, commands, tmp_path)
-    assert_clean(outcomes)
-    assert "(INJECTED)" in outcomes["inject"].output
-
-
-@pytest.mark.only(NATIVE)
-def test_gdb(arch, programs, tmp_path):
-    steps = ["set displaced-stepping off", "break getpid", "run", "stepi 20", "delete", "continue"]
-    command = [
-        "/usr/bin/gdb",
-        "-batch",
-        "-nx",
-        *(f"-ex={step}" for step in steps),
-        programs / "pointers",
-    ]
-    outcomes = run_batch(arch, {"gdb": shell_words(*command)}, tmp_path)
-    assert_clean(outcomes)
-    assert "Breakpoint 1," in outcomes["gdb"].output and "exited normally" in outcomes["gdb"].output
+EACH_TYPE = pytest.mark.parametrize("kind", TYPES)
 
 
 def file_offset(program, pattern):
@@ -79,20 +30,83 @@ def file_offset(program, pattern):
     return address - int(text[1], 16) + int(text[2], 16)
 
 
-def test_return_probe_and_probe_on_a_site(arch, programs, tmp_path):
-    copy = "/dev/shm/pointers"
-    probes = {"return": f"r:hit {copy}:{file_offset(programs / 'pointers', '')}"}
+def uprobes(arch, program, copy):
+    probes = {"return probe": f"r:hit {copy}:{file_offset(program, '')}"}
     # AArch64 cannot probe an svc.
     if arch == "x86_64":
-        probes["site"] = f"p:hit {copy}:{file_offset(programs / 'pointers', 'syscall')}"
-    commands = {
-        "setup": f"mount -t tracefs none {TRACING} && "
-        + shell_words("cp", programs / "pointers", copy)
+        probes["probe on a site"] = f"p:hit {copy}:{file_offset(program, 'syscall')}"
+    enable = f"{TRACING}/events/uprobes/hit/enable"
+    return {
+        name: f"{shell_words('cp', program, copy)} && echo '{probe}' >{TRACING}/uprobe_events && "
+        f"echo >{TRACING}/trace && echo 1 >{enable} && {copy} && echo 0 >{enable} && "
+        f"grep hit: {TRACING}/trace"
+        for name, probe in probes.items()
     }
-    for name, probe in probes.items():
-        enable = f"{TRACING}/events/uprobes/hit/enable"
-        commands[name] = (
-            f"echo '{probe}' >{TRACING}/uprobe_events && echo >{TRACING}/trace && echo 1 >{enable}"
-            f" && {copy} && echo 0 >{enable} && grep hit: {TRACING}/trace"
-        )
-    assert_clean(run_batch(arch, commands, tmp_path))
+
+
+def tracers(arch, directory, kind):
+    """Those that exec no others have a filter too, so that every layer meets the tracer."""
+    pointers, setxid = (directory / f"{name}-{kind}" for name in ("pointers", "setxid"))
+    for name, program in {"pointers": pointers, "setxid": setxid}.items():
+        call(SYSEMBED, "embed", directory / name, "--type", kind, "-o", program)
+    commands = {how: [directory / "tracer", how, pointers] for how in PTRACE}
+    if arch == NATIVE:
+        commands |= {
+            "strace follow": ["strace", "-f", "-o", "/dev/null", directory / "processes"],
+            "strace threads": ["strace", "-f", "-o", "/dev/null", setxid],
+            "strace inject": ["strace", "-e", "inject=getuid,getgid:error=ENOSYS", pointers],
+            "gdb": ["/usr/bin/gdb", "-batch", "-nx", *(f"-ex={step}" for step in GDB), pointers],
+        }
+    lines = {name: shell_words(*words) for name, words in commands.items()}
+    return lines | uprobes(arch, pointers, f"/dev/shm/{kind}")
+
+
+@pytest.fixture(scope="module")
+def output_of(arch, layer, tmp_path_factory):
+    """Of a command that must have ended well, with no violation."""
+    directory = tmp_path_factory.mktemp("tracing")
+    for name in ("cases/processes", "cases/pointers", "cases/setxid", "programs/tracer"):
+        source, program = TOP / f"tests/{name}.c", directory / name.split("/")[1]
+        cc(arch, f"-fsysweir={layer}", "-O2", "-g", source, "-o", program)
+    commands = {"setup": f"mount -t tracefs none {TRACING}"}
+    for kind in TYPES:
+        commands |= {(kind, name): line for name, line in tracers(arch, directory, kind).items()}
+    outcomes = run_batch(arch, commands, directory, *ONE_CPU)
+
+    def output(kind, name):
+        outcome = outcomes[kind, name]
+        assert (outcome.status, outcome.violations) == (0, []), f"{name}: {outcome.output}"
+        return outcome.output
+
+    return output
+
+
+@EACH_TYPE
+@pytest.mark.parametrize("how", PTRACE)
+def test_ptrace(output_of, kind, how):
+    assert int(re.search(r"(\d+) stops", output_of(kind, how))[1]) > 40
+
+
+@EACH_TYPE
+@pytest.mark.only(NATIVE)
+def test_strace(output_of, kind):
+    for name in ("strace follow", "strace threads"):
+        output_of(kind, name)
+    assert "(INJECTED)" in output_of(kind, "strace inject")
+
+
+@EACH_TYPE
+@pytest.mark.only(NATIVE)
+def test_gdb(output_of, kind):
+    assert "Breakpoint 1," in output_of(kind, "gdb") and "exited normally" in output_of(kind, "gdb")
+
+
+@EACH_TYPE
+def test_return_probe(output_of, kind):
+    assert "hit:" in output_of(kind, "return probe")
+
+
+@EACH_TYPE
+@pytest.mark.only("x86_64")
+def test_probe_on_a_site(output_of, kind):
+    assert "hit:" in output_of(kind, "probe on a site")

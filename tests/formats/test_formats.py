@@ -36,6 +36,7 @@ def stored(arch, version, tmp_path_factory):
     return directory
 
 
+@pytest.mark.guest
 def test_the_kernel_enforces_every_section(arch, stored):
     expected = {"set": "Sysweir:\tset\n", "injected": "Seccomp:\t2\n"}
     for level in levels(arch):

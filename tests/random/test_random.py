@@ -10,6 +10,8 @@ from generator import generate
 from support.batch import run_batch
 from support.tools import BUILD, TOP, call, cc
 
+pytestmark = pytest.mark.guest
+
 PER_BOOT = 250
 LINKER = BUILD / "lib/sysweir/ld.lld"
 
@@ -26,7 +28,8 @@ def run_programs(arch, seeds, directory, link):
 def pytest_generate_tests(metafunc):
     if "seeds" in metafunc.fixturenames:
         first = metafunc.config.getoption("seed")
-        every = range(first, first + metafunc.config.getoption("programs"))
+        usual = 40 if metafunc.config.getoption("wide") else 12
+        every = range(first, first + (metafunc.config.getoption("programs") or usual))
         boots = [every[start : start + PER_BOOT] for start in range(0, len(every), PER_BOOT)]
         metafunc.parametrize("seeds", boots, ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 
@@ -72,7 +75,9 @@ def build_faulty_linker(fault, directory):
 
 
 @pytest.mark.only("x86_64")
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", [pytest.param(f, marks=[pytest.mark.wide] * (f != "longjmp")) for f in FAULTS]
+)
 def test_generator_finds_a_missing_edge(arch, fault, tmp_path):
     linker = build_faulty_linker(fault, tmp_path)
 

@@ -22,6 +22,7 @@ def without(program, name, *options):
     )
 
 
+@pytest.mark.guest("aarch64")
 def test_every_shape_does_the_same_work(arch, tmp_path):
     # The cross libc would not find the unwinder that it opens.
     unwinder = ["-Wl,--no-as-needed", "-lgcc_s"] * (arch != X86)
@@ -49,6 +50,7 @@ def test_every_shape_does_the_same_work(arch, tmp_path):
         assert outcomes[program.name, True].output.endswith("done\n")
 
 
+@pytest.mark.guest("aarch64")
 def test_actions(arch, tmp_path):
     program = gcc(arch, ONE_CALL, tmp_path / "p")
     commands = {a: [without(program, "getsid", "--action", a)] for a in ("kill", "errno", "log")}
@@ -62,6 +64,7 @@ def test_actions(arch, tmp_path):
     }
 
 
+@pytest.mark.guest("aarch64")
 def test_thread_that_a_library_started(arch, tmp_path):
     text = """#include <pthread.h>
     pthread_t thread; volatile int go;
@@ -74,6 +77,7 @@ def test_thread_that_a_library_started(arch, tmp_path):
     assert {expected: o.status for expected, o in outcomes.items()} == {0: 0, KILLED: KILLED}
 
 
+@pytest.mark.guest("aarch64")
 def test_agrees_with_its_set_on_every_number(arch, tmp_path):
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
     commands = {}
@@ -101,6 +105,7 @@ def test_other_abis(entry, search, tmp_path):
     call(output, status=-signal.SIGSYS)
 
 
+@pytest.mark.guest("aarch64")
 def test_does_not_start_if_the_kernel_refuses(arch, tmp_path):
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
     program = inject(gcc(arch, ONE_CALL, tmp_path / "p", "-static"))
@@ -142,6 +147,7 @@ def test_strip_neither_frees_nor_breaks_it(strip, shape, tmp_path):
     assert call(inject(lacking, "--allow-incomplete")).stdout == "0"
 
 
+@pytest.mark.guest("aarch64")
 def test_the_entry_point_finds_what_the_kernel_leaves(arch, tmp_path):
     """Zero in the registers, and no need of a landing pad."""
     code = "mov $60, %eax; syscall" if arch == X86 else "mov x0, x1; mov x8, #93; svc 0"

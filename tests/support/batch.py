@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from .tools import run_in_guest
 
-# For work that mostly forks, which an emulated second CPU makes twice as slow.
+# For work in which nothing races. An emulated second CPU makes forks twice as slow, and on a busy
+# machine makes two processes that take turns ten times as slow.
 ONE_CPU = ("--smp", 1)
 
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from .batch import Outcome, run_batch, shell_words
+from .batch import ONE_CPU, Outcome, run_batch, shell_words
 from .tools import SYSEMBED, TOP, call
 
 PROGRAMS = TOP / "tests/programs/stock"
@@ -52,9 +52,8 @@ def write_json(path, value):
 def run_all(arch, commands, directory):
     """Lists of words, on this machine's own kernel if they can run there."""
     if arch != os.uname().machine:
-        return run_batch(
-            arch, {k: "exec " + shell_words(*v) for k, v in commands.items()}, directory
-        )
+        lines = {key: "exec " + shell_words(*words) for key, words in commands.items()}
+        return run_batch(arch, lines, directory, *ONE_CPU)
     results = {key: call(*words, status=None, cwd=directory) for key, words in commands.items()}
     return {
         key: Outcome(r.returncode if r.returncode >= 0 else 128 - r.returncode, r.stdout + r.stderr)

@@ -15,6 +15,8 @@ LAYERS = ["origin", "flow", "cfi"]
 KSELFTESTS = sorted(
     source.stem for source in (TOP / "kernel/src/tools/testing/selftests/sysweir").glob("*_test.c")
 )
+# conftest.py sets it for each test.
+may_boot = True
 
 
 def call(*args, status=0, **options):
@@ -43,6 +45,7 @@ def inspect(program):
 
 
 def run_in_guest(*args, timeout=120, **options):
+    assert may_boot, "give this test the marker 'guest', or `make check` would boot one"
     return call(RUN, "--timeout", timeout, *args, **options)
 
 
