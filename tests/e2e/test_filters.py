@@ -108,7 +108,6 @@ def test_stock_dynamic_program(arch, tmp_path, kind):
     assert (confined.stdout, confined.stderr) == ("apple\nfig\npear\n", "")
     assert call(program, input=text).stdout == confined.stdout
 
-    embed(stock, allowed - {"write"}, program, "--type", kind)
-    assert re.search(
-        r"in +\w*write.* of /.*libc.so", run_in_guest(program, input=text, status=KILLED).stderr
-    )
+    embed(stock, allowed - {"sched_getaffinity"}, program, "--type", kind)
+    explained = run_in_guest(program, input=text, status=KILLED).stderr
+    assert re.search(r"in +\w*sched_getaffinity.* of /.*libc.so", explained)

@@ -239,7 +239,7 @@ def test_bad_recipe(family, recipe, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", [["ls", "-lR", "/usr/include/linux"], ["sha256sum", "/usr/bin/ls"], ["id", "54321"]]
+    "words", [["ls", "-lR", "/usr/include/linux"], ["base64", "/usr/bin/ls"], ["id", "54321"]]
 )
 def test_debians_own(words, tmp_path):
     output = tmp_path / words[0]

@@ -37,6 +37,28 @@ def test_wrappers_in_another_file(arch, flags, tmp_path):
     assert calls & {"vhangup", "syncfs", "acct"} == {"vhangup", "syncfs"}
 
 
+def test_the_bounds_of_a_call_that_can_be_cancelled_are_no_ways_in(arch, tmp_path):
+    site = {"x86_64": "mov %rdi, %rax; syscall", "aarch64": "mov x8, x0; svc 0"}[arch]
+    text = f"""{HEADERS}
+    asm(".text; .globl region, begin, past; .type region, @function; region: .cfi_startproc; nop;"
+        "begin: {site}; past: ret; .cfi_endproc; .size region, . - region");
+    extern char begin[], past[]; char *volatile pc; long region(long);
+    int main(void) {{ region(SYS_vhangup); return pc >= begin && pc < past; }}"""
+    assert "vhangup" in calls_of(gcc(arch, text, tmp_path / "p", "-s"))
+
+
+@pytest.mark.only("aarch64")
+def test_a_function_ends_where_an_absent_one_was_called(arch, tmp_path):
+    # On a page of their own, which libc's code never seems to point into.
+    text = f"""{HEADERS} __attribute__((weak, noreturn)) void absent(void); volatile int pid;
+    __attribute__((noipa, aligned(8192))) void stop(void) {{ pid = getpid(); absent(); }}
+    __attribute__((noipa)) long wrapper(long n) {{ return syscall(n); }}
+    int main(int c) {{ if (c > 1) stop(); return wrapper(SYS_vhangup); }}
+    __attribute__((aligned(8192))) void next_page(void) {{}}"""
+    adjacent = ("-fno-toplevel-reorder", "-fno-reorder-functions", "-fno-align-functions")
+    assert "vhangup" in calls_of(gcc(arch, text, tmp_path / "p", "-static", "-s", *adjacent))
+
+
 def test_number_at_run_time(arch, tmp_path):
     gaps = gaps_of(arch, "int main(int c, char **v) { return !syscall(atoi(v[1])); }", tmp_path)
     assert "main+" in gaps and "through syscall in libc.so.6" in gaps

@@ -23,7 +23,8 @@ def gcc(arch, source, output, *flags):
         source.write_text(text)
     if arch == "aarch64" and not {"-static", "-static-pie"} & set(flags):
         flags += (f"-Wl,--dynamic-linker={CROSS}/{LOADERS[arch]},-rpath={CROSS}",)
-    call(f"{arch}-linux-gnu-gcc", "-O2", "-w", source, "-o", output, *flags)
+    # The snippets declare nothing, which gcc 14 takes for an error.
+    call(f"{arch}-linux-gnu-gcc", "-O2", "-w", "-fpermissive", source, "-o", output, *flags)
     return output
 
 

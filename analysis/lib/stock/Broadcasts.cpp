@@ -91,6 +91,22 @@ static bool isOfALaterRoutine(const CallGraph &Graph, Spot Where) {
   });
 }
 
+/// A compiler may build __setxid's request in a vector register, where no field
+/// can be followed. Only __setxid itself moves four arguments there.
+static bool packsItsArguments(const Node &N) {
+  const Target &Machine = N.In->File->machine();
+  uint64_t Written = 0, Packed = 0;
+  for (uint64_t At = N.Body->Entry;
+       Machine.decode(At).What == Instruction::Plain;
+       At += Machine.decode(At).Size) {
+    Packed |= Machine.hiddenInputs(At) & ~Written;
+    for (const Operation &Step : Machine.effects(At))
+      Written |= Step.To == NoReg ? 0 : regBit(Step.To);
+  }
+  return all_of(ArrayRef(Machine.convention().Arguments).take_front(4),
+                [&](Reg R) { return Packed & regBit(R); });
+}
+
 std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
                                                     Spot Where) {
   const Node &N = Graph[Where.Node];
@@ -122,11 +138,13 @@ std::optional<std::vector<Origin>> explainBroadcast(const CallGraph &Graph,
     if (!Graph[Sender.Node].Body)
       return std::nullopt;
     Outline &Shape = Graph.outlineOf(Sender.Node);
+    const std::array<Reg, 6> &Arguments = Shape.convention().Arguments;
+    const Choices *Field =
+        Shape.fieldAtCallAfter(Sender.At, Arguments[1], Request->front());
     append_range(Numbers,
-                 originsOf(Graph, Sender,
-                           Shape.fieldAtCallAfter(
-                               Sender.At, Shape.convention().Arguments[1],
-                               Request->front())));
+                 !Field && packsItsArguments(Graph[Sender.Node])
+                     ? originsOfArgument(Graph, Sender.Node, Arguments[0])
+                     : originsOf(Graph, Sender, Field));
   }
   return Numbers;
 }

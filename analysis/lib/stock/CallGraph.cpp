@@ -69,6 +69,10 @@ void CallGraph::reachCode(Spot From, const Loaded &In, uint64_t Address,
                   (IsDescribed &&
                    !File.routineAt(Extent.Begin).hasInstructionAt(Address))))
     return;
+  // No program points into the PLT, but at a stub.
+  if (IsGuess && IsDescribed && File.isPlt(Extent) &&
+      !File.machine().slotOfStub(Address))
+    return;
 
   const Routine &Body = File.routineAt(Address);
   // Assembly keeps tables among its functions, where no unwind entry covers.
@@ -177,7 +181,49 @@ void CallGraph::takeAddress(Spot From, const Loaded &In, uint64_t Address) {
   }
 }
 
+/// Directly or from a slot. Zero if the link takes none.
+static uint64_t addressTakenBy(const Link &L, const ElfObject &Object) {
+  if (L.What != Link::Address && L.What != Link::Access)
+    return 0;
+  if (const Pointer *Slot = Object.slotAt(L.To))
+    return Slot->Symbol || Slot->What == Pointer::Chosen ? 0 : Slot->Target;
+  return L.What == Link::Address ? L.To : 0;
+}
+
+/// A handler tells whether it has interrupted a system call by the addresses on
+/// either side of it, as glibc's does to cancel a thread. It calls neither.
+/// Returns the routine with that call, if \p L takes such a bound.
+static const Routine *routineBoundedBy(const Link &L, const Routine &Handler,
+                                       Module &File) {
+  uint64_t Bound = addressTakenBy(L, File.object());
+  if (!File.isCode(Bound) || Handler.Extent.contains(Bound))
+    return nullptr;
+  auto [Extent, IsDescribed] = File.landmarks().extentAround(Bound);
+  const Routine *Body = IsDescribed ? &File.routineAt(Extent.Begin) : nullptr;
+  if (!Body || Body->Sites.size() != 1)
+    return nullptr;
+  uint64_t End = Body->Sites[0] + File.machine().decode(Body->Sites[0]).Size;
+  auto Takes = [&](Range Some) {
+    // On AArch64 other code may seem to read one of the two slots, by chance.
+    if (Bound != Body->Entry &&
+        any_of(File.object().Pointers, [&](const Pointer &P) {
+          return P.IsSlot && !P.Symbol && Some.contains(P.Target);
+        }))
+      return true;
+    return any_of(Handler.Links, [&](const Link &Other) {
+      return Some.contains(addressTakenBy(Other, File.object()));
+    });
+  };
+  bool IsBound =
+      Bound <= End && Takes({End, End + 1}) && Takes({Body->Entry, End});
+  return IsBound ? Body : nullptr;
+}
+
 void CallGraph::expandLink(Spot From, const Loaded &In, const Link &L) {
+  if (const Routine *Own = Nodes[From.Node].Body)
+    if (const Routine *Body = routineBoundedBy(L, *Own, *In.File))
+      return connect(From, nodeFor(In, Body, {Node::Code, &In, Body}),
+                     Edge::Inside);
   // The start-up code hands main to libc as a pointer.
   bool TakesAddresses =
       Kind != GraphKind::Direct ||

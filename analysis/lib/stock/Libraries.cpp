@@ -35,7 +35,9 @@ ArrayRef<Libraries::CacheEntry> Libraries::cached(StringRef Name) const {
 }
 
 Expected<Module *> Libraries::open(const std::string &Path) {
-  Opened &Entry = (std::lock_guard(Lock), Files[Path]);
+  std::unique_lock Guard(Lock);
+  Opened &Entry = Files[Path];
+  Guard.unlock();
   std::call_once(Entry.Once, [&] {
     if (Error E = Module::open(System, Path).moveInto(Entry.File))
       Entry.Problem = toString(std::move(E));

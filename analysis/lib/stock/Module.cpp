@@ -96,6 +96,32 @@ uint64_t Module::slotOfStub(uint64_t Address) const {
   return IsBound && Marks->namesAt(Address).empty() ? Slot->Place : 0;
 }
 
+bool Module::isPlt(Range Extent) const {
+  // Its first entry is no stub.
+  constexpr uint64_t StubSize = 16;
+  return slotOfStub(Extent.Begin + StubSize) &&
+         slotOfStub(Extent.Begin + 2 * StubSize);
+}
+
+bool Module::endsInAbsentCall(Range Extent) const {
+  const CallingConvention &ABI = Machine->convention();
+  uint64_t At = Extent.End - ABI.InstructionAlignment;
+  if (ABI.ReturnAddress == StackedReturnAddress ||
+      !Marks->extentAround(At).second || !Machine->decode(At).IsPadding)
+    return false;
+  // Padding that leads into the next function has a return address to pass on.
+  for (; Extent.contains(At); At -= ABI.InstructionAlignment) {
+    Instruction::Kind What = Machine->decode(At).What;
+    if (What != Instruction::Plain)
+      return What == Instruction::Call;
+    if (any_of(Machine->effects(At), [&](const Operation &Step) {
+          return Step.To == ABI.ReturnAddress;
+        }))
+      break;
+  }
+  return false;
+}
+
 /// By the alias that its users are likeliest to know.
 static StringRef bestName(ArrayRef<NamedRange> Aliases) {
   auto Rank = [](const NamedRange &N) {
@@ -163,9 +189,9 @@ bool Module::mayReturn(uint64_t Address) {
       Last = I;
     At += I.Size;
   }
-  return Known->second = !is_contained(
-             {Instruction::Call, Instruction::Jump, Instruction::Trap},
-             Last.What);
+  bool Stops = is_contained(
+      {Instruction::Call, Instruction::Jump, Instruction::Trap}, Last.What);
+  return Known->second = !Stops && !endsInAbsentCall(Extent);
 }
 
 void Module::findCallTargets() {

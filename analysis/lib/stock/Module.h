@@ -99,6 +99,11 @@ public:
   Outline &outlineOf(const Routine &Body, const Entrances &Ways);
   /// The slot that a PLT entry leads through, or zero.
   uint64_t slotOfStub(uint64_t Address) const;
+  /// Of a described extent.
+  bool isPlt(Range Extent) const;
+  /// On AArch64 the linker leaves a nop of a call to a weak function that is
+  /// absent. If that call did not return, the function ends with the nop.
+  bool endsInAbsentCall(Range Extent) const;
   /// The name that a call to \p Address, or through that slot, asks for.
   llvm::StringRef nameOfCallee(uint64_t Address) const;
   /// False only if a call to \p Address, or through that slot, never does.

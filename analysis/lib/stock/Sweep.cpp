@@ -174,7 +174,8 @@ uint64_t Sweeper::follow(uint64_t Address, bool IsCertain) {
     if (!GoesOn &&
         (Last != Instruction::Call || File.mayReturn(Run.back().What.Target)))
       Work.emplace_back(Address, false);
-  } else if (Within.IsWindow || (!Calls && (IsCertain || !IsPadding))) {
+  } else if (Within.IsWindow || (!Calls && (IsCertain || !IsPadding) &&
+                                 !File.endsInAbsentCall(Out.Extent))) {
     // A function ends with a call only if that does not return.
     transfer(Address, Address, /*IsCall=*/false);
   }
@@ -255,10 +256,8 @@ void Sweeper::readJumpTable(uint64_t From, uint64_t Table) {
     if (!File.isCode(To) || (At != Table && startsAnotherTable(At)))
       return;
     auto [Extent, IsDescribed] = File.landmarks().extentAround(To);
-    // Nor is the PLT a cold part. Its first entry is no stub.
-    constexpr uint64_t StubSize = 16;
-    if (IsDescribed && File.slotOfStub(Extent.Begin + StubSize) &&
-        File.slotOfStub(Extent.Begin + 2 * StubSize))
+    // Nor is the PLT a cold part.
+    if (IsDescribed && File.isPlt(Extent))
       return;
     while (IsDescribed && Extent.Begin < To)
       Extent.Begin += std::max<uint8_t>(Machine.decode(Extent.Begin).Size, 1);
