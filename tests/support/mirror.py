@@ -1,6 +1,7 @@
 """A Debian mirror in a directory, with a key of its own."""
 
 import email.utils
+import gzip
 import hashlib
 import shutil
 
@@ -39,15 +40,17 @@ class Mirror:
 
     def publish(self, suite, key=None):
         archive = self.pool(suite).parent
-        index = archive / "dists" / suite / "main/source/Sources"
+        # Compressed, since apt keeps only a link to a plain one.
+        index = archive / "dists" / suite / "main/source/Sources.gz"
         index.parent.mkdir(parents=True, exist_ok=True)
-        index.write_text(call("dpkg-scansources", "pool", cwd=archive).stdout)
+        plain = call("dpkg-scansources", "pool", cwd=archive).stdout.encode()
+        index.write_bytes(gzip.compress(plain))
         release = (
             f"Suite: {suite}\nCodename: {suite}\nComponents: main\nArchitectures: amd64\n"
             f"Date: {email.utils.formatdate(usegmt=True)}\nSHA256:\n"
-            f" {hashlib.sha256(index.read_bytes()).hexdigest()} {index.stat().st_size}"
-            " main/source/Sources\n"
         )
+        for name, data in {"Sources": plain, index.name: index.read_bytes()}.items():
+            release += f" {hashlib.sha256(data).hexdigest()} {len(data)} main/source/{name}\n"
         signed = (key or self.key).gpg("--clearsign", input=release)
         (archive / "dists" / suite / "InRelease").write_text(signed)
 

@@ -18,8 +18,10 @@ VERSION = 1
 
 _TABLE = tomllib.loads(Path(__file__).with_name("kinds.toml").read_text())
 CRITICAL = frozenset(_TABLE["critical"].split())
-KINDS = ["stdio", *_TABLE["kinds"]]
-_KIND_OF = {name: kind for kind, names in _TABLE["kinds"].items() for name in names.split()}
+KINDS: list[str] = ["stdio", *_TABLE["kinds"]]
+_KIND_OF: dict[str, str] = {
+    name: kind for kind, names in _TABLE["kinds"].items() for name in names.split()
+}
 _EXEC = {"execve", "execveat"}
 _WEAKENING = {
     *(word.partition("=")[0] for word in HARDENING),
