@@ -1,6 +1,5 @@
 """The example images that CI leaves out, and a user's own story."""
 
-import json
 import re
 import shutil
 import socket
@@ -16,6 +15,7 @@ from support.image import (
     make_key,
     programs_of,
     run_script,
+    sources_of,
     try_appliance,
 )
 from support.tools import IMAGE, SYSEMBED, TOP, call
@@ -70,9 +70,8 @@ def test_debian(arch, key, tmp_path):
     )
     assert inherited.stdout != expected.stdout and "filter=inherited" in inherited.stderr
 
-    sources = {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
     revision = run_script(image, "dpkg-query -Wf '${source:Version}' libc6").stdout
-    assert sources["libc6"] == {"name": "libc6", "package": "glibc", "revision": revision}
+    assert sources_of(image)["libc6"] == {"name": "libc6", "package": "glibc", "revision": revision}
 
     programs = programs_of(image)
     assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())
@@ -83,7 +82,7 @@ def test_debian(arch, key, tmp_path):
 def test_debian_for_another_architecture(arch, key, tmp_path):
     (tmp_path / "spec.toml").write_text(f'arch = "{arch}"\n[debian]')
     build_image(tmp_path / "spec.toml", tmp_path / "image", key)
-    sources = json.loads((tmp_path / "image/report.json").read_text())["sources"]
+    sources = sources_of(tmp_path / "image").values()
     assert {"coreutils", "glibc", "musl"} <= {source["package"] for source in sources}
     assert run_script(tmp_path / "image", "uname -m").stdout == f"{arch}\n"
 

@@ -17,6 +17,7 @@ from support.image import (
     make_key,
     programs_of,
     run_script,
+    sources_of,
     try_appliance,
 )
 from support.tools import RUN, TOP, call, run_in_guest
@@ -49,7 +50,7 @@ def test_it_boots_hardened(image):
 
 
 def test_the_report_names_each_revision(image):
-    sources = {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
+    sources = sources_of(image)
     for name in ("busybox", "llvm", "musl", "nginx", "pcre2", "redis", "zlib"):
         assert sources[name] == json.loads(call(TOP / "scripts/source.py", name).stdout)
     assert sources["linux"]["revision"].startswith("6.12.")

@@ -24,6 +24,10 @@ def programs_of(image):
     return {p["path"]: p for p in json.loads((image / "report.json").read_text())["programs"]}
 
 
+def sources_of(image):
+    return {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
+
+
 def run_script(image, script, *options, shell="sh", **more):
     return run_in_guest("--image", image, *options, shell, input=script, timeout=300, **more)
 
