@@ -135,7 +135,7 @@ static int is_filter(struct section_reader *reader, const Elf64_Shdr *names,
 			   names->sh_offset + section->sh_name);
 	if (err || memcmp(name, SYSFILTER_SECTION, sizeof(name)))
 		return err == -EBADMSG ? 0 : err;
-	if (!(section->sh_flags & SHF_ALLOC))
+	if (!(section->sh_flags & SHF_ALLOC) || section->sh_addr == SYSFILTER_ADDRESS)
 		return 1;
 
 	/* A program may have given the name to some data of its own. */

@@ -21,6 +21,18 @@ static __always_inline void advance(struct sysweir_task *task, const struct sysw
 	task->cursor = (struct sysweir_cursor){ .node = node, .site = site, .nr = nr };
 }
 
+static const struct sysweir_node *find_range(const struct sysweir_flow *flow, unsigned long site)
+{
+	const struct sysflow_state *states = sysflow_states(flow->header);
+
+	for (u32 i = 0; i < le32_to_cpu(flow->header->state_count); i++) {
+		if ((le32_to_cpu(states[i].flags) & SYSFLOW_STATE_RANGE) &&
+		    site - le32_to_cpu(states[i].site) < le32_to_cpu(states[i].nr))
+			return &flow->nodes[SYSWEIR_NODE_FIRST_STATE + i];
+	}
+	return NULL;
+}
+
 static bool is_known_site(const struct sysweir_flow *flow, unsigned long site)
 {
 	const struct sysweir_node *states = &flow->nodes[SYSWEIR_NODE_FIRST_STATE];
@@ -29,7 +41,7 @@ static bool is_known_site(const struct sysweir_flow *flow, unsigned long site)
 		if (states[i].site == site)
 			return true;
 	}
-	return false;
+	return find_range(flow, site);
 }
 
 static bool is_restart(const struct sysweir_task *task, unsigned long site, u32 nr)
@@ -108,7 +120,8 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 	}
 
 	node = sysweir_find(task->flow, site, nr) ?:
-	       sysweir_find(task->flow, site, SYSWEIR_CALL_ANY);
+	       sysweir_find(task->flow, site, SYSWEIR_CALL_ANY) ?:
+	       find_range(task->flow, site);
 	if (!node || !node->bit)
 		return judge_unknown_site(task, site, nr, true);
 

@@ -2,14 +2,10 @@
 /*
  * Sysweir: what follows a violation, the log line and the kill.
  */
-#define pr_fmt(fmt) "sysweir: " fmt
-
-#include <linux/audit.h>
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/nospec.h>
-#include <linux/ratelimit.h>
 #include <linux/sched/signal.h>
 #include <linux/seccomp.h>
 #include <linux/seq_buf.h>
@@ -18,8 +14,8 @@
 #include "arch.h"
 #include "flow.h"
 #include "report.h"
+#include "throttle.h"
 
-#define LINES_PER_INTERVAL	100
 #define NAME_SIZE		32
 #define PATH_SIZE		160
 #define ESCAPED_SIZE(n)		(4 * (n) + 1)
@@ -27,11 +23,6 @@
 static bool permissive __ro_after_init;
 module_param(permissive, bool, 0444);
 MODULE_PARM_DESC(permissive, "Log every violation and kill for none");
-
-/* Apart, so that a flood of the others cannot hide a kill. */
-static DEFINE_RATELIMIT_STATE(kill_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
-static DEFINE_RATELIMIT_STATE(survivor_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
-static DEFINE_RATELIMIT_STATE(refusal_limit, DEFAULT_RATELIMIT_INTERVAL, LINES_PER_INTERVAL);
 
 struct violation {
 	const char *layer;
@@ -85,20 +76,20 @@ static const char *escape(const char *text, char *buffer, size_t size)
 	return buffer;
 }
 
-static __printf(2, 3) void emit(bool to_console, const char *format, ...)
+/* Another process of the same program that does the same thing repeats it. */
+static bool may_log(bool kill, u32 layer, unsigned long site, unsigned long previous_site, u32 nr)
 {
-	va_list args;
-	struct va_format line = { .fmt = format, .va = &args };
+	struct {
+		unsigned long site, previous_site;
+		u32 layer, nr;
+		char comm[TASK_COMM_LEN];
+	} key = { site, previous_site, layer, nr };
 
-	va_start(args, format);
-	if (to_console)
-		pr_warn("%pV\n", &line);
-	if (audit_enabled)
-		audit_log(audit_context(), GFP_KERNEL, AUDIT_SYSWEIR, "sysweir: %pV", &line);
-	va_end(args);
+	get_task_comm(key.comm, current);
+	return sysweir_may_log(kill ? SYSWEIR_KILL : SYSWEIR_SURVIVAL, &key, sizeof(key));
 }
 
-static noinline_for_stack void log_violation(const struct violation *v, bool to_console)
+static noinline_for_stack void log_violation(const struct violation *v)
 {
 	char comm[TASK_COMM_LEN], escaped_comm[ESCAPED_SIZE(TASK_COMM_LEN)];
 	char build_id[2 * BUILD_ID_SIZE_MAX + 1] = "none";
@@ -116,10 +107,9 @@ static noinline_for_stack void log_violation(const struct violation *v, bool to_
 	get_task_comm(comm, current);
 	escape(comm, escaped_comm, sizeof(escaped_comm));
 
-	emit(to_console,
-	     "violation layer=%s action=%s pid=%d comm=\"%s\" syscall=%s site=0x%lx previous=%s previous_site=0x%lx build_id=%s%s",
-	     v->layer, v->action, task_tgid_nr(current), escaped_comm, name, v->site, v->previous,
-	     v->previous_site, build_id, v->tail);
+	sysweir_log("violation layer=%s action=%s pid=%d comm=\"%s\" syscall=%s site=0x%lx previous=%s previous_site=0x%lx build_id=%s%s",
+		    v->layer, v->action, task_tgid_nr(current), escaped_comm, name, v->site,
+		    v->previous, v->previous_site, build_id, v->tail);
 }
 
 /* Threads may violate at once. Only the first speaks for the process. */
@@ -148,9 +138,22 @@ static void kill_process(void)
 	force_exit_sig(SIGSYS);
 }
 
-static bool report_policy_violation(u32 layer, const char *name, unsigned long site, s64 nr,
-				    const char *tail)
+/* Takes over the reference to @file, which may be NULL. */
+static noinline_for_stack void add_path(struct seq_buf *tail, const char *key, struct file *file)
 {
+	char buffer[PATH_SIZE], escaped[PATH_SIZE];
+	const char *path = file ? file_path(file, buffer, sizeof(buffer)) : "";
+
+	seq_buf_printf(tail, " %s=\"%s\"", key,
+		       escape(IS_ERR(path) ? "" : path, escaped, sizeof(escaped)));
+	if (file)
+		fput(file);
+}
+
+static bool report_policy_violation(u32 layer, const char *name, unsigned long site, s64 nr,
+				    const char *check)
+{
+	DECLARE_SEQ_BUF(tail, PATH_SIZE + 2 * NAME_SIZE);
 	const struct sysweir_task *task = &current->sysweir;
 	bool kill = !permissive && !(task->flow->log_layers & layer);
 	char previous[NAME_SIZE];
@@ -162,11 +165,15 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 		.previous = previous_name(task, previous),
 		.previous_site = task->cursor.site,
 		.build_id = task->flow->build_id,
-		.tail = tail,
 	};
 
-	if (!kill || first_to_kill())
-		log_violation(&violation, __ratelimit(kill ? &kill_limit : &survivor_limit));
+	if ((!kill || first_to_kill()) && may_log(kill, layer, site, task->cursor.site, nr)) {
+		if (check)
+			seq_buf_printf(&tail, " check=%s", check);
+		add_path(&tail, "exe", get_mm_exe_file(current->mm));
+		violation.tail = seq_buf_str(&tail);
+		log_violation(&violation);
+	}
 	if (kill)
 		kill_process();
 	return !kill;
@@ -183,33 +190,17 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 bool sysweir_violation(u32 layer, unsigned long site, u32 nr)
 {
 	return report_policy_violation(layer, layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow",
-				       site, nr, "");
+				       site, nr, NULL);
 }
 
 /* Likewise for cfi. @check says where it was seen, and @nr is negative outside a call. */
 bool sysweir_cfi_violation(const char *check, unsigned long site, s64 nr)
 {
-	char tail[NAME_SIZE];
-
-	snprintf(tail, sizeof(tail), " check=%s", check);
-	return report_policy_violation(SYSWEIR_LAYER_CFI, "cfi", site, nr, tail);
-}
-
-/* Takes over the reference to @file, which may be NULL. */
-static noinline_for_stack void add_path(struct seq_buf *tail, const char *key, struct file *file)
-{
-	char buffer[PATH_SIZE], escaped[PATH_SIZE];
-	const char *path = file ? file_path(file, buffer, sizeof(buffer)) : "";
-
-	seq_buf_printf(tail, " %s=\"%s\"", key,
-		       escape(IS_ERR(path) ? "" : path, escaped, sizeof(escaped)));
-	if (file)
-		fput(file);
+	return report_policy_violation(SYSWEIR_LAYER_CFI, "cfi", site, nr, check);
 }
 
 /* A filter covers libraries too, so the line names the file that holds the site. */
-static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr,
-			      bool to_console)
+static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr)
 {
 	DECLARE_SEQ_BUF(tail, 2 * (PATH_SIZE + NAME_SIZE));
 	s64 last_call = current->sysweir.last_call;
@@ -226,7 +217,7 @@ static void log_set_violation(const char *action, const char *source, unsigned l
 	add_path(&tail, "file", sysweir_elf_locate(&violation.site, &violation.build_id));
 	add_path(&tail, "exe", get_mm_exe_file(current->mm));
 	violation.tail = seq_buf_str(&tail);
-	log_violation(&violation, to_console);
+	log_violation(&violation);
 }
 
 /**
@@ -255,12 +246,9 @@ u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 
 		action = SECCOMP_RET_KILL_PROCESS;
 
 	kill = action == SECCOMP_RET_KILL_PROCESS;
-	if (!kill || first_to_kill()) {
-		bool to_console = __ratelimit(kill ? &kill_limit : &survivor_limit);
-
-		if (to_console || audit_enabled)
-			log_set_violation(name, source, ip, nr, to_console);
-	}
+	/* The rest of the address differs from one run to the next. */
+	if ((!kill || first_to_kill()) && may_log(kill, 0, offset_in_page(ip), 0, nr))
+		log_set_violation(name, source, ip, nr);
 	if (kill)
 		kill_process();
 	return action;
@@ -270,7 +258,7 @@ void sysweir_report_refusal(const char *path, const char *why)
 {
 	char name[ESCAPED_SIZE(64)];
 
-	if (__ratelimit(&refusal_limit))
-		pr_warn("refused pid=%d file=\"%s\" reason=\"%s\"\n", task_tgid_nr(current),
+	if (sysweir_may_log(SYSWEIR_REFUSAL, path, strlen(path)))
+		pr_warn("sysweir: refused pid=%d file=\"%s\" reason=\"%s\"\n", task_tgid_nr(current),
 			escape(kbasename(path), name, sizeof(name)), why);
 }

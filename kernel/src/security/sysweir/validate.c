@@ -122,9 +122,11 @@ static int check_states(const struct sysflow_header *header, const char **why)
 	const struct sysflow_state *states = sysflow_states(header);
 
 	for (u32 i = 0; i < le32_to_cpu(header->state_count); i++) {
-		if (le32_to_cpu(states[i].flags) & ~SYSFLOW_STATE_ANY)
+		u32 flags = le32_to_cpu(states[i].flags);
+
+		if (flags > SYSFLOW_STATE_ANY && flags != (SYSFLOW_STATE_ANY | SYSFLOW_STATE_RANGE))
 			return refuse(why, -EOPNOTSUPP, "unknown flag in a state");
-		if (states[i].flags && states[i].nr)
+		if (flags == SYSFLOW_STATE_ANY && states[i].nr)
 			return refuse(why, -EBADMSG, "a state for any number has a number");
 		if (!row_exists(header, states[i].row))
 			return refuse(why, -EBADMSG, "a state's row does not exist");

@@ -76,6 +76,11 @@ struct sysflow_header {
 
 /* The site takes its number at run time. The state's number must be zero. */
 #define SYSFLOW_STATE_ANY		(1U << 0)
+/*
+ * Only with SYSFLOW_STATE_ANY: the state stands for every instruction in a range,
+ * whose size is in place of the number. It is for code that the program writes.
+ */
+#define SYSFLOW_STATE_RANGE		(1U << 1)
 
 /**
  * struct sysflow_state - one system call from one instruction
@@ -243,6 +248,11 @@ struct sfp_class {
 
 /* Exec filters are found by the name of their section. */
 #define SYSFILTER_SECTION		".filter"
+/*
+ * strip tools keep an allocated section. One at this address is never loaded, and
+ * is never a program's own data.
+ */
+#define SYSFILTER_ADDRESS		0xffff800000000000ULL
 #define SYSFILTER_MAGIC			0x46585753	/* "SWXF" */
 #define SYSFILTER_VERSION		1
 

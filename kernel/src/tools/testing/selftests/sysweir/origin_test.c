@@ -111,6 +111,27 @@ TEST(open_site_takes_any_number_but_opens_no_other)
 	EXPECT_KILLED(confined(a_may_make(ANY_NUMBER), BOTH, from_b), 0, "layer=origin");
 }
 
+static struct policy range_may_make_any(const char *begin, const char *end)
+{
+	struct policy policy = {};
+	int range = then(&policy, START, begin, ANY_NUMBER);
+
+	policy.states[range].flags |= SYSFLOW_STATE_RANGE;
+	policy.states[range].nr = end - begin;
+	return policy;
+}
+
+TEST(range_opens_its_instructions_and_no_other)
+{
+	const char *site = call_a_site;
+
+	number = __NR_getuid;
+	EXPECT_CLEAN(confined(range_may_make_any(site - 4, site + 1), BOTH, from_a), 1);
+	EXPECT_KILLED(confined(range_may_make_any(site - 4, site), BOTH, from_a), 0, "layer=origin");
+	EXPECT_KILLED(confined(range_may_make_any(site + 1, site + 4), BOTH, from_a), 0,
+		      "layer=origin");
+}
+
 static void read_process_clock(void)
 {
 	struct timespec now;
@@ -160,7 +181,7 @@ TEST(line_has_every_field_and_escapes_the_name)
 	child = start_confined(a_may_make(__NR_getpid), BOTH, from_a);
 	/* /dev/kmsg escapes our backslashes in turn. */
 	snprintf(expected, sizeof(expected),
-		 "sysweir: violation layer=origin action=kill pid=%d comm=\"a\\x5cx22\\x5cx20b\\x5cx3dc\\x5cx0a\" syscall=getuid site=0x%x previous=start previous_site=0x0 build_id=none\n",
+		 "sysweir: violation layer=origin action=kill pid=%d comm=\"a\\x5cx22\\x5cx20b\\x5cx3dc\\x5cx0a\" syscall=getuid site=0x%x previous=start previous_site=0x0 build_id=none exe=\"/",
 		 child.pid, relative(call_a_site));
 	EXPECT_KILLED(finish_child(child), 0, expected);
 }
