@@ -6,11 +6,13 @@ target_link_libraries(sysweir-facts PUBLIC LLVM)
 add_library(sysweir-analysis STATIC
   lib/Analysis.cpp
   lib/CodeMap.cpp
+  lib/ContextEdits.cpp
   lib/Draft.cpp
   lib/FlowGraph.cpp
   lib/Interpreter.cpp
   lib/Lifter.cpp
   lib/LinkedSurroundings.cpp
+  lib/Mappings.cpp
   lib/Numbers.cpp
   lib/Order.cpp
   lib/Paths.cpp

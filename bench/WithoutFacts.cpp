@@ -22,6 +22,6 @@ int main(int Count, char **Words) {
   Facts Known = Check(decodeFacts(Program.facts()));
   Known.Functions.clear();
   Policy Looser = Check(Analysis::run(Program, Known))
-                      .policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW, 0);
+                      .policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW);
   outs() << toStringRef(Check(encodePolicy(Looser)));
 }

@@ -20,7 +20,13 @@ target_include_directories(lld-upstream SYSTEM PUBLIC "${lld}/include" "${lld}/E
 target_include_directories(lld-upstream PRIVATE src)
 target_link_libraries(lld-upstream PUBLIC LLVM ZLIB::ZLIB "${ZSTD_LIBRARY}")
 
-add_executable(ld.lld src/AppendSections.cpp src/CollectFacts.cpp src/Main.cpp src/Sysweir.cpp)
+add_executable(ld.lld
+  src/AppendSections.cpp
+  src/CheckRelocations.cpp
+  src/CollectFacts.cpp
+  src/Main.cpp
+  src/Output.cpp
+  src/Sysweir.cpp)
 target_link_libraries(ld.lld PRIVATE lld-upstream sysweir-analysis sysweir-passes)
 # libstdc++ 12 warns of its own std::stable_sort.
 target_compile_options(ld.lld PRIVATE -Wno-deprecated-declarations)

@@ -8,6 +8,7 @@ file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/include/sysweir/CfiMacros.inc" CONTEN
 add_library(sysweir-passes STATIC
   CfiInstrument.cpp
   CfiPrepare.cpp
+  ContextStores.cpp
   PipelineHook.cpp
   PointerFlows.cpp
   PrivateFields.cpp

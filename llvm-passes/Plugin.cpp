@@ -3,6 +3,7 @@
 // What clang's -fpass-plugin looks for.
 
 #include "Cfi.h"
+#include "ContextStores.h"
 #include "PipelineHook.h"
 #include "PrivateFields.h"
 #include "sysweir/Version.h"
@@ -16,11 +17,12 @@ static cl::opt<bool> WantsCfi("sysweir-cfi",
                               cl::desc("Instrument for Sysweir's cfi layer"));
 
 namespace {
-struct MarkPrivateFields : PassInfoMixin<MarkPrivateFields> {
+struct MarkFields : PassInfoMixin<MarkFields> {
   static bool isRequired() { return true; }
   static PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    return sysweir::markPrivateFields(M) ? PreservedAnalyses::none()
-                                         : PreservedAnalyses::all();
+    bool Changed = sysweir::markContextStores(M);
+    Changed |= sysweir::markPrivateFields(M);
+    return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
@@ -37,7 +39,7 @@ static void registerPasses(PassBuilder &Builder) {
   sysweir::installBackendPass();
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) {
-        Passes.addPass(MarkPrivateFields());
+        Passes.addPass(MarkFields());
       });
   if (WantsCfi)
     Builder.registerOptimizerLastEPCallback(

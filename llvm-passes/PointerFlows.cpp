@@ -6,7 +6,8 @@
 // copied whole or moved by an offset. Whatever else is done to it, but for a
 // comparison, sends it to the pool, and the result comes from there. So an
 // address that is taken apart into bytes, masked or given to the kernel is no
-// longer followed, and neither is what it points to.
+// longer followed, and neither is what it points to. Where one is rounded, a
+// flow of another kind still says whose page it is.
 
 #include "PointerFlows.h"
 #include "PrivateFields.h"
@@ -19,6 +20,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/PatternMatch.h"
 #include <map>
 #include <set>
 
@@ -100,6 +102,24 @@ bool isPlainData(const GlobalValue &Global) {
          !Variable->getInitializer()->needsRelocation();
 }
 
+/// The linker merges these, so they have no bounds.
+bool isStringLiteral(const GlobalVariable &Variable) {
+  const auto *Text = dyn_cast<ConstantDataArray>(Variable.getInitializer());
+  return Variable.hasGlobalUnnamedAddr() && Text && Text->isCString();
+}
+
+/// x & ~n, x - x % n, or x / n * n.
+bool roundsDown(const Value &V) {
+  using namespace PatternMatch;
+  auto Masked = m_And(m_Value(), m_Value());
+  return (match(&V, Masked) && !match(&V, m_And(m_Value(), m_NonNegative()))) ||
+         match(&V, m_Intrinsic<Intrinsic::ptrmask>()) ||
+         match(&V, m_Sub(m_Value(),
+                         m_CombineOr(m_IRem(m_Value(), m_Value()), Masked))) ||
+         match(&V, m_c_Mul(m_IDiv(m_Value(), m_Value()), m_Value())) ||
+         match(&V, m_Shl(m_Shr(m_Value(), m_Value()), m_Value()));
+}
+
 /// Nothing is mapped in the first page or the last, so SIG_IGN and MAP_FAILED
 /// are no addresses.
 bool isSmall(const Value &V) {
@@ -146,6 +166,8 @@ private:
   Source resultOf(const CallBase &Call);
   Source offsetFrom(Term Base, const GEPOperator &Offset);
   Source addressIn(const Value &Pointer);
+  Source near(ArrayRef<Source> Addresses);
+  void addRounded(const Value &V, unsigned Depth, SmallVectorImpl<Source> &Out);
 
   void visitMemoryCall(const CallBase &Call);
   void visitCall(const CallBase &Call);
@@ -178,9 +200,11 @@ FlowFinder::Size FlowFinder::sizeOf(Type &T) const {
 
 bool FlowFinder::copiesOperands(const User &U) const {
   return !isNarrow(U) &&
-         isa<PHINode, SelectInst, FreezeInst, BitCastInst, InsertValueInst,
-             ExtractValueInst, InsertElementInst, ExtractElementInst,
-             ShuffleVectorInst, ConstantAggregate>(U);
+         (isa<PHINode, SelectInst, FreezeInst, BitCastInst, PtrToIntOperator,
+              InsertValueInst, ExtractValueInst, InsertElementInst,
+              ExtractElementInst, ShuffleVectorInst, ConstantAggregate>(U) ||
+          (Operator::getOpcode(&U) == Instruction::IntToPtr &&
+           !isNarrow(*U.getOperand(0))));
 }
 
 void FlowFinder::add(const Flow &New) {
@@ -231,8 +255,13 @@ Source FlowFinder::loaded(const Source &Address, Size Bytes) {
 }
 
 void FlowFinder::store(const Source &From, const Source &Address, Size Bytes) {
-  if (!From || !Address || Address->isPool())
+  if (!Address || Address->isPool())
     return copy(From, {Place::Pool});
+  if (!From) {
+    if (Address->From.What != Place::Local)
+      add({Address->From, {}, Flow::Write});
+    return;
+  }
   Place Stored = From->From;
   if (!From->Shift.isZero()) {
     Stored = fresh(Place::Temporary);
@@ -306,15 +335,52 @@ Source FlowFinder::addressIn(const Value &Pointer) {
   return FromPool;
 }
 
+/// Anything from the pool, but in the same memory as one of \p Addresses.
+Source FlowFinder::near(ArrayRef<Source> Addresses) {
+  Term Result = FromPool;
+  for (const Source &Address : Addresses) {
+    if (!Address || Address->isPool())
+      continue;
+    if (Result.isPool()) {
+      Result = {fresh(Place::Temporary)};
+      copy(FromPool, Result.From);
+    }
+    add({Address->From, Result.From, Flow::Round});
+  }
+  return Result;
+}
+
+/// The values that some arithmetic starts from.
+void FlowFinder::addRounded(const Value &V, unsigned Depth,
+                            SmallVectorImpl<Source> &Out) {
+  constexpr unsigned Deepest = 4;
+  unsigned Opcode = Operator::getOpcode(&V);
+  if (Depth && !Instruction::isBinaryOp(Opcode))
+    return Out.push_back(sourceOf(V));
+  for (unsigned I = 0;
+       Depth < Deepest && I <= Instruction::isCommutative(Opcode); ++I)
+    addRounded(*cast<User>(V).getOperand(I), Depth + 1, Out);
+}
+
 Source FlowFinder::findSource(const Value &V) {
   if (isZero(V) || isSmall(V) ||
-      isa<ConstantFP, BlockAddress, BasicBlock, MetadataAsValue>(V))
+      isa<ConstantFP, BasicBlock, MetadataAsValue>(V))
     return std::nullopt;
+  if (isa<BlockAddress>(V))
+    return FromPool;
   if (const auto *Global = dyn_cast<GlobalValue>(&V)) {
+    bool IsPlain = isPlainData(*Global);
     std::optional<uint64_t> Symbol;
-    if (!Global->isThreadLocal() && !isPlainData(*Global))
+    if (!Global->isThreadLocal() &&
+        !(IsPlain && isStringLiteral(*cast<GlobalVariable>(Global))))
       Symbol = Name(*Global);
-    return Symbol ? Term{{Place::Address, *Symbol}} : FromPool;
+    Term Address = Symbol ? Term{{Place::Address, *Symbol}} : FromPool;
+    return IsPlain ? near({Address}) : Address;
+  }
+  if (isa<Instruction>(V) && !isNarrow(V) && roundsDown(V)) {
+    SmallVector<Source> Rounded;
+    addRounded(V, 0, Rounded);
+    return near(Rounded);
   }
   if (isa<AllocaInst>(V))
     return Term{fresh(Place::Local)};
@@ -442,7 +508,7 @@ void FlowFinder::mentionVariablesIn(const Constant &C) {
     return;
   }
   Source Address = sourceOf(C);
-  if (Address && !Address->isPool() &&
+  if (Address && Address->From.What == Place::Address &&
       !Mentioned.contains(Address->From.Symbol))
     copy(Address, fresh(Place::Temporary));
 }

@@ -36,6 +36,11 @@ static CallInst *mark(Value &Pointer, StringRef Way, Place Field,
   return Marker;
 }
 
+void markAsStored(Use &Operand, Place Field) {
+  Operand.set(
+      mark(*Operand, Stored, Field, *cast<Instruction>(Operand.getUser())));
+}
+
 static void markAccesses(Value &Address, Place Field) {
   for (User *By : SmallVector<User *>(Address.users())) {
     auto *Access = cast<Instruction>(By);
@@ -48,8 +53,7 @@ static void markAccesses(Value &Address, Place Field) {
           Marker, [&](const Use &U) { return U.getUser() != Marker; });
     } else if (Store && Store->getValueOperand() != &Address &&
                Store->getValueOperand()->getType()->isPointerTy()) {
-      Store->setOperand(0,
-                        mark(*Store->getValueOperand(), Stored, Field, *Store));
+      markAsStored(Store->getOperandUse(0), Field);
     } else {
       Access->getContext().diagnose(DiagnosticInfoUnsupported(
           *Access->getFunction(),

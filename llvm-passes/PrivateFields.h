@@ -17,6 +17,8 @@ struct FieldMarker {
   Place Field;
   bool IsStore;
 };
+/// Makes \p Operand pass through one, into \p Field.
+void markAsStored(llvm::Use &Operand, Place Field);
 std::optional<FieldMarker> asFieldMarker(const llvm::CallBase &Call);
 
 } // namespace sysweir

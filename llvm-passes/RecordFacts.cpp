@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 // Records what the bytes of a function do not show: which instructions are
-// inline assembly, where its indirect jumps go, which calls do not return,
-// which stack slots are private, and where function pointers flow.
+// inline assembly and what that writes, where its indirect jumps go, which
+// calls do not return, which stack slots are private, and where addresses flow.
 //
 // It adds labels, and a directive that fills the facts section. It adds no
 // instruction and takes no register. A function that it cannot describe gets no
@@ -62,6 +62,31 @@ bool isDirectCall(const MachineInstr &MI) {
   return MI.isCall() && MI.getNumOperands() &&
          (MI.getOperand(0).isGlobal() || MI.getOperand(0).isSymbol() ||
           MI.getOperand(0).isMCSymbol());
+}
+
+/// Nothing but a comment, as in a barrier or a field's marker.
+bool isBlank(const MachineInstr &Assembly) {
+  StringRef Text =
+      StringRef(Assembly.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
+          .trim();
+  return Text.empty() ||
+         (Text.starts_with("/*") && Text.find("*/") + 2 == Text.size());
+}
+
+/// With its clobbers. A blank statement hands back what it was given.
+uint32_t outputsOf(const MachineInstr &Assembly) {
+  const TargetRegisterInfo &Registers =
+      *Assembly.getMF()->getSubtarget().getRegisterInfo();
+  uint32_t Outputs = 0;
+  for (const MachineOperand &Output : Assembly.all_defs()) {
+    if (isBlank(Assembly) && (Output.isTied() || Output.isDead()))
+      continue;
+    for (MCPhysReg Whole : Registers.superregs_inclusive(Output.getReg()))
+      if (unsigned Number = Registers.getDwarfRegNum(Whole, /*isEH=*/false);
+          Number < 32)
+        Outputs |= 1U << Number;
+  }
+  return Outputs;
 }
 
 class Recorder {
@@ -168,10 +193,11 @@ void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
     LastReal = &MI;
     MachineBasicBlock::iterator At(MI);
     if (MI.isInlineAsm()) {
-      if (!*MI.getOperand(InlineAsm::MIOp_AsmString).getSymbolName())
+      uint32_t Outputs = outputsOf(MI);
+      if (isBlank(MI) && !Outputs)
         continue;
       Facts.InlineAssembly.push_back(
-          {label(MBB, At), label(MBB, std::next(At))});
+          {{label(MBB, At), label(MBB, std::next(At))}, Outputs});
       if (MI.getOpcode() == TargetOpcode::INLINEASM_BR)
         recordJump(MI, /*IsAssembly=*/true);
     } else if (MI.isCall() && MI.isReturn()) {
@@ -207,7 +233,7 @@ void Recorder::recordPrivateSlots() {
         Variable && all_of(Variable->uses(), [](const Use &U) {
           const auto *Access = cast<Instruction>(U.getUser());
           return !Access->isAtomic() &&
-                 (isa<LoadInst>(Access) ||
+                 (isa<LoadInst>(Access) || Access->isLifetimeStartOrEnd() ||
                   (isa<StoreInst>(Access) &&
                    U.getOperandNo() == StoreInst::getPointerOperandIndex()));
         });

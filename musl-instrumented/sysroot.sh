@@ -42,5 +42,8 @@ cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja
 	-DCMAKE_AR="$llvm/bin/llvm-ar" -DCMAKE_RANLIB="$llvm/bin/llvm-ranlib" \
 	-DLLVM_RUNTIMES_BUILD=ON -DLLVM_ENABLE_PER_TARGET_RUNTIME_DIR=ON \
 	-DCOMPILER_RT_DEFAULT_TARGET_ONLY=ON -DCOMPILER_RT_BUILD_CRT=ON \
-	-DCOMPILER_RT_CRT_USE_EH_FRAME_REGISTRY=OFF -DCMAKE_INSTALL_PREFIX="$sysroot/clang"
+	-DCOMPILER_RT_CRT_USE_EH_FRAME_REGISTRY=OFF -DCOMPILER_RT_EXCLUDE_ATOMIC_BUILTIN=OFF \
+	-DCMAKE_INSTALL_PREFIX="$sysroot/clang"
 cmake --build "$work/builtins" --parallel "$jobs" --target install
+# The builtins have what -latomic asks for.
+"$llvm/bin/llvm-ar" rc "$sysroot/usr/lib/libatomic.a"

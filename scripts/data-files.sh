@@ -12,10 +12,12 @@ rsync -a --relative --chmod=go=u,go-w recipes kernel tools/image/guest tools/run
 	scripts/{common.sh,kernel.sh,linux.sh} "$lib/sources/"
 
 for name in x86_64 aarch64 aarch64-cfi; do
-	level=flow
-	[[ $name != *-* ]] || level=${name#*-}
+	# A level that is named must be delivered, so the default is left unnamed.
+	level='' quoted=''
+	[[ $name != *-* ]] || level=-fsysweir=${name#*-} quoted=", '$level'"
 	for template in tools/cc/cross.*.in; do
 		suffix=${template#*cross}
-		sed "s/@ARCH@/${name%-*}/g; s/@LEVEL@/$level/g" "$template" >"$lib/cross/$name${suffix%.in}"
+		sed "s/@ARCH@/${name%-*}/g; s/@LEVEL@/${level:+ $level}/; s/@QUOTED_LEVEL@/$quoted/" \
+			"$template" >"$lib/cross/$name${suffix%.in}"
 	done
 done

@@ -3,6 +3,8 @@
 // Runs the steps in order.
 
 #include "sysweir/Analysis.h"
+#include "ContextEdits.h"
+#include "Mappings.h"
 #include "Paths.h"
 #include "StackCheck.h"
 #include "cfi/Plan.h"
@@ -14,67 +16,130 @@ namespace sysweir {
 
 struct Analysis::Steps {
   Steps(const Image &Program, const Facts &Known,
-        std::unique_ptr<Target> ForProgram)
+        std::unique_ptr<Target> ForProgram, uint32_t LogLayers)
       : Machine(std::move(ForProgram)), Map(Program, Known),
-        Lifted(lift(Map, *Machine, Returns::ByTheRules)),
-        FlowObstacle(findStackSwitch(Map, *Machine, Lifted)) {
-    Returns Rule = FlowObstacle.empty() ? Returns::ByTheRules : Returns::Always;
-    if (Rule == Returns::Always)
-      Lifted = lift(Map, *Machine, Rule);
-    Variants Specialised(Map, Lifted, Rule);
-    for (Handlers Kept : {Handlers::KeptByLibc, Handlers::InThePool}) {
-      Targets.emplace(Map, Lifted, Kept);
-      Found.emplace(Map, *Machine, Lifted, *Targets);
-      Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Specialised, Rule);
-      if (!Graph.BypassesSigaction)
-        break;
-    }
+        LogLayers(LogLayers) {}
 
-    for (const Policy::State &S : Graph.States)
-      if (!S.Number)
-        Warnings.push_back(Map.describe(S.Site) +
-                           " takes its system call number at run time, so it "
-                           "may make any call");
-    for (uint64_t Address : Lifted.Undecodable)
-      Warnings.push_back(
-          Map.describe(Address) +
-          " does not decode, so a system call right after it may be missed");
-    for (uint64_t Site : Lifted.ForeignSyscalls)
-      Warnings.push_back(Map.describe(Site) +
-                         " enters the kernel through the 32-bit ABI, which is "
-                         "always a violation");
-  }
+  void run();
+  void findValues(Handlers Kept);
+  void findObstacles();
+  void warn();
 
   std::unique_ptr<Target> Machine;
   CodeMap Map;
+  uint32_t LogLayers;
   LiftedProgram Lifted;
-  std::string FlowObstacle;
-  std::optional<CallTargets> Targets;
-  std::optional<Numbers> Found;
+  std::string FlowObstacle, CfiObstacle;
+  std::unique_ptr<CallTargets> Targets;
+  std::unique_ptr<Numbers> Found;
+  GeneratedCode Generated;
   FlowGraph Graph;
   std::vector<std::string> Warnings;
 };
+
+void Analysis::Steps::findValues(Handlers Kept) {
+  Targets = std::make_unique<CallTargets>(Map, Lifted, Kept);
+  for (Range Variable : Targets->variablesInRelro())
+    Map.noteWritable(Variable);
+  Found = std::make_unique<Numbers>(Map, *Machine, Lifted, *Targets);
+}
+
+/// What it learns of the program's memory may void the values that it used.
+void Analysis::Steps::findObstacles() {
+  Mappings Made = findMappings(Map, *Machine, Lifted, *Found);
+  if (FlowObstacle.empty())
+    FlowObstacle = findContextEdit(Map, Lifted, *Targets);
+  if (FlowObstacle.empty())
+    FlowObstacle = Made.FlowObstacle;
+  CfiObstacle = Made.CfiObstacle;
+  Generated.Exists |= Made.MakesCode;
+  Generated.Open = Made.Open;
+  for (uint64_t Entry : Made.Patched)
+    Map.notePatched(Entry);
+  if (Made.WritesConstants)
+    Map.noteWritable({0, UINT64_MAX});
+  if (Made.WritesConstants || !Made.Patched.empty())
+    findValues(Handlers::KeptByLibc);
+}
+
+void Analysis::Steps::run() {
+  Returns Rule = Returns::ByTheRules;
+  Lifted = lift(Map, *Machine, Rule);
+  FlowObstacle = findStackSwitch(Map, *Machine, Lifted);
+  findUnsavedRegisters(Map, *Machine, Lifted);
+  findValues(Handlers::KeptByLibc);
+  findObstacles();
+  if (!FlowObstacle.empty()) {
+    Rule = Returns::Always;
+    Lifted = lift(Map, *Machine, Rule);
+    findUnsavedRegisters(Map, *Machine, Lifted);
+    findValues(Handlers::KeptByLibc);
+    findObstacles();
+  }
+
+  Generated.MayEnterKernel = FlowObstacle.empty() &&
+                             (LogLayers & SYSWEIR_LAYER_ORIGIN) &&
+                             !(LogLayers & SYSWEIR_LAYER_FLOW);
+  Variants Specialised(Map, Lifted, Rule);
+  auto BuildGraph = [&] {
+    Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Specialised, Rule,
+                           Generated);
+  };
+  BuildGraph();
+  if (Graph.BypassesSigaction) {
+    findValues(Handlers::InThePool);
+    BuildGraph();
+  }
+  warn();
+}
+
+void Analysis::Steps::warn() {
+  for (const Policy::State &S : Graph.States) {
+    if (S.Size)
+      Warnings.push_back("the code that it writes or keeps as data at " +
+                         Map.describe(S.Site) + " may make any call");
+    else if (S.Site == Policy::GeneratedSite)
+      Warnings.emplace_back(
+          "origin only logs, so generated code may make any call");
+    else if (!S.Number)
+      Warnings.push_back(Map.describe(S.Site) +
+                         " takes its system call number at run time, so it "
+                         "may make any call");
+  }
+  for (uint64_t Address : Lifted.Undecodable)
+    Warnings.push_back(
+        Map.describe(Address) +
+        " does not decode, so a system call right after it may be missed");
+  for (uint64_t Site : Lifted.ForeignSyscalls)
+    Warnings.push_back(Map.describe(Site) +
+                       " enters the kernel through the 32-bit ABI, which is "
+                       "always a violation");
+}
 
 Analysis::Analysis(std::unique_ptr<Steps> Done) : Done(std::move(Done)) {}
 Analysis::Analysis(Analysis &&) noexcept = default;
 Analysis::~Analysis() = default;
 
-Expected<Analysis> Analysis::run(const Image &Program, const Facts &Known) {
+Expected<Analysis> Analysis::run(const Image &Program, const Facts &Known,
+                                 uint32_t LogLayers) {
   if (Program.code(Program.entry()).empty())
     return failure("the entry point, " + hex(Program.entry()) +
                    ", is not in the program's code");
   Expected<std::unique_ptr<Target>> Machine = Target::create(Program);
   if (!Machine)
     return Machine.takeError();
-  return Analysis(std::make_unique<Steps>(Program, Known, std::move(*Machine)));
+  auto Done =
+      std::make_unique<Steps>(Program, Known, std::move(*Machine), LogLayers);
+  Done->run();
+  return Analysis(std::move(Done));
 }
 
-Policy Analysis::policy(uint32_t Layers, uint32_t LogLayers) const {
+Policy Analysis::policy(uint32_t Layers) const {
   Policy P;
   P.Architecture = Done->Map.image().arch();
   P.Layers = Layers & (SYSWEIR_LAYER_ORIGIN |
                        (Done->FlowObstacle.empty() ? SYSWEIR_LAYER_FLOW : 0));
-  P.LogLayers = LogLayers & P.Layers;
+  P.LogLayers = Done->LogLayers & P.Layers;
   P.States = Done->Graph.States;
   if (P.hasFlow())
     Order(Done->Graph).fillRows(P);
@@ -84,7 +149,10 @@ Policy Analysis::policy(uint32_t Layers, uint32_t LogLayers) const {
 Expected<CfiPlan>
 Analysis::planCfi(function_ref<std::string(uint64_t)> ObjectAt) {
   return cfi::plan({Done->Map, *Done->Machine, *Done->Targets, Done->Graph},
-                   Done->Lifted, *Done->Found, Done->FlowObstacle, ObjectAt);
+                   Done->Lifted, *Done->Found,
+                   Done->FlowObstacle.empty() ? Done->CfiObstacle
+                                              : Done->FlowObstacle,
+                   ObjectAt);
 }
 
 const std::string &Analysis::flowObstacle() const { return Done->FlowObstacle; }

@@ -26,12 +26,34 @@ bool CompiledCode::covers(uint64_t Address) const {
   return Extent.contains(Address) && !assemblyAt(Address);
 }
 
-std::optional<Range> CompiledCode::assemblyAt(uint64_t Address) const {
+std::optional<FunctionFacts::Assembly>
+CompiledCode::assemblyAt(uint64_t Address) const {
   for (const FunctionFacts *F : Records)
-    for (Range Assembly : F->InlineAssembly)
+    for (const FunctionFacts::Assembly &Assembly : F->InlineAssembly)
       if (Assembly.contains(Address))
         return Assembly;
   return std::nullopt;
+}
+
+uint32_t CompiledCode::outputsBefore(uint64_t Address) const {
+  uint32_t Outputs = 0;
+  for (const FunctionFacts *F : Records) {
+    for (const FunctionFacts::Assembly &Statement : F->InlineAssembly) {
+      const FunctionFacts::Jump *Goto = jumpAt(Statement.Begin);
+      if (Statement.End == Address ||
+          (Goto && is_contained(Goto->Targets, Address)))
+        Outputs |= Statement.Outputs;
+    }
+  }
+  return Outputs;
+}
+
+bool CompiledCode::storesInto(Place Field) const {
+  return any_of(Records, [&](const FunctionFacts *F) {
+    return any_of(F->Flows, [&](const FunctionFacts::Flow &Step) {
+      return Step.To.key() == Field.key();
+    });
+  });
 }
 
 bool CompiledCode::isJumpTarget(uint64_t Address) const {
@@ -114,6 +136,18 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
   }
 }
 
+bool CodeMap::isMadeWritable(Range Where) const {
+  return any_of(Writable, [&](Range R) {
+    return R.Begin < Where.End && Where.Begin < R.End;
+  });
+}
+
+Bytes CodeMap::constant(Range Where) const {
+  return isMadeWritable(Where)
+             ? Bytes()
+             : Program.constant(Where.Begin, Where.End - Where.Begin);
+}
+
 ArrayRef<Symbol> CodeMap::symbolsIn(Range Where) const {
   return itemsIn(Symbols, Where, &Symbol::Address);
 }
@@ -127,6 +161,11 @@ bool CodeMap::startsFunction(uint64_t Address) const {
   return any_of(symbolsIn({Address, Address + 1}), [](const Symbol &S) {
     return S.What == Symbol::Function && !isColdPart(S);
   });
+}
+
+bool CodeMap::namesData(uint64_t Address) const {
+  return any_of(symbolsIn({Address, Address + 1}),
+                [](const Symbol &S) { return S.What == Symbol::Object; });
 }
 
 const Symbol *CodeMap::sizedFunctionAt(uint64_t Address) const {

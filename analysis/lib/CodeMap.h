@@ -8,6 +8,7 @@
 #include "sysweir/Facts.h"
 #include "llvm/ADT/STLExtras.h"
 #include <map>
+#include <set>
 
 namespace sysweir {
 
@@ -20,7 +21,10 @@ struct CompiledCode {
   const FunctionFacts &facts() const { return *Records.front(); }
   /// Whether the compiler made this instruction, and so vouches for it.
   bool covers(uint64_t Address) const;
-  std::optional<Range> assemblyAt(uint64_t Address) const;
+  std::optional<FunctionFacts::Assembly> assemblyAt(uint64_t Address) const;
+  /// What the assembly that ends here, or that jumps here, may have written.
+  uint32_t outputsBefore(uint64_t Address) const;
+  bool storesInto(Place Field) const;
   const FunctionFacts::Jump *jumpAt(uint64_t Address) const;
   bool isJumpTarget(uint64_t Address) const;
   bool callReturns(uint64_t Address) const;
@@ -34,10 +38,21 @@ public:
   const Image &image() const { return Program; }
   bool isCode(uint64_t Address) const { return !Program.code(Address).empty(); }
 
+  /// The program may write there, though the file says that it cannot.
+  void noteWritable(Range Where) { Writable.push_back(Where); }
+  bool isMadeWritable(Range Where) const;
+  /// The program may rewrite this function.
+  void notePatched(uint64_t Entry) { Patched.insert(Entry); }
+  bool isPatched(uint64_t Entry) const { return Patched.count(Entry); }
+  /// The bytes, if they cannot change while the program runs; else empty.
+  Bytes constant(Range Where) const;
+
   llvm::ArrayRef<Layout::Symbol> symbolsIn(Range Where) const;
   bool hasSymbol(uint64_t Address, llvm::ArrayRef<llvm::StringRef> Names) const;
   /// A function symbol that is not the cold part of another function.
   bool startsFunction(uint64_t Address) const;
+  /// A variable's symbol, among the code.
+  bool namesData(uint64_t Address) const;
   /// The function symbol with a size that holds \p Address.
   const Layout::Symbol *sizedFunctionAt(uint64_t Address) const;
   /// All the code that may belong with \p Address, with or without a size.
@@ -62,6 +77,8 @@ private:
   std::vector<const Layout::Symbol *> SizedFunctions;
   std::multimap<llvm::StringRef, Range> ColdParts;
   std::map<uint64_t, CompiledCode> Compiled;
+  std::vector<Range> Writable;
+  std::set<uint64_t> Patched;
 };
 
 } // namespace sysweir

@@ -8,7 +8,6 @@
 #include "FlowGraph.h"
 #include "Musl.h"
 #include "llvm/ADT/DenseSet.h"
-#include <sys/mman.h>
 
 using namespace llvm;
 
@@ -31,10 +30,11 @@ public:
         StartsThreads(any_of(Program.Functions, [&](const Function &F) {
           return musl::startsThreads(Map, F.Entry);
         })) {}
-  FlowGraph run(Returns Rule);
+  FlowGraph run(Returns Rule, const GeneratedCode &Generated);
 
 private:
-  /// Sorts as the states of a policy do.
+  /// A site, whether it takes any number, and the number or the size of a
+  /// range. It sorts as the states of a policy do.
   using StateKey = std::tuple<uint64_t, bool, uint32_t>;
 
   RoutineId addRoutine(const Function *Code, size_t Nodes);
@@ -50,7 +50,11 @@ private:
   SmallVector<uint32_t, 2> statesOf(const Function &F, const Context &Passed,
                                     uint32_t Number);
   bool isRestorer(const Function &F);
+  uint32_t stateFor(StateKey Key) {
+    return States.try_emplace(Key, States.size()).first->second;
+  }
   void addPool();
+  void addGeneratedCode(const GeneratedCode &Generated);
   void addHandler();
   void numberStates();
 
@@ -73,7 +77,6 @@ private:
   std::map<StateKey, uint32_t> States;
   bool StartsThreads;
   bool InstallsHandlers = false;
-  bool MakesCode = false;
 };
 
 RoutineId Builder::addRoutine(const Function *Code, size_t Nodes) {
@@ -136,27 +139,13 @@ Builder::statesOf(const Function &F, const Context &Passed, uint32_t Number) {
     InstallsHandlers = true;
     G.BypassesSigaction |= !musl::keepsHandlersPrivate(Map, F);
   }
-  if (mayBe(Set, "mmap") || mayBe(Set, "mprotect") ||
-      mayBe(Set, "pkey_mprotect")) {
-    Numbers::Constants Rights = Found.thirdArgument(F, Number);
-    bool Executes =
-        any_of(Rights.Known, [](uint64_t Some) { return Some & PROT_EXEC; });
-    MakesCode |= Rights.IsOpen || Executes;
-    // A site that many calls share has the third arguments of them all.
-    if (Executes && Found.numberRegisters(F) == 0 && Set)
-      G.AsksForCode = F.Entry;
-  }
 
   SmallVector<uint32_t, 2> Entered;
-  auto Enter = [&](bool IsAny, uint32_t Call) {
-    StateKey Key(F.Blocks[Number].Last, IsAny, Call);
-    Entered.push_back(States.try_emplace(Key, States.size()).first->second);
-  };
+  uint64_t Site = F.Blocks[Number].Last;
   if (!Set)
-    Enter(true, 0);
-  else
-    for (uint64_t Call : Set->Constants)
-      Enter(false, Call);
+    return {stateFor({Site, true, 0})};
+  for (uint64_t Call : Set->Constants)
+    Entered.push_back(stateFor({Site, false, Call}));
   return Entered;
 }
 
@@ -210,7 +199,7 @@ bool Builder::isRestorer(const Function &F) {
 /// One routine calls any function of the pool, so that each call through the
 /// pool costs one edge.
 void Builder::addPool() {
-  Pool = addRoutine(nullptr, 3);
+  Pool = addRoutine(nullptr, 4);
   NodeId Entry = G.Routines[Pool].Entry, Call = Entry + 1, Exit = Entry + 2;
   SmallVector<uint32_t, 2> Members;
   for (const Function *F : Targets.pool()) {
@@ -224,6 +213,23 @@ void Builder::addPool() {
   G.Nodes[Entry].Successors = {Call, Exit};
   G.Nodes[Call] = {Node::Call, true, Pool, 0, {Exit}, std::move(Members)};
   G.Nodes[Exit].What = Node::Return;
+}
+
+/// It is entered as the pool is, and may call any number of the pool's
+/// functions.
+void Builder::addGeneratedCode(const GeneratedCode &Generated) {
+  NodeId Entry = G.Routines[Pool].Entry, Call = Entry + 1, Syscall = Entry + 3;
+  G.Nodes[Call].Successors.push_back(Entry);
+  SmallVector<uint32_t, 2> Entered;
+  if (Generated.MayEnterKernel)
+    Entered.push_back(stateFor({Policy::GeneratedSite, true, 0}));
+  for (Range Open : Generated.Open)
+    Entered.push_back(stateFor({Open.Begin, true, Open.End - Open.Begin}));
+  if (Entered.empty())
+    return;
+  G.Nodes[Entry].Successors.push_back(Syscall);
+  G.Nodes[Syscall] = {Node::Syscall, false, Pool, 0, {Entry}, Entered};
+  InstallsHandlers = G.BypassesSigaction = true;
 }
 
 /// A handler returns to a restorer. It may also edit its context, and so send
@@ -251,16 +257,28 @@ void Builder::numberStates() {
   for (const auto &[Key, Provisional] : States) {
     auto [Site, IsAny, Call] = Key;
     Final[Provisional] = G.States.size();
-    G.States.push_back({Site, IsAny ? std::nullopt : std::optional(Call), {}});
+    G.States.push_back({Site,
+                        IsAny ? std::nullopt : std::optional(Call),
+                        {},
+                        IsAny ? Call : 0});
   }
-  for (Node &N : G.Nodes)
-    if (N.What == Node::Syscall)
-      for (uint32_t &State : N.Choices)
-        State = Final[State];
+  for (Node &N : G.Nodes) {
+    if (N.What != Node::Syscall || N.Choices.empty())
+      continue;
+    for (uint32_t &State : N.Choices)
+      State = Final[State];
+    // The kernel prefers the state of the very number, if the site has one.
+    const Policy::State &Own = G.States[N.Choices[0]];
+    for (uint32_t Other = N.Choices[0];
+         !Own.Number && Other && G.States[Other - 1].Site == Own.Site; --Other)
+      N.Choices.push_back(Other - 1);
+  }
 }
 
-FlowGraph Builder::run(Returns Rule) {
+FlowGraph Builder::run(Returns Rule, const GeneratedCode &Generated) {
   addPool();
+  if (Generated.Exists)
+    addGeneratedCode(Generated);
   G.Start = routineFor(Program.Functions.front());
   if (Rule == Returns::Always)
     for (const Function *F : Targets.all())
@@ -273,11 +291,6 @@ FlowGraph Builder::run(Returns Rule) {
     G.Landings.clear();
   fillPending();
 
-  // Generated code may call any number of the pool's functions.
-  if (MakesCode) {
-    NodeId Entry = G.Routines[Pool].Entry;
-    G.Nodes[Entry + 1].Successors.push_back(Entry);
-  }
   numberStates();
   return std::move(G);
 }
@@ -286,8 +299,10 @@ FlowGraph Builder::run(Returns Rule) {
 
 FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
                          const CallTargets &Targets, Numbers &Found,
-                         Variants &Specialised, Returns Rule) {
-  return Builder(Map, Program, Targets, Found, Specialised).run(Rule);
+                         Variants &Specialised, Returns Rule,
+                         const GeneratedCode &Generated) {
+  return Builder(Map, Program, Targets, Found, Specialised)
+      .run(Rule, Generated);
 }
 
 } // namespace sysweir

@@ -50,15 +50,23 @@ struct FlowGraph {
   std::vector<RoutineId> Setjmps;
   /// What handlers return to.
   std::vector<const Function *> Restorers;
-  /// A function that some caller is known to ask for executable memory.
-  std::optional<uint64_t> AsksForCode;
   /// Where a handler may send a thread, and the nodes that stand for it.
   std::map<uint64_t, std::vector<NodeId>> Landings;
 };
 
+/// What the program may run besides the code that has been lifted.
+struct GeneratedCode {
+  bool Exists = false;
+  /// Origin only logs, so such code may make system calls wherever it is.
+  bool MayEnterKernel = false;
+  /// The parts of the program's own memory from which it may in any case.
+  std::vector<Range> Open;
+};
+
 FlowGraph buildFlowGraph(const CodeMap &Map, const LiftedProgram &Program,
                          const CallTargets &Targets, Numbers &Found,
-                         Variants &Specialised, Returns Rule);
+                         Variants &Specialised, Returns Rule,
+                         const GeneratedCode &Generated);
 
 } // namespace sysweir
 

@@ -2,7 +2,9 @@
 //
 // A stack slot keeps its value across a call, or a store through a pointer,
 // only if the compiler says that its address is never taken or if it holds a
-// saved register. Callees are trusted to keep the calling convention.
+// saved register. Any other slot is not even read once the function has taken
+// an address in its frame. Callees are trusted to keep the calling convention,
+// unless they are known to break it.
 
 #include "Interpreter.h"
 #include "llvm/ADT/BitVector.h"
@@ -18,6 +20,33 @@ const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
   const Slot *Found =
       find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
   return Found == Slots.end() ? nullptr : Found;
+}
+
+std::optional<Equality> equalityOnBranch(ArrayRef<Operation> Steps,
+                                         bool IsTaken,
+                                         const CallingConvention &ABI) {
+  std::optional<Equality> Compared;
+  Reg Tested = NoReg;
+  bool IsEqual = false;
+  for (const Operation &Step : Steps) {
+    Reg Left =
+        Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
+    if (Step.What == Operation::Compare && Step.Size == 8 &&
+        Step.B.Register == NoReg && Left != NoReg && Left != ABI.StackPointer)
+      Compared = {Left, Step.B.Immediate};
+    else if (Step.What == Operation::Compare || Step.To == Flags ||
+             (Compared && Step.To == Compared->first))
+      Compared.reset();
+    else if (Step.What == Operation::Decide)
+      IsEqual = uint16_t(IsTaken ? Step.B.Immediate : ~Step.B.Immediate) ==
+                anyOf(Equal);
+    Tested = Step.What == Operation::And &&
+                     Step.A.Register == Step.B.Register &&
+                     Step.A.Register < StackedReturnAddress
+                 ? Step.A.Register
+                 : NoReg;
+  }
+  return IsEqual ? Compared : std::nullopt;
 }
 
 /// The bytes, around a slot, that only a store aimed at them can change.
@@ -42,21 +71,35 @@ MachineState Interpreter::entryState() {
   for (Reg R = 0; R < StackedReturnAddress; ++R)
     S.Registers[R] = Domain.entryRegister(R);
   S.Registers[ABI.StackPointer] = Value::frame(ABI.EntryStackOffset);
+  S.Exposed = 0;
   if (ABI.ReturnAddress == StackedReturnAddress)
     S.Slots.push_back({ABI.EntryStackOffset, 8, true,
                        Domain.entryRegister(StackedReturnAddress)});
   return S;
 }
 
-Value Interpreter::load(const Value &Address, unsigned Size,
+static uint8_t partOfFrameAt(const Value &Address) {
+  if (!Address.isOnStack())
+    return 0;
+  if (!Address.isAtMostOffset() || Address.Offset < 0)
+    return MachineState::Locals;
+  return MachineState::WholeFrame;
+}
+
+Value Interpreter::load(const Function &F, const Value &Address, unsigned Size,
                         const MachineState &S) {
   if (!Address.isOnStack())
     return World.read(Domain, Address, Size);
   const MachineState::Slot *Slot =
       Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
-  if (Slot && Slot->Size >= Size)
-    return Domain.extend(Slot->Held, Size, false);
-  return {};
+  if (!Slot || Slot->Size < Size)
+    return {};
+  bool IsExposed =
+      S.Exposed & (Slot->Offset < 0 ? MachineState::Locals
+                                    : MachineState::StackedArguments);
+  if (IsExposed && !protectedArea(F, *Slot))
+    return {};
+  return Domain.extend(Slot->Held, Size, false);
 }
 
 void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
@@ -71,16 +114,21 @@ void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
 void Interpreter::store(const Function &F, const Operation &Step,
                         const Value &Address, const Value &Stored,
                         MachineState &S) {
-  bool IsExact = Step.What != Operation::Overwrite;
+  bool IsExact = Step.What <= Operation::Push;
+  // Saving the frame pointer gives nothing away.
+  if (IsExact && Step.What != Operation::Push)
+    S.Exposed |= partOfFrameAt(Stored);
   int64_t End = IsExact && Address.isAtMostOffset() ? Address.Offset + Step.Size
                                                     : INT64_MAX;
-  if (Address.What != Value::Frame) {
+  if (Address.What != Value::Frame || Step.What == Operation::Scatter) {
     // A probing loop hides the stack pointer, through which the compiler goes
     // on reaching its slots.
     bool IsHidden = Address.isOnStack() && Address.What != Value::StackArray &&
                     Step.What != Operation::Push &&
                     S.Registers[ABI.StackPointer].What != Value::Frame;
-    if (IsHidden || (Address.isOnStack() && !World.knowsArrays())) {
+    if (IsHidden ||
+        (Address.isOnStack() &&
+         (!World.knowsArrays() || Step.What == Operation::Scatter))) {
       noteStore(INT64_MIN, End, Value());
       erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
         return !Slot.IsSaved && Slot.Offset < End;
@@ -89,14 +137,15 @@ void Interpreter::store(const Function &F, const Operation &Step,
     return forgetExposedSlots(F, S);
   }
 
-  noteStore(Address.Offset, IsExact ? End : Address.Offset + 1,
-            IsExact ? Stored : Value());
+  if (IsExact)
+    noteStore(Address.Offset, End, Stored);
+  else if (auto Area = World.privateSlotAt(F, Address.Offset))
+    noteStore(Area->Offset, Area->Offset + int64_t(Area->Size), Value());
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
-    std::optional<FunctionFacts::Slot> Area =
-        IsExact ? std::nullopt : protectedArea(F, Slot);
-    if (Area)
-      return uint64_t(Address.Offset) - Area->Offset < Area->Size;
-    return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
+    if (IsExact)
+      return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
+    std::optional<FunctionFacts::Slot> Area = protectedArea(F, Slot);
+    return !Area || uint64_t(Address.Offset) - Area->Offset < Area->Size;
   });
   if (!IsExact || Step.Size > 8 || Stored == Value())
     return;
@@ -105,9 +154,7 @@ void Interpreter::store(const Function &F, const Operation &Step,
       Stored.What == Value::Known &&
       (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
   IsSaved |= Step.What == Operation::Push && Stored.isOnStack();
-  MachineState::Slot New = {Address.Offset, Step.Size, IsSaved, Stored};
-  if (World.trustsExposedSlots() || protectedArea(F, New))
-    S.Slots.push_back(New);
+  S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
 }
 
 void Interpreter::execute(const Function &F, const Operation &Step,
@@ -146,11 +193,12 @@ void Interpreter::execute(const Function &F, const Operation &Step,
              Step.A.Register == ABI.StackPointer)
       Result = S.Registers[Pushed];
     else
-      Result = load(Read(Step.A), Step.Size, S);
+      Result = load(F, Read(Step.A), Step.Size, S);
     break;
   case Operation::Store:
   case Operation::Push:
   case Operation::Overwrite:
+  case Operation::Scatter:
     return store(F, Step, Read(Step.A), Read(Step.B), S);
   default:
     Result = Domain.binary(Step.What, Read(Step.A), Read(Step.B));
@@ -159,6 +207,9 @@ void Interpreter::execute(const Function &F, const Operation &Step,
   // An address is no constant: the program may be loaded anywhere.
   if (Relocation && Result.constant() == Relocation->Target)
     Result = Value::table(Relocation->Target, Relocation->Extent);
+  if (Step.To < StackedReturnAddress && Step.To != ABI.StackPointer &&
+      Step.To != ABI.FramePointer)
+    S.Exposed |= partOfFrameAt(Result);
   S.Registers[Step.To] = Result;
 }
 
@@ -188,6 +239,8 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   uint64_t Kept = B.What == Block::Call
                       ? ABI.CalleeSaved | regBit(ABI.StackPointer)
                       : ~(ABI.SyscallClobbers | regBit(Pushed) | regBit(Flags));
+  if (B.Callee)
+    Kept &= ~B.Callee->Unsaved;
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();
@@ -195,6 +248,7 @@ void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
   if (!is_contained(SecondReturns, &B - F.Blocks.data()))
     return;
 
+  S.Exposed = MachineState::WholeFrame;
   for (MachineState::Slot &Slot : S.Slots) {
     for (const auto &[Bytes, Stored] : EverStored) {
       auto [Begin, End] = Bytes;
@@ -220,6 +274,8 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From,
   };
   for (Reg R = 0; R < RegCount; ++R)
     Join(Into.Registers[R], From.Registers[R]);
+  Changed |= bool(From.Exposed & ~Into.Exposed);
+  Into.Exposed |= From.Exposed;
 
   SmallVector<MachineState::Slot, 8> Common;
   for (MachineState::Slot Slot : Into.Slots) {
@@ -299,7 +355,7 @@ Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
       if (!World.mayGo(B, Next, S))
         continue;
       auto [R, Equals] =
-          World.learnedOnWay(B, Next).value_or(std::pair(NoReg, 0));
+          World.learnedOnWay(B, Next, S).value_or(std::pair(NoReg, 0));
       Value Old = R == NoReg
                       ? Value()
                       : std::exchange(S.Registers[R], Domain.constant(Equals));

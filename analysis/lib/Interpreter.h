@@ -22,9 +22,22 @@ struct MachineState {
   std::array<Value, RegCount> Registers;
   /// What is known of the stack frame; the rest is unknown.
   llvm::SmallVector<Slot, 8> Slots;
+  /// Where an address has been taken. Through it a signal handler or another
+  /// thread may write at any moment.
+  enum : uint8_t { Locals = 1, StackedArguments = 2, WholeFrame = 3 };
+  uint8_t Exposed = WholeFrame;
 
   const Slot *slotAt(int64_t Offset) const;
 };
+
+/// A register, and the number that it holds.
+using Equality = std::pair<Reg, uint64_t>;
+
+/// What a block with these \p Steps shows by going that way. Compilers make use
+/// of it: a count that is found to be zero is also the number of read.
+std::optional<Equality> equalityOnBranch(llvm::ArrayRef<Operation> Steps,
+                                         bool IsTaken,
+                                         const CallingConvention &ABI);
 
 /// What the interpreter asks about a function and the file around it.
 class Surroundings {
@@ -43,8 +56,6 @@ public:
   privateSlotAt(const Function &F, int64_t Offset) const = 0;
   /// Those bytes are known to be no part of an array.
   virtual bool knowsArrays() const = 0;
-  /// No other thread, and no handler, writes to a slot whose address is taken.
-  virtual bool trustsExposedSlots() const { return true; }
   virtual bool returnsTwice(const Block &) const { return false; }
   /// Whether control may go on to \p Next, given the state as \p From ends.
   virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,
@@ -52,8 +63,9 @@ public:
     return true;
   }
   /// A register that must hold a certain number for control to go that way.
-  virtual std::optional<std::pair<Reg, uint64_t>>
-  learnedOnWay(const Block & /*From*/, uint32_t /*Next*/) const {
+  virtual std::optional<Equality> learnedOnWay(const Block & /*From*/,
+                                               uint32_t /*Next*/,
+                                               const MachineState &) const {
     return std::nullopt;
   }
 };
@@ -90,7 +102,8 @@ private:
   void forgetExposedSlots(const Function &F, MachineState &S) const;
   void leave(const Function &F, const Block &B, MachineState &S);
   void noteStore(int64_t Begin, int64_t End, const Value &Stored);
-  Value load(const Value &Address, unsigned Size, const MachineState &S);
+  Value load(const Function &F, const Value &Address, unsigned Size,
+             const MachineState &S);
   void store(const Function &F, const Operation &Step, const Value &Address,
              const Value &Stored, MachineState &S);
   bool merge(MachineState &Into, const MachineState &From, bool Widen);

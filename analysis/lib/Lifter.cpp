@@ -7,6 +7,9 @@
 // if live code calls it or something live holds its address. The code after a
 // call waits until the callee is seen to return. One worklist serves all
 // functions, and each is cut into blocks at the end.
+//
+// Nothing leads to some assembly but arithmetic, on a label's address or on a
+// signal's program counter. Where either is possible, that is live too.
 
 #include "Lifter.h"
 #include "Draft.h"
@@ -46,6 +49,11 @@ private:
   void takeAddress(Function *From, uint64_t Place, uint64_t Entry);
   void makeLive(Range Data);
 
+  void drain();
+  bool someoneStoresInto(Place Field) const;
+  void adoptOrphans(Function &F, Range Assembly);
+  void adoptOrphans();
+
   const CodeMap &Map;
   const Target &Machine;
   Returns Rule;
@@ -57,6 +65,8 @@ private:
   DenseSet<std::pair<uint64_t, uint64_t>> LiveData;
   /// Sorted: the addresses that the program refers to inside code.
   std::vector<uint64_t> CodeTargets;
+  /// Of code without facts: what has been decoded, and the addresses taken.
+  DenseSet<uint64_t> Reached, Taken;
 };
 
 Lifter::Lifter(const CodeMap &Map, const Target &Machine, Returns Rule)
@@ -148,6 +158,8 @@ void Lifter::follow(Function &F, uint64_t Address) {
   for (uint64_t Previous = 0; !D.Decoded.contains(Address);) {
     Instruction I = decode(F, Address);
     D.Decoded[Address] = I;
+    if (!F.hasFactsAt(Address))
+      Reached.insert(Address);
     visit(F, Address, I);
     if (ArrayRef<uint64_t> Exits = sideExits(F, Address, I); !Exits.empty()) {
       D.Leaders.insert(Address + I.Size);
@@ -305,6 +317,8 @@ void Lifter::refer(Function *From, const Reference &R) {
           (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
         takeAddress(nullptr, R.Place, S.Address);
   } else if (Map.isCode(R.Target)) {
+    if (!From && !Map.isCode(R.Place) && Map.namesData(R.Target))
+      Out.InitialPointers.push_back({R.Place, nullptr, &R});
     referToCode(From, R.Place, R.Target);
   }
 }
@@ -325,9 +339,7 @@ void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
     return;
 
   ArrayRef<Layout::Symbol> Names = Map.symbolsIn({To, To + 1});
-  bool IsData = any_of(Names, [](const Layout::Symbol &S) {
-    return S.What == Layout::Symbol::Object;
-  });
+  bool IsData = Map.namesData(To);
   if (!IsData)
     takeAddress(From, Place, To);
 
@@ -343,15 +355,16 @@ void Lifter::referToCode(Function *From, uint64_t Place, uint64_t To) {
 }
 
 void Lifter::takeAddress(Function *From, uint64_t Place, uint64_t Entry) {
-  Function &Taken = functionAt(Entry);
+  Function &F = functionAt(Entry);
+  Taken.insert(Entry);
   if (!From && !Map.isCode(Place)) {
-    Out.InitialPointers.push_back({Place, &Taken, nullptr});
+    Out.InitialPointers.push_back({Place, &F, nullptr});
     return;
   }
   if (From)
-    From->Mentions.insert(&Taken);
+    From->Mentions.insert(&F);
   if (!From || !From->hasFactsAt(Place))
-    Out.Leaked.insert(&Taken);
+    Out.Leaked.insert(&F);
 }
 
 void Lifter::makeLive(Range Data) {
@@ -360,8 +373,55 @@ void Lifter::makeLive(Range Data) {
       DataWork.push_back(&R);
 }
 
-LiftedProgram Lifter::run() {
-  functionAt(Map.image().entry());
+bool Lifter::someoneStoresInto(Place Field) const {
+  return any_of(Out.Functions,
+                [&](const Function &F) { return F.storesInto(Field); });
+}
+
+/// An orphan is an instruction that follows a jump, a return or a trap, and
+/// that nothing has led to.
+void Lifter::adoptOrphans(Function &F, Range Assembly) {
+  bool IsCutOff = false;
+  for (uint64_t At = Assembly.Begin; At < Assembly.End && !Map.namesData(At);) {
+    Instruction I = Machine.decode(At);
+    if (!I.Size)
+      return;
+    if (IsCutOff && !I.IsPadding && !Reached.contains(At)) {
+      takeAddress(nullptr, At, At);
+      if (Map.sizedFunctionAt(At))
+        addLabel(F, At);
+    }
+    IsCutOff = (IsCutOff && I.IsPadding) ||
+               is_contained({Instruction::Jump, Instruction::IndirectJump,
+                             Instruction::Return, Instruction::Trap},
+                            I.What);
+    At += I.Size;
+  }
+}
+
+void Lifter::adoptOrphans() {
+  bool HandlersStep = someoneStoresInto(saved::step());
+  // Adopting adds to them.
+  for (size_t Index = 0, Count = Out.Functions.size(); Index < Count; ++Index) {
+    Function &F = Out.Functions[Index];
+    if (F.Compiled) {
+      for (Range Statement : F.Compiled->facts().InlineAssembly)
+        if (HandlersStep)
+          adoptOrphans(F, Statement);
+    } else if (HandlersStep || Taken.contains(F.Entry)) {
+      const CompiledCode *Around = Map.compiledAt(F.Entry);
+      for (Range Extent : Map.extentsAround(F.Entry))
+        if (Extent.contains(F.Entry))
+          adoptOrphans(
+              F, {F.Entry, Around ? Around->assemblyAt(F.Entry)
+                                        .value_or(FunctionFacts::Assembly())
+                                        .End
+                                  : Extent.End});
+    }
+  }
+}
+
+void Lifter::drain() {
   while (!CodeWork.empty() || !DataWork.empty() || !ReturnWork.empty()) {
     if (!CodeWork.empty()) {
       auto [F, Address] = CodeWork.back();
@@ -379,8 +439,20 @@ LiftedProgram Lifter::run() {
         Call ? continueAfter(*Caller, Call) : markReturning(*Caller);
     }
   }
-  for (Function &F : Out.Functions)
+}
+
+LiftedProgram Lifter::run() {
+  functionAt(Map.image().entry());
+  while (!CodeWork.empty()) {
+    drain();
+    adoptOrphans();
+  }
+  bool HandlersEdit = someoneStoresInto(saved::other());
+  for (Function &F : Out.Functions) {
     cutIntoBlocks(Map, Out, Drafts[F.Index], F);
+    for (Block &B : F.Blocks)
+      B.MeetsHandlers = HandlersEdit && !musl::expectsNoFault(Map, F.Entry);
+  }
   return std::move(Out);
 }
 

@@ -37,8 +37,14 @@ struct Block {
   /// Null for an indirect call.
   Function *Callee = nullptr;
   llvm::SmallVector<uint32_t, 2> Successors;
+  /// A signal handler may change registers where its assembly faults or waits.
+  bool MeetsHandlers = false;
 
   bool isCall() const { return What == Call || What == TailCall; }
+  bool branches() const {
+    return What == Plain && Successors.size() == 2 &&
+           Successors[0] != Successors[1];
+  }
 };
 
 /// All the code that control can reach from an entry without a call.
@@ -48,6 +54,8 @@ struct Function {
   uint64_t Entry;
   const CompiledCode *Compiled;
   bool Returns = false;
+  /// The callee-saved registers that it does not save.
+  uint64_t Unsaved = 0;
   /// The first is the entry.
   std::vector<Block> Blocks;
   /// The functions whose address it takes.
@@ -55,6 +63,9 @@ struct Function {
 
   bool hasFactsAt(uint64_t Address) const {
     return Compiled && Compiled->covers(Address);
+  }
+  bool storesInto(Place Field) const {
+    return Compiled && Compiled->storesInto(Field);
   }
 };
 

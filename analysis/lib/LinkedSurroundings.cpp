@@ -2,17 +2,50 @@
 
 #include "LinkedSurroundings.h"
 #include "Musl.h"
+#include "cfi/Instrumentation.h"
 
 using namespace llvm;
 
 namespace sysweir {
+
+Effects LinkedSurroundings::withHiddenWrites(const Block &B, uint64_t Address,
+                                             Effects Own) const {
+  const CallingConvention &ABI = convention();
+  auto Forget = [&](Effects::iterator Before, uint64_t Registers) {
+    Effects Steps = {{Operation::Forget, Flags}};
+    for (Reg R : registersIn(Registers & ~regBit(ABI.StackPointer) &
+                             ~regBit(ABI.FramePointer)))
+      Steps.push_back({Operation::Forget, R});
+    Own.insert(Before, Steps.begin(), Steps.end());
+  };
+
+  const CompiledCode *Compiled = Map.compiledAt(Address);
+  if (B.MeetsHandlers && !(Compiled && Compiled->covers(Address)) &&
+      !cfi::isInstrumentation(cfi::wordAt(Map.image(), Address))) {
+    bool Accesses = any_of(Own, [](const Operation &Step) {
+      return Step.What >= Operation::Load;
+    });
+    Instruction::Kind What = Machine.decode(Address).What;
+    auto Inline = Compiled ? Compiled->assemblyAt(Address) : std::nullopt;
+    if (What == Instruction::Branch ||
+        (!(B.isCall() && Address == B.Last) && What != Instruction::Return &&
+         (Accesses || Machine.movesUnseen(Address))))
+      // Inline assembly has promised the compiler to keep all but its outputs.
+      Forget(Own.end(),
+             Machine.registersByDwarf(Inline ? Inline->Outputs : UINT32_MAX) &
+                 ~regBit(ABI.ReturnAddress));
+  }
+  if (uint32_t Outputs = Compiled ? Compiled->outputsBefore(Address) : 0)
+    Forget(Own.begin(), Machine.registersByDwarf(Outputs));
+  return Own;
+}
 
 void LinkedSurroundings::forEachInstruction(const Block &B,
                                             Consumer Use) const {
   for (uint64_t Address = B.Code.Begin; Address < B.Code.End;) {
     uint64_t Next = Address + Machine.decode(Address).Size;
     ArrayRef<Layout::Reference> Relocations = Map.referencesIn({Address, Next});
-    Use(Machine.effects(Address),
+    Use(withHiddenWrites(B, Address, Machine.effects(Address)),
         Relocations.size() == 1 ? Relocations.data() : nullptr);
     Address = Next;
   }
@@ -31,6 +64,27 @@ LinkedSurroundings::privateSlotAt(const Function &F, int64_t Offset) const {
 
 bool LinkedSurroundings::returnsTwice(const Block &B) const {
   return B.Callee && musl::returnsTwice(Map, B.Callee->Entry);
+}
+
+/// Only of a register that is unknown: a wrapper that compares its argument
+/// with a number does not make that call for every caller.
+std::optional<Equality>
+LinkedSurroundings::learnedOnWay(const Block &From, uint32_t Next,
+                                 const MachineState &S) const {
+  const CompiledCode *Compiled = Map.compiledAt(From.Last);
+  if (!From.branches() || !Compiled || !Compiled->covers(From.Last) ||
+      Compiled->jumpAt(From.Last))
+    return std::nullopt;
+  Effects Steps;
+  for (uint64_t At = From.Code.Begin; At < From.Code.End;
+       At += Machine.decode(At).Size)
+    append_range(Steps,
+                 withHiddenWrites(From, At, Machine.effectsOnControl(At)));
+  std::optional<Equality> Found = equalityOnBranch(
+      Steps, /*IsTaken=*/Next == From.Successors[0], convention());
+  return Found && S.Registers[Found->first].What == Value::Unknown
+             ? Found
+             : std::nullopt;
 }
 
 } // namespace sysweir

@@ -23,6 +23,12 @@ public:
   privateSlotAt(const Function &F, int64_t Offset) const override;
   bool knowsArrays() const override { return true; }
   bool returnsTwice(const Block &B) const override;
+  std::optional<Equality> learnedOnWay(const Block &From, uint32_t Next,
+                                       const MachineState &S) const override;
+
+  /// \p Own, the effects of an instruction of \p B, amid what assembly and
+  /// signal handlers may do that no instruction shows.
+  Effects withHiddenWrites(const Block &B, uint64_t Address, Effects Own) const;
 
 private:
   const CodeMap &Map;

@@ -43,6 +43,10 @@ inline bool passesNumberTo(const CodeMap &Map, uint64_t Sender,
          Map.hasSymbol(Sender, {"__setxid"});
 }
 
+inline bool receivesNumber(const CodeMap &Map, uint64_t Entry) {
+  return Map.hasSymbol(Entry, {"do_setxid"});
+}
+
 /// __clone(function, stack, flags, argument, ...) calls function(argument) in
 /// the child, which finds the argument on its new stack.
 inline bool isClone(const CodeMap &Map, uint64_t Entry) {
@@ -123,6 +127,22 @@ inline bool waitsOnlyForThreads(const CodeMap &Map, const Function &F) {
     return callsDirectly(Map, F, "__sysweir_lockfile");
   return Map.hasSymbol(F.Entry, {"__sysweir_lock", "__sysweir_unlock",
                                  "__sysweir_lockfile", "__sysweir_unlockfile"});
+}
+
+/// Assembly that touches memory on the way to its system call, and whose
+/// registers are none of a program's business.
+inline bool expectsNoFault(const CodeMap &Map, uint64_t Entry) {
+  return isClone(Map, Entry) || isAssembly(Map, Entry, {"__syscall_cp_asm"});
+}
+
+/// A handler that sends the thread to a label of libc's.
+inline bool cancelsThread(const CodeMap &Map, uint64_t Entry) {
+  return Map.hasSymbol(Entry, {"cancel_handler"});
+}
+
+/// Calls mprotect, but only on what it has just mapped.
+inline bool protectsOwnMappings(const CodeMap &Map, uint64_t Entry) {
+  return Map.hasSymbol(Entry, {"__pthread_create", "__malloc_alloc_meta"});
 }
 
 inline bool answersFromTable(const CodeMap &Map, uint64_t Entry) {

@@ -13,13 +13,6 @@ using namespace llvm;
 
 namespace sysweir {
 
-static SmallVector<Reg, 4> registersIn(uint64_t Mask) {
-  SmallVector<Reg, 4> Registers;
-  for (; Mask; Mask &= Mask - 1)
-    Registers.push_back(countr_zero(Mask));
-  return Registers;
-}
-
 Numbers::Numbers(const CodeMap &Map, const Target &Machine,
                  const LiftedProgram &Program, const CallTargets &Targets)
     : Map(Map), Machine(Machine), Program(Program),
@@ -39,7 +32,7 @@ Numbers::Numbers(const CodeMap &Map, const Target &Machine,
 const Choices *Numbers::registerAt(const Function &F, uint32_t Block, Reg R) {
   auto [Known, IsNew] = AtBlockEnd.try_emplace(F.Index);
   std::map<uint32_t, RegisterSets> &Blocks = Known->second;
-  if (IsNew) {
+  if (IsNew && !Map.isPatched(F.Entry)) {
     Interpreter(LinkedSurroundings(Map, Machine), Domain)
         .run(F, Interpreter::Paths::All,
              [&](uint32_t Number, const MachineState &S) {
@@ -141,9 +134,9 @@ const Choices *Numbers::atSite(const Function &F, const Context &Outer,
   return nullptr;
 }
 
-Numbers::Constants Numbers::thirdArgument(const Function &F, uint32_t Block) {
-  return fromAnyCaller(
-      registerAt(F, Block, Machine.convention().ThirdSyscallArgument), F);
+Numbers::Constants Numbers::constantsAt(const Function &F, uint32_t Block,
+                                        Reg R) {
+  return fromAnyCaller(registerAt(F, Block, R), F);
 }
 
 } // namespace sysweir

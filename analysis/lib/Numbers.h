@@ -40,8 +40,8 @@ public:
     /// It may also be anything else.
     bool IsOpen = false;
   };
-  /// The site's third argument, as from any caller.
-  Constants thirdArgument(const Function &F, uint32_t Block);
+  /// The same as registerAt, as from any caller.
+  Constants constantsAt(const Function &F, uint32_t Block, Reg R);
 
 private:
   using RegisterSets = std::array<const Choices *, StackedReturnAddress>;

@@ -103,6 +103,8 @@ Path Search::retrace(size_t Trail) const {
     const Footprint &Print = Trails[Trail];
     if (const Function *Code = Graph.Routines[Print.Into].Code)
       Steps.push_back({Print.How, Map.describe(Code->Entry), Print.Address});
+    else if (Print.How == Step::Syscall)
+      Steps.push_back({Print.How, "generated code", 0});
     else if (Print.How == Step::Signal)
       Steps.push_back({Print.How, "", 0});
     // The pool is no function: its caller's instruction made the next step.
@@ -143,10 +145,15 @@ Path findPathTo(const CodeMap &Map, const FlowGraph &Graph, uint32_t Number) {
   }
   // What is left is reached by ways that the graph does not show.
   for (FlowGraph::NodeId Id = 0; Found.empty() && Id < Graph.Nodes.size(); ++Id)
-    if (const Node &N = Graph.Nodes[Id]; S.mayMake(N, Number))
+    if (const Node &N = Graph.Nodes[Id];
+        S.mayMake(N, Number) && Graph.Routines[N.Routine].Code)
       Found.push_back({Step::Syscall,
                        Map.describe(Graph.Routines[N.Routine].Code->Entry),
                        N.Address});
+  if (Found.empty() && any_of(Graph.States, [&](const Policy::State &Open) {
+        return Open.allows(Number);
+      }))
+    Found.push_back({Step::Syscall, "generated code", 0});
   return Found;
 }
 

@@ -10,6 +10,8 @@
 #include "Pointers.h"
 #include "Musl.h"
 #include "PointsTo.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/BinaryFormat/ELF.h"
 
 using namespace llvm;
 
@@ -42,13 +44,18 @@ bool hasFlows(const CodeMap &Map, const Function &F) {
 
 class Solver {
 public:
-  Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule);
+  /// With \p Traced, each address has a tag beside it.
+  Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule,
+         std::optional<ArrayRef<CallArgument>> Traced = std::nullopt);
 
   Callees calledBy(const Function &F) const {
     return hasFlows(Map, F) ? heldBy(nodeOf(&F, Called)) : Callees();
   }
   Callees pool() const { return heldBy(PoolNode); }
   Callees handlers() const { return heldBy(HandlersNode); }
+  Callees resumedAt() { return heldBy(fieldNode(saved::pc())); }
+  std::vector<Range> variablesInRelro() const;
+  OwnMemory ownMemory() const;
 
 private:
   /// What one function's places stand for.
@@ -64,12 +71,14 @@ private:
   /// Functions come first among the objects.
   static Object objectOf(const Function &F) { return F.Index + 1; }
   const Function *functionOf(Object O) const {
-    return O != PointsTo::Anything && Sets.isCode(O) ? &Program.Functions[O - 1]
-                                                     : nullptr;
+    return Sets.kindOf(O) == PointsTo::Kind::Code ? &Program.Functions[O - 1]
+                                                  : nullptr;
   }
   std::optional<Range> dataAt(uint64_t Address) const;
   Object objectOf(Range Chunk);
   Node pointerToNewObject();
+  void holdTag(Node In, uint64_t Address);
+  void addTagsAt(Node N, std::vector<Range> &Out) const;
   Node addressOf(uint64_t Symbol);
   Node fieldNode(Place Field);
   Node resolve(Scope &S, const Place &P);
@@ -94,10 +103,17 @@ private:
   DenseSet<std::pair<uint64_t, uint64_t>> Leaked;
   DenseSet<uint64_t> Allocators;
   Node HandlersNode = PoolNode;
+
+  std::optional<ArrayRef<CallArgument>> Traced;
+  /// The first of a node for each of them.
+  Node TracedNodes = PoolNode;
+  DenseMap<uint64_t, Object> Tags;
+  MapVector<Object, Range> Tagged;
 };
 
-Solver::Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule)
-    : Map(Map), Program(Program) {
+Solver::Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule,
+               std::optional<ArrayRef<CallArgument>> Traced)
+    : Map(Map), Program(Program), Traced(Traced) {
   for (const Function &F : Program.Functions) {
     Sets.addObject(PointsTo::Kind::Code);
     FirstNodes.push_back(hasFlows(Map, F) ? Sets.addNodes(NodesPerFunction)
@@ -111,6 +127,11 @@ Solver::Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule)
     Sets.copy(HandlersNode, PoolNode);
     Sets.copy(PoolNode, HandlersNode);
   }
+  for (Place Field : {saved::pc(), saved::step(), saved::stack(),
+                      saved::other(), saved::jumpBuffer()})
+    Sets.copy(fieldNode(Field), PoolNode);
+  if (Traced)
+    TracedNodes = Sets.addNodes(Traced->size());
 
   for (const Function &F : Program.Functions)
     if (hasFlows(Map, F))
@@ -124,7 +145,8 @@ Solver::Solver(const CodeMap &Map, const LiftedProgram &Program, Handlers Rule)
   for (const Function *F : Program.CalledWithoutFacts)
     bind(nullptr, F);
   Sets.solve([&](Node At, Object Held) {
-    bind(Callers.lookup(At), functionOf(Held));
+    if (Sets.kindOf(Held) != PointsTo::Kind::Tag)
+      bind(Callers.lookup(At), functionOf(Held));
   });
 }
 
@@ -138,8 +160,9 @@ std::optional<Range> Solver::dataAt(uint64_t Address) const {
 Object Solver::objectOf(Range Chunk) {
   if (Object Known = Chunks.lookup(Chunk.Begin))
     return Known;
-  bool IsConstant =
-      !Map.image().constant(Chunk.Begin, Chunk.End - Chunk.Begin).empty();
+  // RELRO is writable at first, and in most static programs for good.
+  bool IsConstant = !(Map.image().rightsAt(Chunk.Begin) & ELF::PF_W) &&
+                    !Map.isMadeWritable(Chunk);
   Object New = Chunks[Chunk.Begin] = Sets.addObject(
       IsConstant ? PointsTo::Kind::Constant : PointsTo::Kind::Variable);
   addNumbersIn(Chunk, New);
@@ -175,19 +198,37 @@ Node Solver::pointerToNewObject() {
   return N;
 }
 
+void Solver::holdTag(Node In, uint64_t Address) {
+  if (!Traced || !Address)
+    return;
+  std::optional<Range> Extent = dataAt(Address);
+  if (!Extent)
+    for (Range Code : ArrayRef(Map.extentsAround(Address)).take_front(1).vec())
+      Extent = Code;
+  if (!Extent)
+    return;
+  Object &Tag = Tags[Extent->Begin];
+  if (!Tag)
+    Tagged[Tag = Sets.addObject(PointsTo::Kind::Tag)] = *Extent;
+  Sets.hold(In, Tag);
+}
+
 /// What is neither may be the start of a section, or a table among the code.
 Node Solver::addressOf(uint64_t Symbol) {
   const Function *F = Program.ByEntry.lookup(Symbol);
   std::optional<Range> Chunk = dataAt(Symbol);
-  if (!F && !Chunk)
+  if (!F && !Chunk && !Traced)
     return PoolNode;
   if (Node Known = Addresses.lookup(Symbol))
     return Known;
   Node N = Addresses[Symbol] = Sets.addNodes(1);
   if (F)
     Sets.hold(N, objectOf(*F));
-  else
+  else if (Chunk)
     Sets.hold(N, objectOf(*Chunk), Spread::of(int64_t(Symbol - Chunk->Begin)));
+  else
+    Sets.copy(PoolNode, N);
+  holdTag(N, Symbol);
   return N;
 }
 
@@ -255,7 +296,15 @@ void Solver::addParameters(const Function &F) {
 void Solver::addFlows(const Function &F, ArrayRef<Flow> Flows) {
   Scope S{F};
   for (const Flow &Step : Flows) {
+    if (Step.What == Flow::Round && !Traced)
+      continue;
     Node From = resolve(S, Step.From), To = resolve(S, Step.To);
+    if (Traced && Step.To.What == Place::Argument)
+      for (auto [Index, Wanted] : enumerate(*Traced))
+        if (Wanted.Caller == &F && Wanted.Callee &&
+            Wanted.Callee->Entry == Step.To.Symbol &&
+            Wanted.Slot == Step.To.Slot)
+          Sets.round(From, TracedNodes + Index);
     switch (Step.What) {
     case Flow::Copy:
       Sets.copy(From, To);
@@ -268,6 +317,12 @@ void Solver::addFlows(const Function &F, ArrayRef<Flow> Flows) {
       break;
     case Flow::Store:
       Sets.store(From, To, {Step.Shift, Step.Size});
+      break;
+    case Flow::Round:
+      Sets.round(From, To);
+      break;
+    case Flow::Write:
+      Sets.write(From);
       break;
     }
   }
@@ -288,7 +343,7 @@ void Solver::addFunction(const Function &F) {
       addFlows(F, Record->Flows);
     for (const Flow &Step : Record->Flows)
       for (const Place &End : {Step.From, Step.To})
-        if (End.What == Place::Address)
+        if (End.What == Place::Address && Step.What != Flow::Round)
           if (std::optional<Range> Chunk = dataAt(End.Symbol))
             Named.insert(Chunk->Begin);
   }
@@ -313,6 +368,7 @@ void Solver::addInitialPointer(const LiftedProgram::InitialPointer &P) {
         objectOf(*Chunk),
         {Spread::of(int64_t(P.Place - Chunk->Begin)), PointerSize});
 
+  holdTag(Holder, P.Code ? P.Code->Entry : P.Data->Target);
   if (P.Code)
     return Sets.hold(Holder, objectOf(*P.Code));
   std::optional<Range> Chunk = dataAt(P.Data->Extent.Begin);
@@ -341,7 +397,42 @@ Callees Solver::heldBy(Node N) const {
   return Result;
 }
 
+std::vector<Range> Solver::variablesInRelro() const {
+  std::vector<Range> Found;
+  for (auto [Begin, O] : Chunks)
+    if (Range Chunk = Map.chunksIn({Begin, Begin + 1})[0];
+        Sets.kindOf(O) == PointsTo::Kind::Variable &&
+        (Sets.isStoredTo(O) || Sets.hasEscaped(O)) &&
+        !Map.image().constant(Begin, Chunk.End - Begin).empty())
+      Found.push_back(Chunk);
+  return Found;
+}
+
+void Solver::addTagsAt(Node N, std::vector<Range> &Out) const {
+  for (Object Held : Sets.objectsAt(N))
+    if (Tagged.contains(Held))
+      Out.push_back(Tagged.lookup(Held));
+}
+
+OwnMemory Solver::ownMemory() const {
+  OwnMemory Found;
+  for (size_t Index = 0; Traced && Index < Traced->size(); ++Index)
+    addTagsAt(TracedNodes + Index, Found.Passed.emplace_back());
+  for (const Function &F : Program.Functions)
+    if (hasFlows(Map, F))
+      addTagsAt(nodeOf(&F, Called), Found.Called);
+  for (auto [Tag, Extent] : Tagged)
+    if (Sets.isStoredTo(Tag))
+      Found.StoredTo.push_back(Extent);
+  return Found;
+}
+
 } // namespace
+
+OwnMemory traceOwnMemory(const CodeMap &Map, const LiftedProgram &Program,
+                         ArrayRef<CallArgument> Arguments) {
+  return Solver(Map, Program, Handlers::KeptByLibc, Arguments).ownMemory();
+}
 
 CallTargets::CallTargets(const CodeMap &Map, const LiftedProgram &Program,
                          Handlers Rule)
@@ -355,6 +446,8 @@ CallTargets::CallTargets(const CodeMap &Map, const LiftedProgram &Program,
     return Some;
   };
   SignalHandlers = OncePerFunction(Solution.handlers());
+  ResumedAt = Solution.resumedAt();
+  VariablesInRelro = Solution.variablesInRelro();
   for (const Function &F : Program.Functions)
     Indirect.push_back(OncePerFunction(Solution.calledBy(F)));
 }

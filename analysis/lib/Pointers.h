@@ -36,13 +36,35 @@ public:
   std::vector<const Function *> withUnknownCallers() const;
   /// Every function that some pointer may reach.
   std::vector<const Function *> all() const;
+  /// What handlers set the program counter to.
+  const Callees &resumedAt() const { return ResumedAt; }
+  /// The chunks of RELRO that the program may write to.
+  llvm::ArrayRef<Range> variablesInRelro() const { return VariablesInRelro; }
 
 private:
   const CodeMap &Map;
   std::vector<Callees> Indirect;
   std::vector<const Function *> Pool;
-  Callees SignalHandlers;
+  Callees SignalHandlers, ResumedAt;
+  std::vector<Range> VariablesInRelro;
 };
+
+/// An argument of one function's direct calls to another. Without a callee it
+/// has no flows.
+struct CallArgument {
+  const Function *Caller, *Callee;
+  uint8_t Slot;
+};
+
+/// Where addresses in the program's own data and functions are seen to go.
+/// Those that pass through the pool are not seen.
+struct OwnMemory {
+  /// For each argument that was asked about.
+  std::vector<std::vector<Range>> Passed;
+  std::vector<Range> Called, StoredTo;
+};
+OwnMemory traceOwnMemory(const CodeMap &Map, const LiftedProgram &Program,
+                         llvm::ArrayRef<CallArgument> Arguments);
 
 } // namespace sysweir
 

@@ -55,7 +55,7 @@ PointsTo::Pointer PointsTo::pointerTo(Object O, Spread Offset) {
   Memory &M = Objects[O];
   if (M.IsAbsorbed)
     return 0;
-  if (O == Anything || isCode(O))
+  if (O == Anything || !isData(O))
     Offset = {};
   else if (M.PointersTo.size() >= StridedOffsets &&
            !KnownPointers.count({O, Offset.key()}))
@@ -133,7 +133,7 @@ void PointsTo::addEdge(Node From, Edge E) {
       send(Nodes[From].Held, E);
   } else if (E.What == Flow::Store) {
     copy(E.Other, Pool);
-  } else {
+  } else if (E.What < Flow::Store) {
     add(E.Other, Anything);
   }
 }
@@ -155,16 +155,25 @@ void PointsTo::store(Node From, Node Address, Access Bytes) {
   addEdge(Address, {Flow::Store, From, Bytes});
 }
 
+void PointsTo::round(Node From, Node To) { addEdge(From, {Flow::Round, To}); }
+
+void PointsTo::write(Node Address) { addEdge(Address, {Flow::Write}); }
+
 /// By value, since the node that holds \p Some may get more meanwhile.
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 void PointsTo::send(Pointers Some, Edge E) {
   for (Pointer P : Some) {
     auto [O, Offset] = Targets[P];
     Access Bytes = {Offset + E.Bytes.Where, E.Bytes.Size};
-    if (O == Anything || isCode(O) || Objects[O].IsAbsorbed) {
+    Objects[O].IsStoredTo |= E.What == Flow::Store || E.What == Flow::Write;
+    if (kindOf(O) == Kind::Tag || E.What > Flow::Store) {
+      if (kindOf(O) == Kind::Tag &&
+          (E.What == Flow::Move || E.What == Flow::Round))
+        add(E.Other, P);
+    } else if (O == Anything || !isData(O) || Objects[O].IsAbsorbed) {
       addEdge(Pool, E);
-      // The offset may be a tag, which comes off again before the call.
-      if (E.What == Flow::Move && isCode(O))
+      // The offset may be a flag, which comes off again before the call.
+      if (E.What == Flow::Move && !isData(O))
         add(E.Other, P);
     } else if (E.What == Flow::Move) {
       add(E.Other, moved(P, E.Bytes.Where));
@@ -201,7 +210,7 @@ void PointsTo::solve(function_ref<void(Node, Object)> Arrived) {
     Pointers Fresh;
     for (Pointer P : std::exchange(H.Fresh, {})) {
       Object O = Targets[P].first;
-      if (O != Anything && !isCode(O) && !Objects[O].IsAbsorbed) {
+      if (O != Anything && isData(O) && !Objects[O].IsAbsorbed) {
         if (N == Pool)
           escape(O);
         else if (++H.DataCount > LargestSet)

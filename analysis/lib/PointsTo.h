@@ -22,7 +22,9 @@ public:
   /// Any address that has reached the pool, and any that is no object's.
   static constexpr Object Anything = 0;
 
-  enum class Kind : uint8_t { Code, Constant, Variable };
+  /// A tag goes wherever the address of some memory does, also once that has
+  /// escaped or the address has been rounded. Nothing is read or written by it.
+  enum class Kind : uint8_t { Tag, Code, Constant, Variable };
   struct Access {
     Spread Where;
     uint32_t Size;
@@ -33,13 +35,18 @@ public:
   /// Returns the first.
   Node addNodes(size_t Count);
   Object addObject(Kind What);
-  bool isCode(Object O) const { return Objects[O].What == Kind::Code; }
+  Kind kindOf(Object O) const { return Objects[O].What; }
+  /// Once it is solved: some store may reach it.
+  bool isStoredTo(Object O) const { return Objects[O].IsStoredTo; }
+  bool hasEscaped(Object O) const { return Objects[O].HasEscaped; }
 
   void hold(Node In, Object Target, Spread Offset = {});
   void copy(Node From, Node To);
   void move(Node From, Spread By, Node To);
   void load(Node Address, Access Bytes, Node To);
   void store(Node From, Node Address, Access Bytes);
+  void round(Node From, Node To);
+  void write(Node Address);
   /// Stands for what some bytes hold before the program runs.
   Node initialContents(Object O, Access Bytes);
 
@@ -71,11 +78,12 @@ private:
   };
   struct Memory {
     Kind What;
-    bool HasEscaped = false, IsAbsorbed = false;
+    bool HasEscaped = false, IsAbsorbed = false, IsStoredTo = false;
     std::vector<Pointer> PointersTo;
     std::vector<Cell> Read, Written;
   };
 
+  bool isData(Object O) const { return Objects[O].What >= Kind::Constant; }
   Pointer pointerTo(Object O, Spread Offset);
   Pointer moved(Pointer P, Spread By);
   Node cell(Object O, Access Bytes, bool IsWritten);

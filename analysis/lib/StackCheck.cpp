@@ -2,7 +2,8 @@
 //
 // Looks at all code that the compiler does not vouch for: wherever it returns,
 // the stack pointer and the return address must be those it was called with.
-// Coroutines, retpolines and home-made longjmps fail that.
+// Coroutines, retpolines and home-made longjmps fail that. Nor is such code
+// trusted to restore the callee-saved registers.
 
 #include "StackCheck.h"
 #include "LinkedSurroundings.h"
@@ -85,6 +86,34 @@ std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
       break;
   }
   return Found;
+}
+
+void findUnsavedRegisters(const CodeMap &Map, const Target &Machine,
+                          LiftedProgram &Program) {
+  const CallingConvention &ABI = Machine.convention();
+  ValueDomain Domain;
+  // What one function fails to save, its callers may not either.
+  for (bool Grew = true; std::exchange(Grew, false);) {
+    for (Function &F : Program.Functions) {
+      if (F.Compiled || !isSuspect(Map, Machine, F, /*IsCalled=*/true))
+        continue;
+      uint64_t Unsaved = F.Unsaved;
+      Interpreter(LinkedSurroundings(Map, Machine), Domain)
+          .run(F, Interpreter::Paths::Certain,
+               [&](uint32_t Number, const MachineState &S) {
+                 const Block &B = F.Blocks[Number];
+                 if (B.What == Block::TailCall && B.Callee)
+                   Unsaved |= B.Callee->Unsaved;
+                 if ((B.What != Block::Return && B.What != Block::TailCall) ||
+                     S.Registers[ABI.StackPointer].What != Value::Frame)
+                   return;
+                 for (Reg R : registersIn(ABI.CalleeSaved))
+                   if (S.Registers[R] != Domain.entryRegister(R))
+                     Unsaved |= regBit(R);
+               });
+      Grew |= std::exchange(F.Unsaved, Unsaved) != Unsaved;
+    }
+  }
 }
 
 } // namespace sysweir

@@ -12,6 +12,10 @@ namespace sysweir {
 std::string findStackSwitch(const CodeMap &Map, const Target &Machine,
                             const LiftedProgram &Program);
 
+/// Fills in Function::Unsaved.
+void findUnsavedRegisters(const CodeMap &Map, const Target &Machine,
+                          LiftedProgram &Program);
+
 } // namespace sysweir
 
 #endif

@@ -118,14 +118,26 @@ static bool isIdentity(Operation::Kind What, const Value &V) {
 static Value movePointer(Operation::Kind What, Value Pointer, const Value &By) {
   bool IsOffset = What == Operation::Add || What == Operation::Subtract;
   if (std::optional<uint64_t> Step = By.constant(); Step && IsOffset) {
+    // AArch64 ignores the top byte of an address.
+    if (Pointer.isOnStack() && !isInt<48>(int64_t(*Step)))
+      return {Value::Stack};
     if (Pointer.isAtMostOffset() || Pointer.What == Value::Table)
       Pointer.Offset = static_cast<int64_t>(apply(What, Pointer.Offset, *Step));
     return Pointer;
   }
+  // A compiler adds to an aligned address in this way, as the ABI aligns
+  // frames.
+  constexpr uint64_t StackAlignment = 16;
+  if (std::optional<uint64_t> Bits = By.constant();
+      Pointer.What == Value::Frame && What == Operation::Or && Bits &&
+      *Bits < StackAlignment)
+    return Value::frame(Pointer.Offset | int64_t(*Bits));
   if (Pointer.isOnStack() && What == Operation::And)
     return {std::max(Pointer.What, Value::Stack)};
   if (Pointer.isOnStack() && IsOffset)
     return {Value::StackArray};
+  if (What == Operation::And)
+    return {Value::Rounded, 1, 0, nullptr, Pointer.Extent};
   if (!IsOffset)
     return {};
   Pointer.Stride = asStride(std::gcd(Pointer.Stride, divisor(By)));
@@ -139,7 +151,10 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A,
     return A;
   if (Commutes && isIdentity(What, A))
     return B;
-  if (isPointer(A) != isPointer(B) && (isPointer(A) || Commutes))
+  // What a small mask leaves of an address is a number.
+  bool IsCut = What == Operation::And && B.constant() &&
+               int64_t(*B.constant()) >= 0 && isUInt<31>(*B.constant());
+  if (isPointer(A) != isPointer(B) && (isPointer(A) || Commutes) && !IsCut)
     return isPointer(A) ? movePointer(What, A, B) : movePointer(What, B, A);
 
   if (A.constant() && B.constant())
@@ -197,8 +212,8 @@ Value ValueDomain::judge(const Operation &Step, const Value &A,
 Value ValueDomain::extend(const Value &V, unsigned Size, bool IsSigned) {
   if (Size >= 8)
     return V;
-  if (Size == 4 && (V.What == Value::Unknown || V.What == Value::Table ||
-                    V.What == Value::LowByte))
+  if (Size == 4 &&
+      (V.What == Value::Unknown || V.Extent || V.What == Value::LowByte))
     return V;
   if (!V.Set || (V.Set->Registers && Size < 4) ||
       (V.What == Value::LowByte && Size > 1))
@@ -230,7 +245,7 @@ Value ValueDomain::readTable(const CodeMap &Map, const Value &Address,
                              unsigned Size) {
   constexpr uint64_t RelocationSize = 8;
   const Range &Extent = *Address.Extent;
-  Bytes Data = Map.image().constant(Extent.Begin, Extent.End - Extent.Begin);
+  Bytes Data = Map.constant(Extent);
   auto First = static_cast<int64_t>(Address.Offset - Extent.Begin);
   if (Address.Stride)
     First = mod(First, Address.Stride);

@@ -44,6 +44,8 @@ struct Value {
     StackArray,
     /// The address Offset plus some multiple of Stride, in constant data.
     Table,
+    /// An address in Extent, with some of its bits cleared.
+    Rounded,
   };
   Kind What = Unknown;
   uint32_t Stride = 1;

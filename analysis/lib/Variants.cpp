@@ -40,7 +40,6 @@ public:
     return Linked.privateSlotAt(F, Offset);
   }
   bool knowsArrays() const override { return true; }
-  bool trustsExposedSlots() const override { return false; }
   bool returnsTwice(const Block &B) const override {
     return Linked.returnsTwice(B);
   }
@@ -67,7 +66,8 @@ void Variants::Code::forEachInstruction(const Block &B, Consumer Use) const {
   auto [Known, IsNew] = Steps.try_emplace(&B);
   for (uint64_t Address = B.Code.Begin; IsNew && Address < B.Code.End;
        Address += Machine->decode(Address).Size)
-    Known->second.push_back(Machine->effectsOnControl(Address));
+    Known->second.push_back(Linked.withHiddenWrites(
+        B, Address, Machine->effectsOnControl(Address)));
 
   ReadsTables = Current->Compiled->jumpAt(B.Last) ||
                 musl::answersFromTable(Map, Current->Entry);

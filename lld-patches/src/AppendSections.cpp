@@ -65,7 +65,7 @@ appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize) {
   ELF64LE::Ehdr header = obj.getHeader();
   std::vector<ELF64LE::Shdr> sections = cantFail(obj.sections()).vec();
   std::vector<ELF64LE::Phdr> phdrs = cantFail(obj.program_headers()).vec();
-  if (sections.size() + 4 >= SHN_LORESERVE)
+  if (sections.size() + 5 >= SHN_LORESERVE)
     return sysweir::failure("too many output sections");
 
   std::vector<uint8_t> file = linked.take_front(header.e_shoff).vec();
@@ -94,6 +94,9 @@ appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize) {
       MutableArrayRef(phdrs).take_back(sparePhdrs(added.cfi.has_value()));
   ELF64LE::Shdr sysflow = addLoaded(".sysflow", added.sysflow);
   spare[1] = phdrOver(PT_SYSWEIR_FLOW, sysflow, sysflow, alignment);
+  // Loaded, so that no strip tool takes it away.
+  if (!added.dropped.empty())
+    addLoaded(sysweir::DroppedSection, arrayRefFromStringRef(added.dropped));
   if (added.cfi && added.cfi->Obstacle.empty()) {
     Expected<std::vector<uint8_t>> encoded =
         sysweir::encodeCfi(added.cfi->Policy);

@@ -19,6 +19,7 @@ struct Additions {
   std::vector<uint8_t> sysflow;
   // If cfi was asked for, even if it cannot be had.
   std::optional<sysweir::CfiPlan> cfi;
+  std::string dropped;
   std::string facts;
 };
 

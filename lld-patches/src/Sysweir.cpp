@@ -11,10 +11,12 @@
 #include "Sysweir.h"
 #include "AppendSections.h"
 #include "Cfi.h"
+#include "CheckRelocations.h"
 #include "CollectFacts.h"
 #include "Config.h"
 #include "Driver.h"
 #include "InputFiles.h"
+#include "Output.h"
 #include "OutputSections.h"
 #include "PipelineHook.h"
 #include "Writer.h"
@@ -30,6 +32,7 @@ namespace lld::elf {
 
 static uint32_t layers;
 static uint32_t logLayers;
+static bool mayFallBack;
 
 static uint32_t layerNamed(StringRef name, StringRef option) {
   for (const sysweir::Layer &layer : sysweir::AllLayers)
@@ -44,6 +47,9 @@ void readSysweirOptions(const opt::InputArgList &args) {
   // A level includes the layers before it.
   if (uint32_t last = level == "none" ? 0 : layerNamed(level, "--sysweir"))
     layers = last | (last - 1);
+  // lld only renders the file, in memory.
+  config->mmapOutputFile = false;
+  mayFallBack = args.hasArg(OPT_sysweir_fallback);
   // A partial link compiles bitcode before any level is known.
   if (layers || args.hasArg(OPT_relocatable))
     sysweir::installBackendPass();
@@ -83,9 +89,30 @@ static std::string objectAt(uint64_t address) {
   return "<internal>";
 }
 
-static void warnOfFallback(StringRef kept, StringRef lost, StringRef why) {
-  warn("sysweir: enforcing " + kept + " without " + lost + ", because " + why +
+static Error fallBack(StringRef kept, ArrayRef<StringRef> lost, StringRef why,
+                      Additions &added) {
+  std::string names = join(lost, " and ");
+  if (!mayFallBack)
+    return sysweir::failure("cannot enforce " + names + ", because " + why +
+                            "; ask for -fsysweir=" + kept +
+                            ", or accept it with -fsysweir-fallback");
+  warn("sysweir: enforcing " + kept + " without " + names + ", because " + why +
        "; -fsysweir=" + kept + " asks for that and silences this warning");
+  for (StringRef layer : lost)
+    added.dropped += layer.str() + '\0' + why.str() + '\0';
+  return Error::success();
+}
+
+static Error checkLayers(const sysweir::Analysis &analysis,
+                         const sysweir::Policy &policy, Additions &added) {
+  if ((layers & SYSWEIR_LAYER_FLOW) && !policy.hasFlow()) {
+    const StringRef lost[] = {"flow", "cfi"};
+    return fallBack("origin", ArrayRef(lost, added.cfi ? 2 : 1),
+                    analysis.flowObstacle(), added);
+  }
+  if (added.cfi && !added.cfi->Obstacle.empty())
+    return fallBack("flow", {"cfi"}, added.cfi->Obstacle, added);
+  return Error::success();
 }
 
 static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
@@ -103,7 +130,8 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
       sysweir::decodeFacts(arrayRefFromStringRef(*encodedFacts));
   if (!facts)
     return facts.takeError();
-  Expected<sysweir::Analysis> analysis = sysweir::Analysis::run(*image, *facts);
+  Expected<sysweir::Analysis> analysis =
+      sysweir::Analysis::run(*image, *facts, logLayers);
   if (!analysis)
     return analysis.takeError();
 
@@ -115,13 +143,9 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   }
   for (const std::string &warning : analysis->warnings())
     warn("sysweir: " + warning);
-  sysweir::Policy policy = analysis->policy(layers, logLayers);
-  if ((layers & SYSWEIR_LAYER_FLOW) && !policy.hasFlow())
-    warnOfFallback("origin", added.cfi ? "flow and cfi" : "flow",
-                   analysis->flowObstacle());
-  else if (added.cfi && !added.cfi->Obstacle.empty())
-    warnOfFallback("flow", "cfi", added.cfi->Obstacle);
-
+  sysweir::Policy policy = analysis->policy(layers);
+  if (Error e = checkLayers(*analysis, policy, added))
+    return std::move(e);
   if (Error e = sysweir::encodePolicy(policy).moveInto(added.sysflow))
     return std::move(e);
   if (config->strip == StripPolicy::None)
@@ -144,20 +168,30 @@ static const ELFFileBase *findInstrumented() {
   return nullptr;
 }
 
-std::vector<uint8_t> addSysweirPolicy(ArrayRef<uint8_t> linked) {
-  std::vector<uint8_t> file;
+static Error finish(ArrayRef<uint8_t> linked) {
   if (config->relocatable)
-    return file;
+    return writeOutput(linked);
   // Instrumented code would overwrite registers that the other code keeps.
   if (const ELFFileBase *stray =
           layers & SYSWEIR_LAYER_CFI ? nullptr : findInstrumented())
-    error("sysweir: " + lld::toString(stray) +
-          " was compiled with -fsysweir=cfi, so the link needs that too");
-  else if (layers)
-    handleAllErrors(protect(linked).moveInto(file), [](const ErrorInfoBase &e) {
-      error("sysweir: " + e.message());
-    });
-  return file;
+    return sysweir::failure(
+        lld::toString(stray) +
+        " was compiled with -fsysweir=cfi, so the link needs that too");
+  if (Error e = checkRelocations())
+    return e;
+  if (!layers)
+    return writeOutput(linked);
+  Expected<std::vector<uint8_t>> file = protect(linked);
+  if (!file)
+    return file.takeError();
+  // --fatal-warnings has made errors of the warnings.
+  return errorCount() ? Error::success() : writeOutput(*file);
+}
+
+void writeSysweirOutput(ArrayRef<uint8_t> linked) {
+  handleAllErrors(finish(linked), [](const ErrorInfoBase &e) {
+    error("sysweir: " + e.message());
+  });
 }
 
 } // namespace lld::elf

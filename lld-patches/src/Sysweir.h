@@ -7,7 +7,6 @@
 
 #include "lld/Common/LLVM.h"
 #include <cstdint>
-#include <vector>
 
 namespace llvm::opt {
 class InputArgList;
@@ -20,8 +19,8 @@ struct PhdrEntry;
 void readSysweirOptions(const llvm::opt::InputArgList &args);
 void reserveSysweirPhdrs(SmallVector<PhdrEntry *, 0> &phdrs);
 
-// Returns the file with its policy. Empty if none is wanted, or after an error.
-std::vector<uint8_t> addSysweirPolicy(ArrayRef<uint8_t> linked);
+// With its policy, if one is wanted.
+void writeSysweirOutput(ArrayRef<uint8_t> linked);
 
 } // namespace lld::elf
 

@@ -13,7 +13,8 @@ LEVELS = ("none", "origin", "flow", "cfi")
 
 HELP = """\
 usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
-                  [-fsysweir-log=LAYER,...] [-fhardened] CLANG-ARGS...
+                  [-fsysweir-fallback] [-fsysweir-log=LAYER,...] [-fhardened]
+                  CLANG-ARGS...
 
 A drop-in C compiler for musl. It links a static PIE, unless told -static or
 -no-pie, and gives it a policy that a Sysweir kernel enforces.
@@ -24,6 +25,8 @@ A drop-in C compiler for musl. It links a static PIE, unless told -static or
                       in an order that the code allows (the default)
   -fsysweir=origin    only from their own instructions
   -fsysweir=none      the same compiler and libc, unprotected
+  -fsysweir-fallback  accept a lower level than -fsysweir= names, with a
+                      warning, as the link does when none is named
   -fsysweir-log=...   log violations of these layers instead of killing
   -fhardened          stack protector, stack clash and branch protection, and
                       full RELRO, as everything in an image has
@@ -42,8 +45,19 @@ TAKES_VALUE = frozenset(
     "-idirafter -isysroot -iprefix -iwithprefix -Xlinker -Xclang -Xassembler -Xpreprocessor "
     "-mllvm -target --param --sysroot".split()
 )
-STOPS_BEFORE_LINK = frozenset(("-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"))
-NOT_PASSED = frozenset("-fhardened -fuse-ld=lld -pie -no-pie -nopie -static-pie -static".split())
+STOPS_BEFORE_LINK = frozenset("-c -S -E -M -MM -fsyntax-only -emit-ast --analyze".split())
+NOT_PASSED = frozenset(
+    "-fhardened -fsysweir-fallback -fuse-ld=lld -pie -no-pie -nopie -static-pie -static".split()
+)
+# Options, without their values, by the library that they need and the sysroot lacks.
+NEED_A_RUNTIME = {
+    "profiling runtime": "--coverage -coverage -fprofile-arcs -fprofile-generate "
+    "-fprofile-instr-generate -fcs-profile-generate -fmemory-profile",
+    "mcount": "-pg -p",
+    "OpenMP runtime": "-fopenmp",
+    "XRay runtime": "-fxray-instrument",
+    "__morestack": "-fsplit-stack",
+}
 BRANCH_PROTECTION = {"x86_64": "-fcf-protection=full", "aarch64": "-mbranch-protection=standard"}
 CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".CXX", ".ii", ".mm")
 
@@ -98,8 +112,9 @@ def architecture_of(triple: str) -> str:
 def refuse_if_unsupported(option: str, value: str) -> None:
     if option in ("-shared", "--shared"):
         raise UsageError("-shared is not supported: a policy covers one static program")
-    if option.startswith("-fsanitize="):
-        raise UsageError(f"{option} is not supported: there is no sanitizer runtime for musl here")
+    for runtime, options in NEED_A_RUNTIME.items():
+        if option.partition("=")[0] in options.split():
+            raise UsageError(f"{option} is not supported: the sysroot has no {runtime}")
     if option.startswith(("-fuse-ld=", "--ld-path=")):
         raise UsageError(f"{option} is not supported: only Sysweir's own lld can add the policy")
     if option in ("-m32", "-mx32", "-m16"):
@@ -108,16 +123,39 @@ def refuse_if_unsupported(option: str, value: str) -> None:
         raise UsageError("C++ is not supported: the sysroot has no C++ library")
 
 
+def refuse_sanitizer_runtimes(arch: str, passed: list[str]) -> None:
+    """A check that traps needs no runtime. Only clang knows which checks a group stands for."""
+    named = [option for option in passed if option.startswith("-fsanitize=")]
+    if not named:
+        return
+    import subprocess
+
+    deciding = ("-fsanitize", "-fno-sanitize", "-flto", "-fvisibility", "-ffixed")
+    probe = [CLANG, "-###", f"--target={arch}-linux-musl", "-fsyntax-only", "-xc", os.devnull]
+    probe += [option for option in passed if option.startswith(deciding)]
+    plan = subprocess.run(probe, capture_output=True, text=True, check=False).stderr
+    lists = dict(word.strip('"').partition("=")[::2] for word in plan.split())
+    enabled, trapping = (
+        set(lists.get(key, "").split(",")) for key in ("-fsanitize", "-fsanitize-trap")
+    )
+    if enabled - trapping - {"", "local-bounds"}:
+        raise UsageError(
+            f"{' '.join(named)} is not supported: the sysroot has no sanitizer runtime. "
+            "The checks of -fsanitize=undefined work with -fsanitize-trap=all"
+        )
+
+
 class Invocation:
     """What the user asked for. `passed` holds the arguments that go on to clang."""
 
     def __init__(self, args: list[str]) -> None:
         self.arch = os.uname().machine
         self.level = "flow"
+        self.names_level = False
         self.log_layers: list[str] = []
         self.options: set[str] = set()
         self.passed: list[str] = []
-        self.has_input = False
+        self.has_linker_input = False
         self.language = "none"
 
         remaining = iter(args)
@@ -134,11 +172,13 @@ class Invocation:
             else:
                 raise UsageError(f"{arg} needs a value")
         self.check_layers()
+        refuse_sanitizer_runtimes(self.arch, self.passed)
 
     def add_input(self, path: str) -> None:
         if self.language == "none" and path.endswith(CXX_SUFFIXES):
             raise UsageError(f"C++ is not supported, and '{path}' is a C++ source")
-        self.has_input = True
+        is_header = self.language == "c-header" or (self.language == "none" and path.endswith(".h"))
+        self.has_linker_input |= not is_header
         self.passed.append(path)
 
     def add_option(self, option: str, values: list[str]) -> None:
@@ -147,7 +187,7 @@ class Invocation:
         if option == "-target" or option.startswith("--target="):
             self.arch = architecture_of(value)
         elif option.startswith("-fsysweir="):
-            self.level = value
+            self.level, self.names_level = value, True
         elif option.startswith("-fsysweir-log="):
             self.log_layers += value.split(",")
         elif option not in NOT_PASSED:
@@ -170,7 +210,7 @@ class Invocation:
         if self.options & STOPS_BEFORE_LINK or "-r" in self.options:
             return False
         # A linker option counts as an input, so we must not add the first.
-        return self.has_input or any(
+        return self.has_linker_input or any(
             option.startswith(("-l", "-Wl,", "-Xlinker", "--for-linker", "-z", "-e", "-rpath"))
             for option in self.options
         )
@@ -237,6 +277,8 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
         }
         defaults += ["-static-pie" if is_pie else "-static", "-Wl,--build-id"]
         required.append(f"-Wl,--sysweir={wanted.level}")
+        if not wanted.names_level or "-fsysweir-fallback" in wanted.options:
+            required.append("-Wl,--sysweir-fallback")
         required += [f"-Wl,--sysweir-log={layer}" for layer in wanted.log_layers]
     return quietly(defaults) + wanted.passed + quietly(required)
 

@@ -33,14 +33,16 @@ using Path = std::vector<Step>;
 
 class Analysis {
 public:
-  /// \p Program and \p Known must outlive the result.
-  static llvm::Expected<Analysis> run(const Image &Program, const Facts &Known);
+  /// \p Program and \p Known must outlive the result. \p LogLayers are those
+  /// that will only log.
+  static llvm::Expected<Analysis> run(const Image &Program, const Facts &Known,
+                                      uint32_t LogLayers = 0);
 
   Analysis(Analysis &&) noexcept;
   ~Analysis();
 
   /// With those of origin and flow in \p Layers that can be enforced.
-  Policy policy(uint32_t Layers, uint32_t LogLayers) const;
+  Policy policy(uint32_t Layers) const;
 
   /// \p ObjectAt names the input that an address came from, for errors.
   llvm::Expected<CfiPlan>

@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/Unicode.h"
 
 namespace sysweir {
 
@@ -21,6 +22,19 @@ inline std::string printable(llvm::StringRef Text) {
   std::string Escaped;
   llvm::raw_string_ostream(Escaped).write_escaped(Text, /*UseHexEscapes=*/true);
   return Escaped;
+}
+
+/// The same for the name of a file, which may be in any language.
+inline std::string printablePath(const llvm::Twine &Path) {
+  std::string Text = Path.str();
+  return llvm::sys::unicode::columnWidthUTF8(Text) < 0 ? printable(Text) : Text;
+}
+
+inline llvm::Error fileError(const llvm::Twine &Path, llvm::Error Cause) {
+  return llvm::createFileError(printablePath(Path), std::move(Cause));
+}
+inline llvm::Error fileError(const llvm::Twine &Path, std::error_code Cause) {
+  return fileError(Path, llvm::errorCodeToError(Cause));
 }
 
 } // namespace sysweir

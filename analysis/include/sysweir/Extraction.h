@@ -53,11 +53,14 @@ struct Extraction {
   /// With the way to each, a step to a line.
   std::map<uint32_t, std::vector<std::string>> Syscalls;
   std::vector<Gap> Gaps;
+  /// What would be gaps, but for ExtractionOptions::Libraries.
+  std::vector<std::string> Waived;
   std::vector<std::string> Notes;
   /// The programs that it names, and where it runs one that it does not.
   std::set<std::string> Execs;
   std::vector<std::string> OpenExecs;
-  /// The digest of each other file that was read, by its inner path.
+  /// The digest of each other file that was read or looked for, by its inner
+  /// path.
   std::map<std::string, std::string> Sources;
   /// The files whose own code chooses a system call.
   std::set<std::string> Callers;

@@ -102,6 +102,19 @@ struct Place {
   auto key() const { return std::tuple(What, Symbol, Slot, Number); }
 };
 
+/// Fields that no structure has. A flow into one says that the function stores
+/// into saved registers, which llvm-passes/ContextStores.cpp finds.
+namespace saved {
+/// Of a signal frame: a new program counter, which is what flows; the old one,
+/// moved on; the stack pointer or the return address; any other register.
+inline Place pc() { return Place::field("context.pc"); }
+inline Place step() { return Place::field("context.step"); }
+inline Place stack() { return Place::field("context.stack"); }
+inline Place other() { return Place::field("context.other"); }
+/// Any register of a jmp_buf.
+inline Place jumpBuffer() { return Place::field("jmp_buf"); }
+} // namespace saved
+
 /// The compiler fills the addresses with indices into a table of symbols.
 /// After the link, zero stands for a symbol that is absent or has no bounds.
 struct FunctionFacts {
@@ -109,6 +122,10 @@ struct FunctionFacts {
     uint64_t Address;
     /// Empty for a tail call.
     std::vector<uint64_t> Targets;
+  };
+  struct Assembly : Range {
+    /// A bit for each register that it may write, by DWARF's numbers.
+    uint32_t Outputs = UINT32_MAX;
   };
   struct Slot {
     /// From the stack pointer that the caller had before its call.
@@ -125,6 +142,11 @@ struct FunctionFacts {
       Load,
       /// The Size bytes that lie Shift from where To points get From.
       Store,
+      /// To is an address near From, such as that of its page. It only tells
+      /// whose memory that is: the pointer itself goes through the pool.
+      Round,
+      /// Something that is no address is stored where From points.
+      Write,
     };
     Place From, To;
     Kind What = Copy;
@@ -135,7 +157,7 @@ struct FunctionFacts {
   /// Any address inside the function.
   uint64_t Anchor = 0;
   /// No other fact says anything about these instructions.
-  std::vector<Range> InlineAssembly;
+  std::vector<Assembly> InlineAssembly;
   /// Also the start of each asm goto statement, with its labels.
   std::vector<Jump> IndirectJumps;
   std::vector<uint64_t> NoReturnCalls;

@@ -15,6 +15,13 @@ using Bytes = llvm::ArrayRef<uint8_t>;
 /// What is known of the policy behind a filter. The kernel does not read it.
 inline constexpr llvm::StringLiteral FilterNotesSection = ".sysweir.notes";
 
+/// For each layer that was wanted and not given, its name and the reason. Each
+/// ends with a null byte.
+inline constexpr llvm::StringLiteral DroppedSection = ".sysweir.dropped";
+struct DroppedLayer {
+  std::string Layer, Reason;
+};
+
 /// Code that installs a seccomp filter, and then starts the program.
 inline constexpr llvm::StringLiteral InjectedSection = ".sysweir.inject";
 
@@ -36,7 +43,8 @@ inline constexpr llvm::StringLiteral Not64Bit =
                                          "not an x86-64 or AArch64 program";
 
 /// By the kernel's rule: a program may have given the name to data of its own.
-bool isFilterSection(llvm::StringRef Name, uint64_t Flags, Bytes Contents);
+bool isFilterSection(llvm::StringRef Name, uint64_t Flags, uint64_t Address,
+                     Bytes Contents);
 
 /// A linked ELF program, as the kernel would map it. Does not own the file.
 class Image {
@@ -47,12 +55,17 @@ public:
   /// The program's own, also if injected code runs first.
   uint64_t entry() const { return Entry; }
   bool isLibrary() const { return IsLibrary; }
+  bool hasLoader() const { return HasLoader; }
   /// In hexadecimal; empty if there is none.
   const std::string &buildId() const { return BuildId; }
 
   /// From \p Address to the end of its segment; empty if it is not code.
   Bytes code(uint64_t Address) const;
-  /// The given range, if it cannot change while the program runs; else empty.
+  /// PF_R, PF_W and PF_X, as the kernel maps the address.
+  uint32_t rightsAt(uint64_t Address) const;
+  /// Its stack or some of its data is executable from the start.
+  bool hasWritableCode() const { return HasWritableCode; }
+  /// The given range, if the file calls it read-only or RELRO; else empty.
   Bytes constant(uint64_t Address, uint64_t Size) const;
   /// As much of the given range as the file holds. The rest starts as zeroes.
   Bytes initial(uint64_t Address, uint64_t Size) const;
@@ -67,6 +80,8 @@ public:
   /// The section headers cannot be read, so a filter may have been lost.
   bool hasDamagedSections() const { return HasDamagedSections; }
   Bytes filterNotes() const { return FilterNotes; }
+  /// The layers that its link could not give.
+  std::vector<DroppedLayer> dropped() const;
   /// The facts section; empty once the file has been stripped.
   Bytes facts() const { return Facts; }
 
@@ -75,18 +90,21 @@ private:
     uint64_t Address;
     Bytes Contents;
     uint32_t Flags;
+    /// In memory.
+    uint64_t Size = 0;
   };
 
   Arch Architecture = Arch::X86_64;
   uint64_t Entry = 0;
-  bool IsLibrary = false, HasDamagedSections = false;
+  bool IsLibrary = false, HasLoader = false, HasDamagedSections = false,
+       HasWritableCode = false;
   std::string BuildId;
   std::vector<Segment> Segments;
   /// Sections where there are any, as a segment of code may hold data too.
   std::vector<Segment> Code;
   std::optional<Bytes> Policy, CfiPolicy;
   std::vector<Bytes> Filters;
-  Bytes Injected, FilterNotes, Facts;
+  Bytes Injected, FilterNotes, Dropped, Facts;
 };
 
 } // namespace sysweir

@@ -16,11 +16,17 @@ struct Policy {
   /// A bit for each state. Empty without the flow layer.
   using Row = llvm::BitVector;
 
+  /// No instruction is there. Where origin only logs, a state at this site says
+  /// when code that the policy does not know may make calls.
+  static constexpr uint64_t GeneratedSite = 0;
+
   struct State {
     uint64_t Site;
     /// None if the site takes its number at run time.
     std::optional<uint32_t> Number;
     Row Next;
+    /// If not zero, it stands for every instruction in so many bytes.
+    uint32_t Size = 0;
 
     bool allows(uint32_t Candidate) const {
       return !Number || *Number == Candidate;

@@ -75,19 +75,21 @@ static Error requireInstrumentation(const Subject &S, ObjectNamer ObjectAt) {
 }
 
 static Error requireOurRegisters(const Subject &S, ObjectNamer ObjectAt) {
+  constexpr const char *ConventionRemedy =
+      "a calling convention such as preserve_none passes arguments there; drop "
+      "the attribute, or use -fsysweir=flow";
   for (const Function *F : S.Functions)
     for (const Block &B : F->Blocks)
       for (uint64_t Address : addressesIn(S.codeOf(*F, B)))
         if (writesOurRegisters(S, Address))
           return failure(ObjectAt(Address) + ": " + S.Map.describe(Address) +
-                         " writes x27 or x28, which cfi reserves");
+                         " writes x27 or x28, which cfi reserves: " +
+                         (F->hasFactsAt(Address) ? ConventionRemedy
+                                                 : "use other registers"));
   return Error::success();
 }
 
 static std::string findObstacle(const Subject &S) {
-  if (S.Graph.AsksForCode)
-    return S.Map.describe(*S.Graph.AsksForCode) +
-           " is asked for executable memory, where code has no states";
   for (const Function *F : S.Functions)
     for (const Block &B : F->Blocks)
       if (B.What == Block::WildJump)
@@ -114,7 +116,7 @@ static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
 }
 
 Expected<CfiPlan> plan(Subject S, const LiftedProgram &Program, Numbers &Found,
-                       StringRef FlowObstacle, ObjectNamer ObjectAt) {
+                       StringRef Earlier, ObjectNamer ObjectAt) {
   for (const Function &F : Program.Functions)
     if (F.Compiled || !S.Map.compiledAt(F.Entry) ||
         Program.CalledWithoutFacts.contains(&F))
@@ -122,8 +124,7 @@ Expected<CfiPlan> plan(Subject S, const LiftedProgram &Program, Numbers &Found,
 
   if (Error E = requireInstrumentation(S, ObjectAt))
     return std::move(E);
-  std::string Obstacle =
-      FlowObstacle.empty() ? findObstacle(S) : FlowObstacle.str();
+  std::string Obstacle = Earlier.empty() ? findObstacle(S) : Earlier.str();
   if (!Obstacle.empty())
     return withoutInstrumentation(S, Obstacle);
   if (Error E = requireOurRegisters(S, ObjectAt))

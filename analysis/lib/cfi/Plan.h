@@ -43,10 +43,11 @@ FirstLinks placeFirstLinks(const Subject &S, Numbers &Found);
 
 llvm::Expected<CfiPlan> solveStates(const Subject &S, const FirstLinks &Links);
 
-/// \p ObjectAt names the input that an address came from.
+/// \p Earlier is the obstacle that another step has found, if any. \p ObjectAt
+/// names the input that an address came from.
 llvm::Expected<CfiPlan>
 plan(Subject S, const LiftedProgram &Program, Numbers &Found,
-     llvm::StringRef FlowObstacle,
+     llvm::StringRef Earlier,
      llvm::function_ref<std::string(uint64_t)> ObjectAt);
 
 } // namespace sysweir::cfi

@@ -16,7 +16,8 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
-constexpr uint8_t Version = 1;
+/// Version 1 lacks the outputs of assembly, and the last two kinds of flow.
+constexpr uint8_t CurrentVersion = 2;
 enum UnitKind : uint8_t { FunctionUnit = 1, LayoutUnit = 2 };
 /// Size, version, kind, two zero bytes, and the number of addresses.
 constexpr size_t HeadSize = 12;
@@ -32,10 +33,11 @@ template <typename IO> void fields(IO &S, Place &P) {
 }
 
 template <typename IO> void fields(IO &S, FunctionFacts::Flow &F) {
-  S.choice(F.What, FunctionFacts::Flow::Store);
+  S.choice(F.What, FunctionFacts::Flow::Write);
   fields(S, F.From);
   fields(S, F.To);
-  if (F.What == FunctionFacts::Flow::Copy)
+  if (F.What == FunctionFacts::Flow::Copy ||
+      F.What > FunctionFacts::Flow::Store)
     return;
   S.number(F.Shift.Offset, 0);
   S.number(F.Shift.Stride, 0);
@@ -48,9 +50,11 @@ template <typename IO> void fields(IO &S, FunctionFacts::Flow &F) {
 template <typename IO> void fields(IO &S, FunctionFacts &F) {
   auto Address = [&](uint64_t &A) { S.address(A); };
   S.address(F.Anchor);
-  S.list(F.InlineAssembly, [&](Range &R) {
-    S.address(R.Begin);
-    S.address(R.End);
+  S.list(F.InlineAssembly, [&](FunctionFacts::Assembly &Statement) {
+    S.address(Statement.Begin);
+    S.address(Statement.End);
+    if (S.Version > 1)
+      S.number(Statement.Outputs, 0);
   });
   S.list(F.IndirectJumps, [&](FunctionFacts::Jump &J) {
     S.address(J.Address);
@@ -91,6 +95,7 @@ template <typename IO> void fields(IO &S, Layout &L) {
 
 class Writer {
 public:
+  static constexpr uint8_t Version = CurrentVersion;
   std::string Out;
 
   template <typename T> void number(T Value, uint64_t From) {
@@ -109,8 +114,10 @@ public:
 
 class Reader {
 public:
+  const uint8_t Version;
+
   explicit Reader(Bytes Unit, uint32_t AddressCount)
-      : Data(Unit, /*IsLittleEndian=*/true, 8), At(HeadSize) {
+      : Version(Unit[4]), Data(Unit, /*IsLittleEndian=*/true, 8), At(HeadSize) {
     for (uint32_t I = 0; I < AddressCount && At; ++I)
       Addresses.push_back(Data.getU64(At));
     Damaged = !all_of(Addresses, isUserAddress);
@@ -159,7 +166,7 @@ EncodedFunction encodeUnit(UnitKind Kind, T Record, size_t Addresses) {
   raw_string_ostream Stream(Head);
   support::endian::Writer Out(Stream, endianness::little);
   Out.write<uint32_t>(HeadSize + 8 * Addresses + Body.Out.size());
-  Out.write<uint8_t>(Version);
+  Out.write<uint8_t>(CurrentVersion);
   Out.write<uint8_t>(Kind);
   Out.write<uint16_t>(0);
   Out.write<uint32_t>(Addresses);
@@ -219,7 +226,8 @@ Expected<Facts> decodeFacts(Bytes Section) {
     if (Size < HeadSize || Size > Section.size())
       return failure("damaged facts: a unit has the wrong size");
     uint8_t Kind = Section[5];
-    if (Section[4] != Version || (Kind != FunctionUnit && Kind != LayoutUnit))
+    if (!Section[4] || Section[4] > CurrentVersion ||
+        (Kind != FunctionUnit && Kind != LayoutUnit))
       return failure("facts of an unknown version: use a newer Sysweir");
 
     Reader In(Section.take_front(Size), support::endian::read32le(&Section[8]));

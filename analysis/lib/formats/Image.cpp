@@ -50,9 +50,10 @@ static std::string findBuildId(const ElfFile &Elf, const ELF64LE::Phdr &Notes) {
   return Id;
 }
 
-bool isFilterSection(StringRef Name, uint64_t Flags, Bytes Contents) {
+bool isFilterSection(StringRef Name, uint64_t Flags, uint64_t Address,
+                     Bytes Contents) {
   return Name == SYSFILTER_SECTION &&
-         (!(Flags & SHF_ALLOC) ||
+         (!(Flags & SHF_ALLOC) || Address == SYSFILTER_ADDRESS ||
           (Contents.size() >= sizeof(uint32_t) &&
            support::endian::read32le(Contents.data()) == SYSFILTER_MAGIC));
 }
@@ -97,8 +98,12 @@ Expected<Image> Image::parse(Bytes File) {
   for (const ELF64LE::Phdr &Header : *Headers) {
     bool IsOurs =
         Header.p_type >= PT_SYSWEIR_FIRST && Header.p_type <= PT_SYSWEIR_LAST;
+    Result.HasLoader |= Header.p_type == PT_INTERP;
     if (Header.p_type == PT_NOTE && Result.BuildId.empty())
       Result.BuildId = findBuildId(*Elf, Header);
+    if (Header.p_type == PT_LOAD || Header.p_type == PT_GNU_STACK)
+      Result.HasWritableCode |=
+          (Header.p_flags & PF_W) && (Header.p_flags & PF_X);
     if (!IsOurs && Header.p_type != PT_LOAD && Header.p_type != PT_GNU_RELRO)
       continue;
 
@@ -108,7 +113,8 @@ Expected<Image> Image::parse(Bytes File) {
     std::optional<Bytes> &Ours =
         Header.p_type == PT_SYSWEIR_CFI ? Result.CfiPolicy : Result.Policy;
     if (!IsOurs)
-      Result.Segments.push_back({Header.p_vaddr, *Contents, Header.p_flags});
+      Result.Segments.push_back(
+          {Header.p_vaddr, *Contents, Header.p_flags, Header.p_memsz});
     else if (Header.p_type != PT_SYSWEIR_FLOW &&
              Header.p_type != PT_SYSWEIR_CFI)
       return failure("carries an unknown kind of policy: use a newer Sysweir");
@@ -129,7 +135,9 @@ Expected<Image> Image::parse(Bytes File) {
                          .value_or(Bytes());
     StringRef Name =
         expectedToStdOptional(Elf->getSectionName(Section)).value_or("");
-    if (isFilterSection(Name, Section.sh_flags, Contents))
+    // A separate debug file keeps the header alone.
+    if (Section.sh_type != SHT_NOBITS &&
+        isFilterSection(Name, Section.sh_flags, Section.sh_addr, Contents))
       Result.Filters.push_back(Contents);
     if (Section.sh_type != SHT_PROGBITS || (Section.sh_flags & SHF_COMPRESSED))
       continue;
@@ -137,6 +145,8 @@ Expected<Image> Image::parse(Bytes File) {
       Result.Facts = Contents;
     else if (Name == FilterNotesSection)
       Result.FilterNotes = Contents;
+    else if (Name == DroppedSection)
+      Result.Dropped = Contents;
     else if (Name == InjectedSection &&
              Result.Entry == Section.sh_addr + sizeof(InjectedHeader))
       Result.Injected = Contents;
@@ -169,6 +179,25 @@ Bytes Image::code(uint64_t Address) const {
         Address - S.Address < S.Contents.size())
       return S.Contents.drop_front(Address - S.Address);
   return {};
+}
+
+std::vector<DroppedLayer> Image::dropped() const {
+  std::vector<DroppedLayer> Layers;
+  for (StringRef Rest = toStringRef(Dropped); !Rest.empty();) {
+    auto [Layer, AfterLayer] = Rest.split('\0');
+    auto [Reason, AfterReason] = AfterLayer.split('\0');
+    Layers.push_back({printable(Layer), printable(Reason)});
+    Rest = AfterReason;
+  }
+  return Layers;
+}
+
+uint32_t Image::rightsAt(uint64_t Address) const {
+  uint32_t Rights = 0;
+  for (const Segment &S : Segments)
+    if (Address - S.Address < S.Size)
+      Rights |= S.Flags;
+  return Rights;
 }
 
 Bytes Image::constant(uint64_t Address, uint64_t Size) const {

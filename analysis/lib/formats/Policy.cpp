@@ -9,6 +9,8 @@ using namespace llvm;
 
 namespace sysweir {
 
+static constexpr uint32_t RangeFlags = SYSFLOW_STATE_ANY | SYSFLOW_STATE_RANGE;
+
 static size_t rowBytes(size_t States) { return divideCeil(States, 64) * 8; }
 
 static uint64_t encodedSize(const sysflow_header &Header) {
@@ -24,17 +26,25 @@ static Error checkLimits(const Policy &P, const sysflow_header &Header) {
     Numbers.insert(S.Number);
     Highest = std::max(Highest, S.Site);
   }
-  const std::tuple<const char *, uint64_t, uint64_t> Limits[] = {
-      {"number of states", Header.state_count, SYSFLOW_MAX_STATES},
-      {"number of landings", Header.landing_count, SYSFLOW_MAX_LANDINGS},
-      {"number of rows", Header.row_count, SYSFLOW_MAX_ROWS},
-      {"number of system calls", Numbers.size(), SYSFLOW_MAX_NUMBERS},
-      {"size", encodedSize(Header), SYSFLOW_MAX_SIZE},
-      {"highest address", Highest, UINT32_MAX}};
-  for (auto [What, Value, Limit] : Limits)
+  const char *WithoutFlow = "link with -fsysweir=origin";
+  const std::tuple<const char *, uint64_t, uint64_t, const char *> Limits[] = {
+      {"number of states", Header.state_count, SYSFLOW_MAX_STATES,
+       "make system calls through a function such as syscall(), which all "
+       "callers share, and not inline"},
+      {"number of landings", Header.landing_count, SYSFLOW_MAX_LANDINGS,
+       WithoutFlow},
+      {"number of rows", Header.row_count, SYSFLOW_MAX_ROWS, WithoutFlow},
+      {"number of system calls", Numbers.size(), SYSFLOW_MAX_NUMBERS,
+       "leave out the numbers that Linux does not have, or read them from a "
+       "volatile variable"},
+      {"size", encodedSize(Header), SYSFLOW_MAX_SIZE, WithoutFlow},
+      {"highest address", Highest, UINT32_MAX,
+       "link a PIE, or place the code below 4 GiB"}};
+  for (auto [What, Value, Limit, Remedy] : Limits)
     if (Value > Limit)
       return failure("the policy's " + Twine(What) + ", " + Twine(Value) +
-                     ", is past the kernel's limit of " + Twine(Limit));
+                     ", is past the kernel's limit of " + Twine(Limit) + ": " +
+                     Remedy);
   return Error::success();
 }
 
@@ -52,10 +62,11 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   std::vector<uint8_t> Out(sizeof(Header));
   Header.start_row = RowNumber(P.Start);
   Header.handler_row = RowNumber(P.Handler);
-  for (const Policy::State &S : P.States)
-    append(Out,
-           sysflow_state{uint32_t(S.Site), S.Number.value_or(0),
-                         S.Number ? 0 : SYSFLOW_STATE_ANY, RowNumber(S.Next)});
+  for (const Policy::State &S : P.States) {
+    uint32_t Open = S.Size ? RangeFlags : SYSFLOW_STATE_ANY;
+    append(Out, sysflow_state{uint32_t(S.Site), S.Number.value_or(S.Size),
+                              S.Number ? 0 : Open, RowNumber(S.Next)});
+  }
   for (const Policy::Landing &L : P.Landings)
     append(Out, sysflow_landing{uint32_t(L.Address), RowNumber(L.Next)});
 
@@ -125,9 +136,9 @@ Expected<Policy> decodePolicy(Bytes Section) {
   P.Handler = Row(Header.handler_row);
   for (uint32_t I = 0; I < Header.state_count; ++I) {
     auto S = take<sysflow_state>(In);
-    Sound &= !(S.flags & ~SYSFLOW_STATE_ANY);
-    P.States.push_back(
-        {S.site, S.flags ? std::nullopt : std::optional(S.nr), Row(S.row)});
+    Sound &= S.flags <= SYSFLOW_STATE_ANY || S.flags == RangeFlags;
+    P.States.push_back({S.site, S.flags ? std::nullopt : std::optional(S.nr),
+                        Row(S.row), S.flags == RangeFlags ? S.nr : 0});
   }
   for (uint32_t I = 0; I < Header.landing_count; ++I) {
     auto L = take<sysflow_landing>(In);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 
 #include "Claims.h"
+#include "../formats/Records.h"
 #include "Broadcasts.h"
 #include "Names.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -17,6 +19,10 @@ static void claimNumber(const CallGraph &Graph, const Origin &By,
     std::string Text = Graph.describe(By.furthestUse());
     if (Site.Node != By.furthestUse().Node)
       Text += ", through " + Graph.describe({Site.Node}) + ",";
+    // The caller is not known, so this names who could hand it the wrapper.
+    if (By.IsBeyondCalls && By.Where.Node != By.furthestUse().Node)
+      Text += " is called through a pointer from " + Graph.describe(By.Where) +
+              ", and";
     return Found.addGap(Gap::Number,
                         Text +
                             " makes a system call whose number is known only "
@@ -39,11 +45,32 @@ static void claimNumber(const CallGraph &Graph, const Origin &By,
     Found.add({Claim::OpenExec, 0, Graph.describe(By.Where)}, By);
 }
 
+/// All three, as a program may add an offset to the page's address.
+static void claimVsyscalls(Spot Where, Claims &Found) {
+  for (StringRef Name : {"gettimeofday", "time", "getcpu"})
+    Found.add({Claim::Syscall, *syscallNumber(Arch::X86_64, Name)}, {Where});
+}
+
+/// Such a pointer needs no relocation, so nothing else points it out.
+static bool holdsVsyscallPointer(const ElfObject &Object) {
+  constexpr uint64_t BetweenEntries = 0x400;
+  return Object.image().arch() == Arch::X86_64 &&
+         any_of(arrayIn<support::ulittle64_t>(
+                    arrayRefFromStringRef(Object.wholeFile())),
+                [](uint64_t Word) {
+                  return isInVsyscallPage(Word) && Word % BetweenEntries == 0;
+                });
+}
+
 void claimSyscalls(const CallGraph &Graph, Claims &Found) {
   for (auto [Index, N] : enumerate(Graph.nodes())) {
     auto Id = NodeId(Index);
+    if (N.What == Node::File && holdsVsyscallPointer(N.In->object()))
+      claimVsyscalls({Id}, Found);
     if (!N.Body)
       continue;
+    if (N.Body->VsyscallSite)
+      claimVsyscalls({Id, N.Body->VsyscallSite}, Found);
     if (Spot At = {Id, N.Body->ForeignSite}; At.At)
       Found.addGap(Gap::Abi,
                    Graph.describe(At) +

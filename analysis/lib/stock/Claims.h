@@ -12,7 +12,7 @@ namespace sysweir {
 using Gap = Extraction::Gap;
 
 struct Claim {
-  enum Kind : uint8_t { Syscall, Incomplete, Note, Exec, OpenExec };
+  enum Kind : uint8_t { Syscall, Incomplete, Waived, Note, Exec, OpenExec };
   Kind What;
   /// The call, or the kind of gap.
   uint32_t Number;

@@ -86,7 +86,7 @@ StringRef ElfObject::dynamicString(uint64_t Offset) const {
 void ElfObject::readSections() {
   for (const ELF64LE::Shdr &S :
        expectedToStdOptional(Elf.sections()).value_or(ELF64LE::ShdrRange()))
-    if ((S.sh_flags & SHF_ALLOC) &&
+    if ((S.sh_flags & SHF_ALLOC) && isUserAddress(S.sh_addr) &&
         !((S.sh_flags & SHF_TLS) && S.sh_type == SHT_NOBITS))
       Sections.emplace_back(
           expectedToStdOptional(Elf.getSectionName(S)).value_or(""),

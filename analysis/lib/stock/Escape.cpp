@@ -115,7 +115,7 @@ uint64_t Tracer::execute(NodeId Id, uint32_t Block, uint64_t Held,
     bool Result = Has(Step.A) || Has(Step.B);
     if (Step.To == NoReg) {
       bool Stores =
-          Step.What != Operation::Overwrite && Has(Step.B) &&
+          Step.What <= Operation::Push && Has(Step.B) &&
           !(Makes && Step.B.Register == NoReg && isInt<16>(Step.B.Immediate));
       if (Stores && A.What == Value::Frame)
         Slots.try_emplace(A.Offset);
@@ -216,26 +216,45 @@ void Tracer::trace(NodeId Id) {
   const Target &Machine = Graph[Id].In->File->machine();
   for (uint64_t At : Entered[Id].Instructions)
     Escapes |= Machine.movesUnseen(At);
+  const Module &File = *Graph[Id].In->File;
+  std::vector<LandingPad> Pads;
+  if (const UnwindEntry *Unwind =
+          File.landmarks().unwindEntryAt(Graph[Id].Body->Entry))
+    Pads = readLandingPads(File.object(), *Unwind);
   std::vector<uint64_t> Before(Blocks.size());
   Frame Slots;
   Before[0] = Entered[Id].Registers;
   for (bool Grew = true; std::exchange(Grew, false) && !Escapes;) {
     size_t SlotCount = Slots.size();
-    uint64_t Anywhere = 0;
+    // An unread jump may carry it to any label. An exception carries it to the
+    // call's own pad, and a longjmp to a label that is no pad.
+    uint64_t AfterJumps = 0, AfterCalls = 0;
+    DenseMap<uint64_t, uint64_t> AtPads;
+    for (const LandingPad &Pad : Pads)
+      AtPads[Pad.Address] = 0;
     for (auto [Number, B] : enumerate(Blocks)) {
       uint64_t After = leave(Id, B, execute(Id, Number, Before[Number], Slots));
-      // An exception or an unread jump may carry it to a label.
-      Anywhere |=
-          B.What == Block::Call || B.What == Block::WildJump ? After : 0;
+      if (B.What == Block::WildJump)
+        AfterJumps |= After;
+      if (B.What == Block::Call && After) {
+        AfterCalls |= After;
+        for (const LandingPad &Pad : Pads)
+          if (Pad.Calls.contains(B.Last))
+            AtPads[Pad.Address] |= After;
+      }
       for (uint32_t Next : B.Successors)
         Grew |=
             std::exchange(Before[Next], Before[Next] | After) != Before[Next];
     }
-    for (auto [B, Held] : zip_equal(Blocks, Before))
-      if (B.IsLabel && (Anywhere & ~Held)) {
-        Held |= Anywhere;
-        Grew = true;
-      }
+    for (auto [B, Held] : zip_equal(Blocks, Before)) {
+      auto Pad = AtPads.find(B.Code.Begin);
+      uint64_t Arriving =
+          B.IsLabel
+              ? AfterJumps | (Pad == AtPads.end() ? AfterCalls : Pad->second)
+              : 0;
+      Grew |= bool(Arriving & ~Held);
+      Held |= Arriving;
+    }
     Grew |= Slots.size() != SlotCount;
   }
   // What is not a spill is an argument.

@@ -82,6 +82,9 @@ Extraction conclude(const CallGraph &Graph, const Claims &Found,
     case Claim::Incomplete:
       Result.Gaps.push_back({Gap::Kind(What.Number), What.Text});
       break;
+    case Claim::Waived:
+      Result.Waived.push_back(What.Text);
+      break;
     case Claim::Note:
       Result.Notes.push_back(What.Text);
       break;
@@ -137,6 +140,7 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
   Extraction Result = conclude(Graph, Found, Options);
 
   std::set<std::string> Read = Hidden.consulted();
+  Read.insert(Files.missed().begin(), Files.missed().end());
   for (const Loaded &File : drop_begin(Files.files()))
     if (!Hidden.consulted().count(sys::path::parent_path(File.Path).str()))
       Read.insert(File.Path);

@@ -109,9 +109,9 @@ std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object) {
   return Entries;
 }
 
-std::set<uint64_t> readLandingPads(const ElfObject &Object,
-                                   const UnwindEntry &Entry) {
-  std::set<uint64_t> Pads;
+std::vector<LandingPad> readLandingPads(const ElfObject &Object,
+                                        const UnwindEntry &Entry) {
+  std::vector<LandingPad> Pads;
   if (!Entry.Handlers)
     return Pads;
   Reader In(Object, Entry.Handlers);
@@ -123,10 +123,11 @@ std::set<uint64_t> readLandingPads(const ElfObject &Object,
   // For each call: its start, its length, its pad and its action.
   for (uint64_t Before = 0;
        In.Offset < End && std::exchange(Before, In.Offset) != In.Offset;) {
-    In.pointer(Encoding);
-    In.pointer(Encoding);
+    uint64_t Start = Entry.Code.Begin + In.pointer(Encoding);
+    uint64_t Length = In.pointer(Encoding);
     if (uint64_t Pad = In.pointer(Encoding))
-      Pads.insert((Base ? Base : Entry.Code.Begin) + Pad);
+      Pads.push_back(
+          {(Base ? Base : Entry.Code.Begin) + Pad, {Start, Start + Length}});
     In.leb128();
   }
   return Pads;

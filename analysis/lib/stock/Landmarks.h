@@ -23,9 +23,14 @@ struct UnwindEntry {
 };
 
 std::vector<UnwindEntry> readUnwindTable(const ElfObject &Object);
+struct LandingPad {
+  uint64_t Address;
+  /// An exception from these calls leads there.
+  Range Calls;
+};
 /// Where an exception may resume the function.
-std::set<uint64_t> readLandingPads(const ElfObject &Object,
-                                   const UnwindEntry &Entry);
+std::vector<LandingPad> readLandingPads(const ElfObject &Object,
+                                        const UnwindEntry &Entry);
 /// Empty for a file that Go did not link.
 std::vector<NamedRange> readGoFunctions(const ElfObject &Object);
 

@@ -9,6 +9,16 @@ using namespace llvm::support::endian;
 namespace sysweir {
 
 Libraries::Libraries(Root Of) : System(std::move(Of)) {
+  std::vector<std::string> Lists =
+      System.list(System.outer("/etc/ld.so.conf.d"));
+  Lists.push_back(System.outer("/etc/ld.so.conf"));
+  for (const std::string &List : Lists) {
+    std::string Lines = System.text(List);
+    for (StringRef Line : split(Lines, '\n'))
+      if (Line = Line.split('#').first.trim(); Line.starts_with("/"))
+        Directories.push_back(System.outer(Line.rtrim('/')));
+  }
+
   constexpr size_t HeaderSize = 48, CountOffset = 20, EntrySize = 24;
   std::string File = System.text(System.outer("/etc/ld.so.cache"));
   // An older table may come first.

@@ -25,6 +25,8 @@ public:
   };
   /// What ldconfig has recorded under a name, for any architecture.
   llvm::ArrayRef<CacheEntry> cached(llvm::StringRef Name) const;
+  /// Where ldconfig looks.
+  llvm::ArrayRef<std::string> cacheDirectories() const { return Directories; }
 
 private:
   struct Opened {
@@ -35,6 +37,7 @@ private:
 
   Root System;
   llvm::StringMap<std::vector<CacheEntry>> Cache;
+  std::vector<std::string> Directories;
   std::mutex Lock;
   std::map<std::string, Opened> Files;
   std::map<std::string, std::string> Digests;

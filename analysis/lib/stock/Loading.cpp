@@ -20,15 +20,16 @@ void Loading::invokeExports(Spot From, const Loaded &In, StringRef Name) {
 }
 
 Error Loading::addNamedLibraries() {
-  for (const NamedLibrary &Named :
-       Options.Libraries.value_or(std::vector<NamedLibrary>())) {
-    auto Found = Files.interpose(Named.Path);
-    if (!Found)
-      return Found.takeError();
-    if (Found->empty())
+  if (!Options.Libraries)
+    return Error::success();
+  auto All = Files.interpose(*Options.Libraries);
+  if (!All)
+    return All.takeError();
+  for (auto [Named, Found] : zip_equal(*Options.Libraries, *All)) {
+    if (Found.empty())
       return failure("the library " + printable(Named.Path) +
                      ", which --dl-file names, was not found");
-    for (const Loaded *File : *Found) {
+    for (const Loaded *File : Found) {
       Graph.load({}, *File);
       if (Named.Symbols.empty())
         invokeExports({}, *File, "");
@@ -43,9 +44,11 @@ Error Loading::addNamedLibraries() {
   return Error::success();
 }
 
-/// The user's list of libraries answers all of these.
+/// With a list of libraries the user vouches for all of these.
 void Loading::addGap(Gap::Kind What, const Twine &Text, const Origin &By) {
-  if (!Options.Libraries)
+  if (Options.Libraries)
+    Found.add({Claim::Waived, 0, Text.str()}, By);
+  else
     Found.addGap(What, Text, By);
 }
 

@@ -15,6 +15,11 @@
 
 namespace sysweir {
 
+/// On x86-64 the kernel turns a call into that page into a system call.
+constexpr bool isInVsyscallPage(uint64_t Address) {
+  return Address >> 12 == 0xffffffffff600;
+}
+
 /// How an instruction leads to other code, or to data.
 struct Link {
   enum Kind : uint8_t {
@@ -56,6 +61,8 @@ struct Routine {
   bool GoesAstray = false;
   /// The first that uses the 32-bit ABI, or zero.
   uint64_t ForeignSite = 0;
+  /// One that has an address in the vsyscall page, or zero.
+  uint64_t VsyscallSite = 0;
 
   bool hasInstructionAt(uint64_t Address) const {
     return Extent.contains(Address) &&

@@ -105,7 +105,7 @@ bool Outline::frameLeaks() const {
   uint64_t Bases =
       regBit(ABI.StackPointer) | (*SetAt ? regBit(ABI.FramePointer) : 0);
   for (const Statement &S : Statements) {
-    // Only x86-64 says where an instruction without a model writes.
+    // On x86-64 such an instruction has the frame only in its memory operand.
     if (ABI.ReturnAddress != StackedReturnAddress &&
         (File.machine().hiddenInputs(S.Address) & Bases))
       return true;
@@ -203,38 +203,16 @@ bool Outline::mayGo(const Block &From, uint32_t Next,
          });
 }
 
-/// gcc makes use of that: a count that it has found to be zero is also the
-/// number of read.
-std::optional<std::pair<Reg, uint64_t>>
-Outline::learnedOnWay(const Block &From, uint32_t Next) const {
-  if (From.What != Block::Plain || From.Successors.size() != 2 ||
-      From.Successors[0] == From.Successors[1])
+std::optional<Equality> Outline::learnedOnWay(const Block &From, uint32_t Next,
+                                              const MachineState &) const {
+  if (!From.branches())
     return std::nullopt;
-  std::optional<std::pair<Reg, uint64_t>> Compared;
-  Reg Tested = NoReg;
-  bool IsEqual = false;
-  for (const Statement &S : statementsOf(From)) {
-    for (const Operation &Step : stepsOf(S)) {
-      Reg Left =
-          Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
-      if (Step.What == Operation::Compare && Step.Size == 8 &&
-          Step.B.Register == NoReg && Left != NoReg && Left != ABI.StackPointer)
-        Compared = {Left, Step.B.Immediate};
-      else if (Step.What == Operation::Compare || Step.To == Flags ||
-               (Compared && Step.To == Compared->first))
-        Compared.reset();
-      else if (Step.What == Operation::Decide)
-        IsEqual = uint16_t(Next == From.Successors[1]
-                               ? Step.B.Immediate
-                               : ~Step.B.Immediate) == anyOf(Equal);
-      Tested = Step.What == Operation::And &&
-                       Step.A.Register == Step.B.Register &&
-                       Step.A.Register < StackedReturnAddress
-                   ? Step.A.Register
-                   : NoReg;
-    }
-  }
-  return IsEqual ? Compared : std::nullopt;
+  ArrayRef<Statement> Own = statementsOf(From);
+  return equalityOnBranch(
+      ArrayRef(Steps).slice(Own.front().First, Own.back().First +
+                                                   Own.back().Count -
+                                                   Own.front().First),
+      /*IsTaken=*/Next == From.Successors[1], ABI);
 }
 
 std::vector<std::optional<MachineState>>

@@ -67,8 +67,8 @@ private:
   bool knowsArrays() const override { return false; }
   bool mayGo(const Block &From, uint32_t Next,
              const MachineState &S) const override;
-  std::optional<std::pair<Reg, uint64_t>>
-  learnedOnWay(const Block &From, uint32_t Next) const override;
+  std::optional<Equality> learnedOnWay(const Block &From, uint32_t Next,
+                                       const MachineState &S) const override;
 
   bool isGoConstant(uint64_t Address, unsigned Size) const;
   llvm::ArrayRef<Statement> statementsOf(const Block &B) const;

@@ -47,16 +47,16 @@ Expected<std::unique_ptr<MemoryBuffer>> mapRegularFile(const Twine &Path) {
 Expected<std::unique_ptr<MemoryBuffer>> readRegularFile(const Twine &Path) {
   Expected<std::unique_ptr<MemoryBuffer>> File = mapRegularFile(Path);
   if (!File)
-    return createFileError(Path, File.takeError());
+    return fileError(Path, File.takeError());
   return File;
 }
 
 Expected<Root> Root::open(StringRef Directory) {
   SmallString<256> Real;
   if (std::error_code Code = sys::fs::real_path(Directory, Real))
-    return createFileError(Directory, Code);
+    return fileError(Directory, Code);
   if (!sys::fs::is_directory(Real))
-    return createFileError(Directory, failure("not a directory"));
+    return fileError(Directory, failure("not a directory"));
   Root Result;
   Result.Directory = Real.str().rtrim('/');
   return Result;

@@ -92,6 +92,8 @@ std::vector<std::string> Scope::systemPath() const {
 Expected<bool> Scope::tryFile(const std::string &Path, const Loaded &For,
                               bool IsVariant, Found &Out) {
   std::optional<std::string> Real = Known.system().resolve(Path);
+  if (!Real)
+    Missed.insert(Path);
   if (!Real || !sys::fs::is_regular_file(*Real))
     return false;
   for (Loaded &Earlier : Files) {
@@ -174,8 +176,10 @@ Expected<Scope::Found> Scope::search(StringRef Name, const Loaded &For) {
     (void)any_of(expand(Name, For), [&](const std::string &Path) {
       return IsDone(tryFile(Path, For, false, Out));
     });
-  else if (!InDirectories(searchPath(For)) && (IsMusl || !InCache()))
-    InDirectories(systemPath());
+  else if (!InDirectories(searchPath(For)) && (IsMusl || !InCache()) &&
+           !InDirectories(systemPath()) && !IsMusl)
+    for (const std::string &Directory : Known.cacheDirectories())
+      Missed.insert((Directory + "/" + Name).str());
   if (Failure)
     return std::move(Failure);
   return Out;
@@ -287,22 +291,27 @@ Scope::open(StringRef Name, const Loaded &From, bool IsTailCall) {
   return std::vector<const Loaded *>(Result->begin(), Result->end());
 }
 
-Expected<std::vector<const Loaded *>> Scope::interpose(StringRef Name) {
+Expected<std::vector<std::vector<const Loaded *>>>
+Scope::interpose(ArrayRef<NamedLibrary> Named) {
   size_t First = Files.size();
-  std::vector<const Loaded *> Result;
-  if (Name.contains('/')) {
-    Found Named;
-    if (Error E = tryFile(Known.system().locate(Name), program(), false, Named)
-                      .takeError())
+  std::vector<std::vector<const Loaded *>> Result;
+  for (const NamedLibrary &Library : Named) {
+    StringRef Name = Library.Path;
+    Found Own;
+    if (Error E = Name.contains('/') ? tryFile(Known.system().locate(Name),
+                                               program(), false, Own)
+                                           .takeError()
+                                     : find(Name, program()).moveInto(Own))
       return std::move(E);
-    if (Error E = loadNeeds(First))
-      return std::move(E);
-    Result.assign(Named.begin(), Named.end());
-  } else if (Error E = open(Name, program()).moveInto(Result)) {
-    return std::move(E);
+    for (Loaded *File : Own) {
+      File->IsOptional |= File->IsLate;
+      // The loader takes a library that it has open for any need of its name.
+      ByName.try_emplace(File->object().Soname, Own);
+    }
+    Result.emplace_back(Own.begin(), Own.end());
   }
-  for (Loaded &New : drop_begin(Files, First))
-    New.IsOptional |= is_contained(Result, &New);
+  if (Error E = loadNeeds(First))
+    return std::move(E);
   return Result;
 }
 

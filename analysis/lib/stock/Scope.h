@@ -43,13 +43,17 @@ public:
   /// no such library. After an error the scope is as it was.
   llvm::Expected<std::vector<const Loaded *>>
   open(llvm::StringRef Name, const Loaded &From, bool IsTailCall = false);
-  /// The same for one that may also be preloaded.
-  llvm::Expected<std::vector<const Loaded *>> interpose(llvm::StringRef Name);
+  /// For each name, of libraries that may also be preloaded. They may need one
+  /// another.
+  llvm::Expected<std::vector<std::vector<const Loaded *>>>
+  interpose(llvm::ArrayRef<NamedLibrary> Named);
 
   const std::deque<Loaded> &files() const { return Files; }
   const Loaded &program() const { return Files.front(); }
   /// Null for a static program.
   const Loaded *loader() const { return Loader; }
+  /// The paths at which a library would have been found.
+  const std::set<std::string> &missed() const { return Missed; }
   bool isMusl() const { return IsMusl; }
   /// The shared C library, or its loader.
   bool isLibc(const Loaded &File) const {
@@ -84,6 +88,7 @@ private:
   /// In the order in which symbols are looked up.
   std::vector<const Loaded *> Order;
   llvm::StringMap<Found> ByName;
+  std::set<std::string> Missed;
   Loaded *Loader = nullptr;
   bool IsMusl = false, HasStarted = false;
 };

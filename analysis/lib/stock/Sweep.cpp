@@ -35,6 +35,10 @@ private:
   void keep(const Decoded &D, bool IsCertain);
   void transfer(uint64_t From, uint64_t To, bool IsCall);
   void mention(uint64_t From, const Clue &C);
+  void noteVsyscall(uint64_t From, uint64_t Address) {
+    if (isInVsyscallPage(Address) && Object.image().arch() == Arch::X86_64)
+      Out.VsyscallSite = From;
+  }
   void pairWithPages();
   void readJumpTable(uint64_t From, uint64_t Table);
   bool startsAnotherTable(uint64_t Address);
@@ -87,9 +91,12 @@ void Sweeper::keep(const Decoded &D, bool IsCertain) {
   Out.StartsInstruction.set(Offset);
   IsCovered.set(Offset, std::min<uint64_t>(Offset + I.Size, IsCovered.size()));
 
+  noteVsyscall(D.Address, I.Target);
+  for (const Clue &C : D.Found)
+    noteVsyscall(D.Address, C.Value);
   // A call to a weak function that is absent leads to zero.
   Out.GoesAstray |= IsCertain && I.What != Instruction::Plain && I.Target &&
-                    !File.isCode(I.Target);
+                    !File.isCode(I.Target) && !isInVsyscallPage(I.Target);
   switch (I.What) {
   case Instruction::Jump:
   case Instruction::Branch:
@@ -195,7 +202,8 @@ void Sweeper::drain() {
 void Sweeper::pairWithPages() {
   std::array<SmallVector<uint64_t, 2>, RegCount> Pages;
   auto Add = [&](Reg To, uint64_t Page) {
-    bool IsNew = !is_contained(Pages[To], Page);
+    bool IsNew = To != Machine.convention().StackPointer &&
+                 !is_contained(Pages[To], Page);
     if (IsNew)
       Pages[To].push_back(Page);
     return IsNew;
@@ -288,7 +296,10 @@ Routine Sweeper::run() {
                                L.To % 4 == 0 && !File.isCode(L.To))
       readJumpTable(L.From, L.To);
   if (const UnwindEntry *Unwind = File.landmarks().unwindEntryAt(Out.Entry)) {
-    for (uint64_t Pad : readLandingPads(Object, *Unwind))
+    std::set<uint64_t> Pads;
+    for (const LandingPad &Pad : readLandingPads(Object, *Unwind))
+      Pads.insert(Pad.Address);
+    for (uint64_t Pad : Pads)
       Out.Links.push_back({Link::Nowhere, Pad, Link::Resume});
     if (File.isCode(Unwind->Personality))
       Out.Links.push_back({Link::Nowhere, Unwind->Personality, Link::Resume});

@@ -7,6 +7,7 @@
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCContext.h"
 #include "llvm/MC/MCDisassembler/MCDisassembler.h"
+#include "llvm/MC/MCInstPrinter.h"
 #include "llvm/MC/MCInstrAnalysis.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/MCTargetOptions.h"
@@ -63,6 +64,9 @@ Error Target::initialize(StringRef Triple, StringRef Features) {
                                         Registers.get(), Subtarget.get());
   Disassembler.reset(Backend->createMCDisassembler(*Subtarget, *Context));
   Branches.reset(Backend->createMCInstrAnalysis(Instructions.get()));
+  bool IsIntel = Program.arch() == Arch::X86_64;
+  Printer.reset(Backend->createMCInstPrinter(
+      llvm::Triple(Triple), IsIntel, *AsmInfo, *Instructions, *Registers));
 
   Whole.assign(Registers->getNumRegs(), NoReg);
   for (unsigned R = 1; R < Whole.size(); ++R)
@@ -109,18 +113,52 @@ Instruction Target::decode(uint64_t Address, Clues *Found) const {
   return Result;
 }
 
-void Target::modelUnknownStore(const MCInst &Inst, uint64_t,
-                               Effects &Out) const {
-  if (!describe(Inst).mayStore())
-    return;
-  Out.push_back({Operation::Forget, Temp0});
-  Out.push_back({Operation::Overwrite, NoReg, Operand::reg(Temp0)});
-}
-
 bool Target::sets(const MCInst &Inst, StringRef Register) const {
   return any_of(describe(Inst).implicit_defs(), [&](MCPhysReg Written) {
     return Registers->getName(Written) == Register;
   });
+}
+
+std::string Target::print(const MCInst &Inst) const {
+  std::string Text;
+  raw_string_ostream Out(Text);
+  Printer->printInst(&Inst, /*Address=*/0, /*Annot=*/"", *Subtarget, Out);
+  return Text;
+}
+
+StringRef Target::className(const MCOperandInfo &Info) const {
+  if (Info.RegClass < 0 || Info.isLookupPtrRegClass())
+    return "";
+  return Registers->getRegClassName(&Registers->getRegClass(Info.RegClass));
+}
+
+/// An operand may be a part of an integer register, or several of them.
+uint64_t Target::partsOf(MCPhysReg Register) const {
+  uint64_t Parts = 0;
+  if (Register)
+    for (MCPhysReg Part : Registers->subregs_inclusive(Register))
+      if (Whole[Part] != NoReg)
+        Parts |= regBit(Whole[Part]);
+  return Parts;
+}
+
+uint64_t Target::inputsOf(const MCInst &Inst) const {
+  const MCInstrDesc &Desc = describe(Inst);
+  uint64_t Inputs = 0;
+  for (unsigned I = Desc.getNumDefs(); I < Inst.getNumOperands(); ++I)
+    if (Inst.getOperand(I).isReg())
+      Inputs |= partsOf(Inst.getOperand(I).getReg());
+  for (MCPhysReg Read : Desc.implicit_uses())
+    Inputs |= partsOf(Read);
+  return Inputs;
+}
+
+uint64_t Target::registersByDwarf(uint32_t Numbers) const {
+  uint64_t Found = 0;
+  for (; Numbers; Numbers &= Numbers - 1)
+    if (auto R = Registers->getLLVMRegNum(countr_zero(Numbers), /*isEH=*/false))
+      Found |= partsOf(*R);
+  return Found;
 }
 
 void Target::addEffects(const MCInst &Inst, uint64_t Address, uint64_t Size,
@@ -129,16 +167,23 @@ void Target::addEffects(const MCInst &Inst, uint64_t Address, uint64_t Size,
   if (model(Inst, Address, Size, Out) || Desc.isCall() || Desc.isReturn())
     return;
 
-  modelUnknownStore(Inst, Address + Size, Out);
-  auto Forget = [&](MCPhysReg Written) {
-    for (MCPhysReg Part : Registers->subregs_inclusive(Written))
-      if (Whole[Part] != NoReg)
-        Out.push_back({Operation::Forget, Whole[Part]});
-  };
+  // The tables leave mayStore out where they give side effects instead.
+  if ((Desc.mayStore() || Desc.hasUnmodeledSideEffects()) && !Desc.isBranch() &&
+      !modelUnknownStore(Inst, Address + Size, Out)) {
+    for (Reg Input : registersIn(inputsOf(Inst)))
+      Out.push_back({Operation::Scatter, NoReg, Operand::reg(Input)});
+    if (Desc.mayStore())
+      Out.push_back({Operation::Scatter, NoReg, Operand::reg(Unknowable)});
+  }
+
+  uint64_t Outputs = unlistedOutputs(Inst, Address);
   for (unsigned I = 0; I < Desc.getNumDefs() && I < Inst.getNumOperands(); ++I)
-    if (Inst.getOperand(I).isReg() && Inst.getOperand(I).getReg())
-      Forget(Inst.getOperand(I).getReg());
-  for_each(Desc.implicit_defs(), Forget);
+    if (Inst.getOperand(I).isReg())
+      Outputs |= partsOf(Inst.getOperand(I).getReg());
+  for (MCPhysReg Written : Desc.implicit_defs())
+    Outputs |= partsOf(Written);
+  for (Reg Output : registersIn(Outputs))
+    Out.push_back({Operation::Forget, Output});
 }
 
 Effects Target::effects(uint64_t Address) const {
@@ -173,9 +218,9 @@ bool Target::movesUnseen(uint64_t Address) const {
   Effects Ignored;
   uint64_t Size = disassemble(Address, Inst);
   const MCInstrDesc &Desc = describe(Inst);
-  return Size && !model(Inst, Address, Size, Ignored) && !Desc.isCall() &&
-         !Desc.isReturn() && !Desc.isBranch() && !Desc.isCompare() &&
-         decode(Address).What != Instruction::Syscall;
+  return Size && !model(Inst, LoadBase + Address, Size, Ignored) &&
+         !Desc.isCall() && !Desc.isReturn() && !Desc.isBranch() &&
+         !Desc.isCompare() && decode(Address).What != Instruction::Syscall;
 }
 
 uint64_t Target::hiddenInputs(uint64_t Address) const {
@@ -183,17 +228,7 @@ uint64_t Target::hiddenInputs(uint64_t Address) const {
     return 0;
   MCInst Inst;
   disassemble(Address, Inst);
-  const MCInstrDesc &Desc = describe(Inst);
-  uint64_t Inputs = 0;
-  auto Add = [&](MCPhysReg Read) {
-    if (Whole[Read] != NoReg)
-      Inputs |= regBit(Whole[Read]);
-  };
-  for (unsigned I = Desc.getNumDefs(); I < Inst.getNumOperands(); ++I)
-    if (Inst.getOperand(I).isReg())
-      Add(Inst.getOperand(I).getReg());
-  for_each(Desc.implicit_uses(), Add);
-  return Inputs;
+  return inputsOf(Inst);
 }
 
 } // namespace sysweir

@@ -17,6 +17,7 @@ namespace llvm {
 class MCAsmInfo;
 class MCContext;
 class MCDisassembler;
+class MCInstPrinter;
 class MCInstrAnalysis;
 class MCSubtargetInfo;
 } // namespace llvm
@@ -44,6 +45,13 @@ inline constexpr Reg StackedArgument = RegCount;
 inline constexpr Reg NoReg = 255;
 
 constexpr uint64_t regBit(Reg R) { return uint64_t(1) << R; }
+
+inline llvm::SmallVector<Reg, 4> registersIn(uint64_t Mask) {
+  llvm::SmallVector<Reg, 4> Registers;
+  for (; Mask; Mask &= Mask - 1)
+    Registers.push_back(llvm::countr_zero(Mask));
+  return Registers;
+}
 
 struct Instruction {
   enum Kind : uint8_t {
@@ -128,7 +136,8 @@ struct Operation {
     Load,       ///< To = Size bytes at A.
     Store,      ///< Size bytes at A = B.
     Push,       ///< A Store that saves a register.
-    Overwrite,  ///< Some bytes from A on = anything.
+    Overwrite,  ///< Some bytes of the object at A = anything.
+    Scatter,    ///< Some bytes at an unknown distance from A = anything.
   };
   Kind What;
   Reg To = NoReg;
@@ -145,9 +154,9 @@ struct CallingConvention {
   int64_t EntryStackOffset;
   uint64_t CalleeSaved;
   Reg SyscallNumber;
-  Reg ThirdSyscallArgument;
   uint64_t SyscallClobbers;
   uint8_t InstructionAlignment;
+  /// A system call has its first three in the same.
   std::array<Reg, 6> Arguments;
   /// All that may hold one, also in a call with more than six.
   uint64_t ArgumentRegisters;
@@ -176,6 +185,10 @@ public:
   bool choosesLastCall(uint64_t Address) const;
   /// It may move a value in a way that its effects do not show.
   bool movesUnseen(uint64_t Address) const;
+  /// The integer registers among some that DWARF numbers.
+  uint64_t registersByDwarf(uint32_t Numbers) const;
+  /// Some of these bytes would be a system call instruction, if they were code.
+  virtual bool maySpellSyscall(llvm::StringRef Data) const = 0;
   /// The slot that a PLT entry jumps through; zero for other code.
   virtual uint64_t slotOfStub(uint64_t Address) const = 0;
   virtual const CallingConvention &convention() const = 0;
@@ -194,10 +207,18 @@ protected:
   /// Returns false, with \p Out untouched, for an instruction without a model.
   virtual bool model(const llvm::MCInst &Inst, uint64_t Address, uint64_t Size,
                      Effects &Out) const = 0;
-  /// Where an instruction without a model writes to memory.
-  virtual void modelUnknownStore(const llvm::MCInst &Inst, uint64_t Next,
-                                 Effects &Out) const;
+  /// Where an instruction without a model writes to memory. Returns false if
+  /// that is not known.
+  virtual bool modelUnknownStore(const llvm::MCInst &Inst, uint64_t Next,
+                                 Effects &Out) const = 0;
+  /// The registers that it writes although LLVM's tables do not say so.
+  virtual uint64_t unlistedOutputs(const llvm::MCInst &Inst,
+                                   uint64_t Address) const = 0;
 
+  /// By the address that it has once the program is loaded.
+  Bytes codeAt(uint64_t Address) const {
+    return Program.code(Address - LoadBase);
+  }
   llvm::StringRef name(const llvm::MCInst &Inst) const {
     return Instructions->getName(Inst.getOpcode());
   }
@@ -211,12 +232,17 @@ protected:
   }
 
   bool sets(const llvm::MCInst &Inst, llvm::StringRef Register) const;
+  /// In the architecture's own syntax, which on x86 is Intel's.
+  std::string print(const llvm::MCInst &Inst) const;
+  llvm::StringRef className(const llvm::MCOperandInfo &Info) const;
 
   const Image &Program;
 
 private:
   llvm::Error initialize(llvm::StringRef Triple, llvm::StringRef Features);
   uint64_t disassemble(uint64_t Address, llvm::MCInst &Inst) const;
+  uint64_t partsOf(llvm::MCPhysReg Register) const;
+  uint64_t inputsOf(const llvm::MCInst &Inst) const;
   void addEffects(const llvm::MCInst &Inst, uint64_t Address, uint64_t Size,
                   Effects &Out) const;
 
@@ -228,6 +254,7 @@ private:
   std::unique_ptr<llvm::MCContext> Context;
   std::unique_ptr<llvm::MCDisassembler> Disassembler;
   std::unique_ptr<llvm::MCInstrAnalysis> Branches;
+  std::unique_ptr<llvm::MCInstPrinter> Printer;
   std::vector<Reg> Whole;
 };
 

@@ -19,6 +19,7 @@ enum : Reg {
   X2 = 2,
   X8 = 8,
   X16 = 16,
+  X17 = 17,
   X19 = 19,
   FP = 29,
   LR = 30,
@@ -61,7 +62,8 @@ struct Transfer {
     if (!T.IsLoad && !Name.consume_front("ST"))
       return std::nullopt;
     T.IsUnscaled = Name.consume_front("UR");
-    T.IsPair = !T.IsUnscaled && Name.consume_front("P");
+    T.IsPair =
+        !T.IsUnscaled && (Name.consume_front("P") || Name.consume_front("NP"));
     if (!T.IsUnscaled && !T.IsPair && !Name.consume_front("R"))
       return std::nullopt;
 
@@ -94,7 +96,6 @@ public:
         /*EntryStackOffset=*/0,
         /*CalleeSaved=*/regBit(LR) - regBit(X19),
         /*SyscallNumber=*/X8,
-        /*ThirdSyscallArgument=*/X2,
         /*SyscallClobbers=*/regBit(X0),
         /*InstructionAlignment=*/4,
         /*Arguments=*/{0, 1, 2, 3, 4, 5},
@@ -102,6 +103,14 @@ public:
         /*ResultRegisters=*/regBit(X2) - 1,
         /*FramePointer=*/FP};
     return Aapcs;
+  }
+
+  bool maySpellSyscall(StringRef Data) const override {
+    constexpr uint32_t Svc = 0xd4000001, Comment = 0xffff << 5;
+    for (; Data.size() >= 4; Data = Data.drop_front())
+      if ((support::endian::read32le(Data.data()) & ~Comment) == Svc)
+        return true;
+    return false;
   }
 
   uint64_t slotOfStub(uint64_t Address) const override {
@@ -228,6 +237,10 @@ private:
     unsigned First = WritesBack, Count = 1 + T->IsPair;
     Reg Base = whole(Inst.getOperand(First + Count));
     const MCOperand &Offset = Inst.getOperand(First + Count + 1);
+    // The architecture leaves open which of the two it gets.
+    if (T->IsLoad && T->IsPair &&
+        Inst.getOperand(First).getReg() == Inst.getOperand(First + 1).getReg())
+      return false;
 
     if (Offset.isReg()) {
       bool IsSigned = Inst.getOperand(3).getImm();
@@ -422,10 +435,11 @@ private:
              Effects &Out) const override {
     StringRef Name = name(Inst);
     // Signing a return address leaves it the return address.
-    if (is_contained(
-            {"PACIASP", "PACIBSP", "AUTIASP", "AUTIBSP", "XPACLRI", "HINT"},
-            Name))
+    if (is_contained({"PACIASP", "PACIBSP", "AUTIASP", "AUTIBSP", "XPACLRI"},
+                     Name))
       return true;
+    if (Name == "HINT")
+      return !is_contained({8, 10, 12, 14, 40}, Inst.getOperand(0).getImm());
     if (Name == "RET") {
       Out.push_back({Op::Copy, LR, read(Inst.getOperand(0), Temp0, Out)});
       return true;
@@ -457,6 +471,26 @@ private:
       return modelTransfer(Inst, Out);
     }
     return true;
+  }
+
+  /// Atomics, exclusives and vector lanes address by one register alone.
+  bool modelUnknownStore(const MCInst &Inst, uint64_t,
+                         Effects &Out) const override {
+    std::string Text = print(Inst);
+    StringRef Address = StringRef(Text).split(", [").second;
+    if (!describe(Inst).mayStore() || Address.empty() ||
+        Address.split(']').first.contains(','))
+      return false;
+    size_t Before = Out.size();
+    for (auto [Info, Given] : zip(describe(Inst).operands(), Inst))
+      if (className(Info) == "GPR64sp" && Given.isReg())
+        Out.push_back({Op::Overwrite, NoReg, reg(whole(Given))});
+    return Out.size() != Before;
+  }
+
+  uint64_t unlistedOutputs(const MCInst &Inst, uint64_t) const override {
+    // These hints sign or authenticate x17, and report features in x16.
+    return name(Inst) == "HINT" ? regBit(X16) | regBit(X17) : 0;
   }
 };
 

@@ -78,7 +78,6 @@ public:
         /*CalleeSaved=*/regBit(RBX) | regBit(RBP) | regBit(R12) | regBit(R13) |
             regBit(R14) | regBit(R15),
         /*SyscallNumber=*/RAX,
-        /*ThirdSyscallArgument=*/RDX,
         /*SyscallClobbers=*/regBit(RAX) | regBit(RCX) | regBit(R11),
         /*InstructionAlignment=*/1,
         /*Arguments=*/{RDI, RSI, RDX, RCX, R8, R9},
@@ -87,6 +86,10 @@ public:
         /*ResultRegisters=*/regBit(RAX) | regBit(RDX),
         /*FramePointer=*/RBP};
     return SysV;
+  }
+
+  bool maySpellSyscall(StringRef Data) const override {
+    return Data.contains("\x0f\x05");
   }
 
   uint64_t slotOfStub(uint64_t Address) const override {
@@ -117,6 +120,10 @@ private:
                       .Cases("TRAP", "HLT", Instruction::Trap)
                       .StartsWith("UD1", Instruction::Trap)
                       .Default(Instruction::Plain);
+    // Only one vector leads to system calls. The others raise a signal.
+    if (uint8_t Vector = Name == "INT" ? Inst.getOperand(0).getImm() : 0x80;
+        Vector != 0x80)
+      Result.What = Vector == 3 ? Instruction::Breakpoint : Instruction::Trap;
     Result.IsPadding = Name.starts_with("NOOP") || Name == "INT3";
     // LLVM's tables do not call these branches.
     if (Name.starts_with("LOOP") || Name.starts_with("XBEGIN_")) {
@@ -160,6 +167,12 @@ private:
     }
   }
 
+  /// After an address-size prefix only half of a register counts.
+  bool isWhole(const MCOperand &Register) const {
+    return whole(Register) != NoReg &&
+           name(Register) == RegisterNames[whole(Register)];
+  }
+
   /// Leaves in Temp0 the address of the memory operand that starts at \p At.
   Operand address(const MCInst &Inst, unsigned At, uint64_t Next,
                   Effects &Out) const {
@@ -173,8 +186,9 @@ private:
     if (name(BaseOp) == "RIP") {
       Offset += static_cast<int64_t>(Next);
     } else if (SegmentName == "FS" || SegmentName == "GS" ||
-               (BaseOp.getReg() && BaseReg == NoReg) ||
-               (IndexOp.getReg() && IndexReg == NoReg)) {
+               (BaseOp.getReg() && !isWhole(BaseOp)) ||
+               (IndexOp.getReg() && !isWhole(IndexOp) &&
+                name(IndexOp) != "RIZ")) {
       Out.push_back({Op::Forget, Temp0});
       return reg(Temp0);
     }
@@ -276,8 +290,9 @@ private:
     } else if (Code.Mnemonic == "POPF") {
       pop(NoReg, Out);
     } else if (Code.Mnemonic == "LEAVE") {
-      Out.push_back({Op::Copy, RSP, reg(RBP)});
-      pop(RBP, Out);
+      Out.push_back({Op::Add, RSP, reg(RBP), imm(8)});
+      Out.push_back({Op::Add, Temp0, reg(RSP), imm(-8)});
+      Out.push_back({Op::Load, RBP, reg(Temp0)});
     } else {
       return false;
     }
@@ -414,10 +429,25 @@ private:
     }
   }
 
+  /// The legacy prefixes and REX.
+  StringRef prefixesAt(uint64_t Address) const {
+    return toStringRef(codeAt(Address)).take_while([](char Byte) {
+      return (Byte & 0xf0) == 0x40 ||
+             StringRef("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3")
+                 .contains(Byte);
+    });
+  }
+
   bool model(const MCInst &Inst, uint64_t Address, uint64_t Size,
              Effects &Out) const override {
     StringRef Name = name(Inst);
     uint64_t Next = Address + Size;
+    // LLVM overlooks an operand-size prefix in these.
+    if (StringRef Prefixes = prefixesAt(Address);
+        Prefixes.contains('\x66') &&
+        (Prefixes.find_first_of("\xf2\xf3") != StringRef::npos ||
+         Name.starts_with("LEAVE")))
+      return false;
     if (Name == "LEA64r" || Name == "LEA64_32r") {
       write(Inst.getOperand(0), address(Inst, 1, Next, Out),
             Name == "LEA64r" ? 8 : 4, Out);
@@ -437,37 +467,79 @@ private:
     return true;
   }
 
-  void modelUnknownStore(const MCInst &Inst, uint64_t Next,
+  bool isString(const MCInst &Inst) const {
+    return is_contained({"MOVS", "STOS", "LODS", "SCAS", "CMPS", "INS", "OUTS"},
+                        name(Inst).drop_back());
+  }
+
+  /// How many bytes its memory operand has; zero if that varies. Of LLVM's
+  /// tables, only the printer's know.
+  uint8_t storeSize(const MCInst &Inst) const {
+    std::string Text = print(Inst);
+    StringRef Before = StringRef(Text).split(" ptr ").first;
+    return StringSwitch<uint8_t>(Before.substr(Before.find_last_of(" \t") + 1))
+        .Case("byte", 1)
+        .Case("word", 2)
+        .Case("dword", 4)
+        .Case("qword", 8)
+        .Case("tbyte", 10)
+        .Case("xmmword", 16)
+        .Case("ymmword", 32)
+        .Case("zmmword", 64)
+        .Default(0);
+  }
+
+  bool modelUnknownStore(const MCInst &Inst, uint64_t Next,
                          Effects &Out) const override {
     const MCInstrDesc &Desc = describe(Inst);
-    // A repeat prefix is no part of the opcode, so the tables omit its counter.
-    bool IsString = is_contained({"MOVS", "STOS", "LODS", "SCAS", "CMPS"},
-                                 name(Inst).drop_back());
-    if (IsString)
-      Out.push_back({Op::Forget, RCX});
-    if (!IsString && !Desc.mayStore() && !Desc.hasUnmodeledSideEffects())
-      return;
+    StringRef Name = name(Inst);
+    if (isString(Inst) || Name.contains("MASKMOVDQU") ||
+        Name.starts_with("MMX_MASKMOVQ")) {
+      Out.push_back({Op::Overwrite, NoReg, reg(RDI)});
+      return true;
+    }
+    if (Name == "ENTER" || Name.starts_with("PUSH")) {
+      Out.push_back({Op::Scatter, NoReg, reg(RSP)});
+      return true;
+    }
 
     auto IsMemory = [](const MCOperandInfo &Info) {
       return Info.OperandType == MCOI::OPERAND_MEMORY;
     };
-    if (count_if(Desc.operands(), IsMemory) == MemoryOperands)
-      address(Inst,
-              find_if(Desc.operands(), IsMemory) - Desc.operands().begin(),
-              Next, Out);
-    else if (IsString || Desc.mayStore())
-      Out.push_back({Op::Forget, Temp0});
+    // Their operand is not where they store, or not all of it.
+    if (count_if(Desc.operands(), IsMemory) != MemoryOperands ||
+        Name.starts_with("MOVDIR64B") || Name.starts_with("ENQCMD") ||
+        Name.starts_with("POP") || Name.starts_with("TILESTORE") ||
+        Name.contains("SCATTER") ||
+        (Name.starts_with("BT") && Name.ends_with("mr")))
+      return false;
+    Operand Where = address(
+        Inst, find_if(Desc.operands(), IsMemory) - Desc.operands().begin(),
+        Next, Out);
+    if (uint8_t Size = storeSize(Inst))
+      Out.push_back({Op::Store, NoReg, Where, reg(Unknowable), Size});
     else
-      return;
-    if (StringRef Name = name(Inst).ltrim('V'); Name.starts_with("MOV") &&
-                                                Name.ends_with("mr") &&
-                                                accessSize(Inst) > 8) {
-      Out.push_back({Op::Forget, Temp2});
-      Out.push_back(
-          {Op::Store, NoReg, reg(Temp0), reg(Temp2), accessSize(Inst)});
-    } else {
-      Out.push_back({Op::Overwrite, NoReg, reg(Temp0)});
-    }
+      Out.push_back({Op::Overwrite, NoReg, Where});
+    return true;
+  }
+
+  uint64_t unlistedOutputs(const MCInst &Inst,
+                           uint64_t Address) const override {
+    // Hypercalls, and others whose meaning depends on the processor.
+    if (toStringRef(codeAt(Address))
+            .drop_front(prefixesAt(Address).size())
+            .starts_with("\x0f\x01"))
+      return regBit(RAX) | regBit(RCX) | regBit(RDX);
+    // A repeat prefix is no part of the opcode, so its counter is missing.
+    if (isString(Inst))
+      return regBit(RCX);
+    StringRef Name = name(Inst);
+    if (Name == "ENTER" || Name.starts_with("LEAVE"))
+      return regBit(RSP) | regBit(RBP);
+    if (Name.starts_with("PUSH") ||
+        (Name.starts_with("POP") && !Name.starts_with("POPCNT")))
+      return regBit(RSP);
+    return 0;
   }
 };
 
