@@ -83,7 +83,8 @@ class Workbench:
         policy, output = self.directory / "policy.json", self.files / name
         policy.write_text(json.dumps(sorted(syscalls)))
         output.parent.mkdir(parents=True, exist_ok=True)
-        call(SYSEMBED, "embed", program, "--policy", policy, "--type", kind, "-o", output)
+        options: list[Word] = ["--policy", policy, "--type", kind, "--signed-children"]
+        call(SYSEMBED, "embed", program, *options, "-o", output)
         return output
 
     def boot(self, script: str, *options: Word, baseline: bool = False) -> str:

@@ -8,6 +8,8 @@ foreach(arch x86_64 aarch64)
 endforeach()
 
 add_executable(sysembed
+  Alternatives.cpp
+  ContainerProfile.cpp
   Diff.cpp
   Embed.cpp
   Explain.cpp
@@ -17,6 +19,7 @@ add_executable(sysembed
   Input.cpp
   Inspect.cpp
   Json.cpp
+  LogLine.cpp
   Main.cpp
   Output.cpp
   Policies.cpp

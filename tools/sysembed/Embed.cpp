@@ -3,6 +3,7 @@
 // sysembed embed and sysembed inject: one set, for the kernel to install or for
 // the program itself.
 
+#include "Alternatives.h"
 #include "Commands.h"
 #include "FilterSections.h"
 #include "Output.h"
@@ -19,11 +20,12 @@ using namespace sysweir;
 
 namespace sysembed {
 
-static uint32_t chosenAction(const Arguments &Args) {
+static uint32_t chosenAction(const Arguments &Args, uint32_t Default) {
   return StringSwitch<uint32_t>(Args.value("--action"))
       .Case("log", XFILTER_ACTION_LOG)
       .Case("errno", XFILTER_ACTION_ERRNO)
-      .Default(XFILTER_ACTION_KILL);
+      .Case("kill", XFILTER_ACTION_KILL)
+      .Default(Default);
 }
 
 /// The policies that were given, or else the program's own.
@@ -46,11 +48,14 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
-  const SetPolicy &Set = Wanted.Notes = unite(*Parts);
+  const SetPolicy &Set = Wanted.Notes =
+      Args.has("--signed-children")
+          ? unite(*Parts)
+          : uniteWithChildren(Source.system(), *Parts);
   if (Error E = requireComplete(Set, Args))
     return E;
 
-  uint32_t Action = chosenAction(Args);
+  uint32_t Action = chosenAction(Args, XFILTER_ACTION_KILL);
   Filter &F =
       Wanted.Filters.emplace_back(Filter{Xfilter{Set.Syscalls, Action}});
   if (Args.value("--type") == "seccomp")
@@ -66,7 +71,7 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
   Expected<BpfProgram> Program =
       decodeBpf(arrayRefFromStringRef((*File)->getBuffer()));
   if (!Program)
-    return createFileError(Path, Program.takeError());
+    return fileError(Path, Program.takeError());
   Wanted.Filters.push_back({std::move(*Program)});
   return Error::success();
 }
@@ -86,12 +91,20 @@ static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
       return std::move(E);
   for (Filter &F : Wanted.Filters)
     F.SpecAllow = Args.has("--spec-allow");
+  if (!Args.has("--add"))
+    return Wanted;
+
+  Expected<Confinement> Carried = File.confinement();
+  if (!Carried)
+    return Carried.takeError();
+  append_range(Wanted.Filters, Carried->Filters);
+  Wanted.Notes = unite({Wanted.Notes, Carried->Notes});
   return Wanted;
 }
 
 static void warnAboutSet(const Input &File, const Confinement &Wanted) {
   Names Allowed = SetSummary(File.image().arch(), Wanted.Filters).Syscalls;
-  for (const std::string &Note : Wanted.Notes.Notes)
+  for (const std::string &Note : Wanted.Notes.remarks())
     warn(Note);
   for (const std::string &Hazard : hazardsOf(
            Allowed, /*HasExecFilter=*/!Wanted.IsInjected, /*HasSites=*/false))
@@ -110,9 +123,9 @@ static Error openOperand(const Arguments &Args,
   if (Error E = Source->open(Args.Operands[0]).moveInto(File))
     return E;
   if (File->image().isLibrary())
-    return createFileError(File->path(),
-                           failure("a shared library: only the filter of "
-                                   "the program that loads it counts"));
+    return fileError(File->path(),
+                     failure("a shared library: only the filter of "
+                             "the program that loads it counts"));
   return Error::success();
 }
 
@@ -120,14 +133,16 @@ static Expected<Answer> write(const Input &File, const Confinement &Wanted,
                               Expected<RewrittenFile> Result, StringRef Out) {
   StringRef Path = File.path();
   if (!Result)
-    return createFileError(Path, Result.takeError());
+    return fileError(Path, Result.takeError());
   if (Error E = writeLike(Path, Out, Result->Contents))
     return std::move(E);
   if (File.image().code(File.image().entry()).empty())
-    warn(Path + " has no code at its entry point: is it a debug file?");
+    warn(printablePath(Path) +
+         " has no code at its entry point: is it a debug file?");
   if (Result->HadTrailingData)
-    warn(Path + " ends in data of its own, which stays in place but is no "
-                "longer last: check that the program still finds it");
+    warn(printablePath(Path) +
+         " ends in data of its own, which stays in place but is no "
+         "longer last: check that the program still finds it");
   warnAboutSet(File, Wanted);
   return Answer::Done;
 }
@@ -138,7 +153,7 @@ Expected<Answer> embed(const Arguments &Args) {
   if (Error E = openOperand(Args, Source, File))
     return std::move(E);
   if (!File->image().injected().empty())
-    return createFileError(
+    return fileError(
         File->path(),
         failure("has an injected filter: embed into the original"));
   Expected<Confinement> Wanted = chooseFilters(*Source, *File, Args);
@@ -176,7 +191,7 @@ Expected<Answer> inject(const Arguments &Args) {
     return std::move(E);
   const Image &Program = File->image();
   if (Program.policy() || !Program.filters().empty())
-    return createFileError(
+    return fileError(
         File->path(),
         failure("carries a policy for the patched kernel, which would refuse "
                 "the injected code's calls: use embed, or the original"));
@@ -188,21 +203,27 @@ Expected<Answer> inject(const Arguments &Args) {
     return std::move(E);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
+  // With a loader comes a libc that may be upgraded.
+  if (Program.hasLoader() || !Set.Sources.empty())
+    addAlternatives(Program.arch(), Set.Syscalls);
   // The next program may be injected too.
   if (Set.canExec())
     addStubCalls(Program.arch(), Set.Syscalls);
 
-  Expected<BpfProgram> Bpf = compileBpf(
-      Program.arch(), Set.Syscalls, seccompResult(chosenAction(Args)),
-      Args.has("--linear") ? Search::Linear : Search::Tree);
+  Expected<BpfProgram> Bpf =
+      compileBpf(Program.arch(), Set.Syscalls,
+                 seccompResult(chosenAction(Args, XFILTER_ACTION_ERRNO)),
+                 Args.has("--linear") ? Search::Linear : Search::Tree);
   if (!Bpf)
     return Bpf.takeError();
+  Expected<std::vector<uint8_t>> Stub =
+      buildStub(Program, *Bpf, Args.has("--spec-allow"));
+  if (!Stub)
+    return Stub.takeError();
   Wanted.Filters.push_back({*Bpf});
   return write(*File, Wanted,
-               withInjectedSection(
-                   *File,
-                   buildStub(Program.arch(), *Bpf, Args.has("--spec-allow")),
-                   arrayRefFromStringRef(encodeNotes(Set))),
+               withInjectedSection(*File, *Stub,
+                                   arrayRefFromStringRef(encodeNotes(Set))),
                Args.value("-o"));
 }
 

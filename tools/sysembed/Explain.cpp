@@ -4,6 +4,8 @@
 
 #include "Commands.h"
 #include "Input.h"
+#include "LogLine.h"
+#include "Policies.h"
 #include "Summary.h"
 #include "Watchdog.h"
 #include "sysweir/Errors.h"
@@ -16,28 +18,6 @@ using namespace sysweir;
 
 namespace sysembed {
 namespace {
-
-struct Violation {
-  std::string Layer, Syscall, Previous, BuildId;
-  uint64_t Site = 0, PreviousSite = 0;
-  /// For the set layer, whose site may be in a library.
-  std::string Source, SiteFile, Program;
-  /// For the cfi layer: where the kernel saw it.
-  std::string Check;
-};
-
-/// Undoes the kernel's quotes and \\xNN.
-std::string unquote(StringRef Field) {
-  std::string Text;
-  for (Field = Field.trim('"'); !Field.empty();) {
-    uint8_t Byte = Field[0];
-    bool IsEscape = Field.size() >= 4 && Field.starts_with("\\x") &&
-                    tryGetHexFromNibbles(Field[2], Field[3], Byte);
-    Text += char(Byte);
-    Field = Field.drop_front(IsEscape ? 4 : 1);
-  }
-  return Text;
-}
 
 bool holdsSite(const Input &File, const Violation &V) {
   // The kernel logs 20 bytes at most.
@@ -52,36 +32,14 @@ std::string placeIn(Input &File, uint64_t Site) {
   return Function + " (" + (Line.empty() ? hex(Site) : Line) + ")";
 }
 
-/// Takes the line from dmesg, the journal or the audit log alike.
-std::optional<Violation> parseViolation(StringRef Line) {
-  StringRef Fields = Line.split("sysweir: violation ").second;
-  auto Field = [&](StringRef Key) {
-    SmallVector<StringRef> Words;
-    SplitString(Fields, Words, " \t\r'");
-    for (StringRef Word : Words)
-      if (Word.consume_front(Key) && Word.consume_front("="))
-        return Word;
-    return StringRef();
-  };
-  Violation V{printable(Field("layer")), printable(Field("syscall")),
-              printable(Field("previous")), Field("build_id").lower()};
-  if (V.Layer.empty() || V.Syscall.empty() || V.BuildId.empty() ||
-      Field("site").getAsInteger(0, V.Site) ||
-      Field("previous_site").getAsInteger(0, V.PreviousSite))
-    return std::nullopt;
-  V.Program = sys::path::filename(unquote(Field("exe")));
-  V.Source = Field("filter");
-  V.Check = Field("check");
-  V.SiteFile = unquote(Field("file"));
-  return V;
-}
-
 class Explainer {
 public:
   Explainer(Input &File, Policy Carried) : File(File), P(std::move(Carried)) {}
 
   void print(const Violation &V) {
-    if (V.Layer == "set")
+    if (V.Source == "seccomp")
+      printSeccomp(V);
+    else if (V.Layer == "set")
       printSet(V);
     else if (V.Layer == "origin")
       printOrigin(V);
@@ -108,6 +66,44 @@ private:
            printable(V.SiteFile);
   }
 
+  static constexpr StringLiteral AbiRemedy =
+      "make it use the 64-bit ABI: no set allows another";
+  bool isOfAnotherAbi(const Violation &V) const {
+    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
+    return StringRef(V.Syscall).starts_with("compat:") ||
+           (Number && isX32(P.Architecture, *Number));
+  }
+
+  /// The line does not say which of a process's filters it was.
+  void printSeccomp(const Violation &V) {
+    Confinement Carried =
+        expectedToStdOptional(File.confinement()).value_or(Confinement());
+    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
+    bool IsOwn =
+        Carried.IsInjected &&
+        (!Number || !mayAllow(Carried.Filters[0], P.Architecture, *Number));
+    std::string Remedy =
+        IsOwn ? "add " + V.Syscall + " to its policy and inject again"
+              : "add " + V.Syscall +
+                    " to the policy of what started it: an injected parent, a "
+                    "container or a unit";
+    if (isOfAnotherAbi(V))
+      Remedy = AbiRemedy;
+    outs() << "  set: "
+           << (IsOwn ? "the program's injected filter"
+                     : "a seccomp filter that is not in this file")
+           << " does not allow " << V.Syscall << '\n';
+    if (Carried.IsInjected && !IsOwn && V.Syscall == "prctl")
+      outs()
+          << "    note     a program that execs itself logs one prctl, which "
+             "finds its filter in place\n";
+    if (std::string Staleness =
+            describeStaleness(cantFail(openRoot("")), Carried.Notes);
+        IsOwn && !Staleness.empty())
+      outs() << "    note     " << Staleness << '\n';
+    outs() << "    remedy   if the program is correct, " << Remedy << '\n';
+  }
+
   void printSet(const Violation &V) {
     StringRef Whose = "the program's filter";
     std::string Remedy = "add " + V.Syscall + " to its policy and embed again";
@@ -119,10 +115,8 @@ private:
       Whose = "a filter from prctl(PR_SET_XFILTER)";
       Remedy = "widen that filter: no exec sheds it";
     }
-    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
-    if (StringRef(V.Syscall).starts_with("compat:") ||
-        (Number && isX32(P.Architecture, *Number)))
-      Remedy = "make it use the 64-bit ABI: no set allows another";
+    if (isOfAnotherAbi(V))
+      Remedy = AbiRemedy;
     outs() << "  set: " << Whose << " does not allow " << V.Syscall << '\n'
            << "    in       "
            << (holdsSite(File, V) ? place(V.Site) : placeInLibrary(V)) << '\n'
@@ -143,14 +137,16 @@ private:
       outs() << "  origin: " << V.Syscall
              << " came from outside the program's code\n"
              << "    remedy   if the program generates code, let that call "
-                "libc for its system calls;\n"
+                "libc for its system calls,\n"
+             << "             or link with -fsysweir-log=origin"
+             << (File.image().cfiPolicy() ? " -fsysweir=flow" : "") << ";\n"
              << "             if not, somebody else's code ran in it\n";
     } else {
       outs() << "  origin: this instruction may not make " << V.Syscall << '\n'
              << "    in       " << place(V.Site) << '\n';
       if (P.Layers)
         printNames("    allowed  ", namesIn(P, AtSite));
-      printRemedy("origin");
+      printRemedy();
     }
   }
 
@@ -181,9 +177,9 @@ private:
       outs() << "    after    " << place(V.PreviousSite) << '\n';
     if (P.hasFlow())
       printNames("    allowed  ", namesIn(P, Next));
-    printRemedy("flow");
-    outs() << "             (one that edits jump buffers or signal frames "
-              "needs -fsysweir=origin)\n";
+    printRemedy();
+    outs() << "             (one that switches stacks in a way that the link "
+              "cannot see needs -fsysweir=origin)\n";
   }
 
   void printCfi(const Violation &V) {
@@ -203,13 +199,16 @@ private:
     if (V.PreviousSite)
       outs() << "    after    " << V.Previous << " in " << place(V.PreviousSite)
              << '\n';
-    printRemedy("cfi");
+    printRemedy();
   }
 
-  static void printRemedy(StringRef Layer) {
+  /// What the analysis has missed for one layer, it has missed for the others.
+  void printRemedy() const {
+    StringRef Layers =
+        File.image().cfiPolicy() ? "origin,flow,cfi" : "origin,flow";
     outs() << "    remedy   look for a corrupted pointer or return address; if "
               "the program is correct,\n"
-           << "             link with -fsysweir-log=" << Layer
+           << "             link with -fsysweir-log=" << Layers
            << " meanwhile and report it as a bug\n";
   }
 
@@ -234,7 +233,7 @@ Expected<Answer> explain(const Arguments &Args) {
   size_t Explained = 0, Foreign = 0;
   for (std::string Line; std::getline(std::cin, Line);) {
     Watched Work(Args.Operands[0]);
-    std::optional<Violation> V = parseViolation(Line);
+    std::optional<Violation> V = parseViolation(Line, (*File)->image().arch());
     if (V &&
         (holdsSite(**File, *V) || (V->Layer == "set" && V->Program == Name))) {
       Voice.print(*V);
@@ -245,8 +244,8 @@ Expected<Answer> explain(const Arguments &Args) {
   }
   if (Foreign)
     errs() << "sysembed: " << Foreign
-           << " violation line(s) have another build ID than "
-           << Args.Operands[0] << '\n';
+           << " violation line(s) have another build ID or name than "
+           << printablePath(Args.Operands[0]) << '\n';
   else if (!Explained)
     errs() << "sysembed: the input has no violation line\n";
   return Explained ? Answer::Done : Answer::Negative;

@@ -3,6 +3,8 @@
 // sysembed export. Nothing from the program goes into the output but the name
 // of a Kubernetes resource, which is reduced to what that allows.
 
+#include "Alternatives.h"
+#include "ContainerProfile.h"
 #include "Output.h"
 #include "Policies.h"
 #include "Stub.h"
@@ -26,84 +28,49 @@ constexpr StringLiteral RuntimeCalls[] = {
     "close",  "close_range", "epoll_ctl",    "fcntl",        "fstatfs",
     "futex",  "getdents64",  "getpid",       "madvise",      "mmap",
     "openat", "openat2",     "rt_sigaction", "rt_sigreturn", "sched_yield",
-    "statx",  "write"};
+    "statx",  "write",       "fstat",        "tgkill"};
 /// Without no_new_privs each tool must install the filter while it is
 /// privileged, and so before it sets the process up.
 constexpr StringLiteral DroppingCalls[] = {
     "capget", "capset", "prctl", "setgroups", "setresgid", "setresuid"};
 constexpr StringLiteral RuntimeSetupCalls[] = {
-    "chdir",      "faccessat2", "fchown", "fstat",          "getcwd", "getppid",
-    "newfstatat", "pselect6",   "read",   "rt_sigprocmask", "setgid", "setuid"};
-/// statmount: the first that libseccomp 2.5 does not know by name.
-constexpr uint32_t FirstRecentCall = 457;
+    "chdir",          "faccessat2", "fchown",   "getcwd",
+    "getppid",        "newfstatat", "pselect6", "read",
+    "rt_sigprocmask", "setgid",     "setuid"};
+/// What systemd calls between installing a filter and the exec, or if that
+/// fails.
+constexpr StringLiteral SystemdCalls[] = {
+    "brk",   "clock_gettime", "exit",         "exit_group",
+    "futex", "getpid",        "getrandom",    "gettid",
+    "mmap",  "munmap",        "rt_sigreturn", "write"};
 
-StringRef ociArch(Arch A) {
-  return A == Arch::X86_64 ? "SCMP_ARCH_X86_64" : "SCMP_ARCH_AARCH64";
+/// libseccomp 2.5 does not know it by name.
+bool isRecent(const Syscall &S) {
+  constexpr uint32_t Statmount = 457;
+  return S.Number >= Statmount || S.Name == "uretprobe" || S.Name == "uprobe";
 }
 
-StringRef ociAction(StringRef Action) {
-  return Action == "kill"  ? "SCMP_ACT_KILL_PROCESS"
-         : Action == "log" ? "SCMP_ACT_LOG"
-                           : "SCMP_ACT_ERRNO";
-}
-
-std::string asOci(Arch A, const Names &Calls, StringRef Action) {
-  json::Object Profile{
-      {"defaultAction", ociAction(Action)},
-      {"architectures", json::Array{ociArch(A)}},
-      {"syscalls", json::Array{json::Object{{"names", json::Array(Calls)},
-                                            {"action", "SCMP_ACT_ALLOW"}}}}};
-  if (Action == "errno")
-    Profile["defaultErrnoRet"] = ENOSYS;
-  return formatv("{0:2}\n", json::Value(std::move(Profile)));
-}
-
-/// RFC 1123, as Kubernetes has it.
-std::string resourceName(StringRef Wanted) {
-  constexpr size_t Longest = 63;
-  std::string Name = Wanted.take_front(Longest).lower();
-  std::replace_if(
-      Name.begin(), Name.end(), [](char C) { return !isAlnum(C); }, '-');
-  Name = StringRef(Name).trim('-').str();
-  return Name.empty() ? "sysweir" : Name;
-}
-
-/// The resource has no errno for its default action, which would be EPERM; so
-/// the calls that it refuses are listed.
-std::string asKubernetes(Arch A, const Names &Calls, StringRef Action,
-                         StringRef Name) {
-  std::string Text =
-      formatv("apiVersion: security-profiles-operator.x-k8s.io/v1\n"
-              "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
-              "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
-              "    - action: SCMP_ACT_ALLOW\n      names:\n",
-              resourceName(Name), ociAction(Action), ociArch(A));
-  for (const std::string &Call : Calls)
-    Text += "        - " + Call + "\n";
-  std::string Refused;
+/// A drop-in's list of allowed calls would add to the unit's own, and an empty
+/// one would discard that. A list of denied calls can only take away. An older
+/// systemd warns of each name that it does not know, so those stay a comment.
+std::string asSystemd(Arch A, Names Calls, StringRef Action) {
+  if (Action == "log")
+    return "[Service]\nSystemCallLog=\nSystemCallLog=~" + join(Calls, " ") +
+           "\n";
+  for (StringRef Own : SystemdCalls)
+    Calls.insert(Own.str());
+  Names Denied, Recent;
   for (const Syscall &S : allSyscalls(A))
-    if (!Calls.count(S.Name.str()))
-      Refused += "        - " + S.Name.str() + "\n";
-  if (Action == "errno" && !Refused.empty())
-    Text += formatv("    - action: SCMP_ACT_ERRNO\n      errnoRet: {0}\n"
-                    "      names:\n{1}",
-                    ENOSYS, Refused);
-  return Text;
-}
+    if (!Calls.count(S.Name.str()) && S.Name != "syscall_sequence")
+      (isRecent(S) ? Recent : Denied).insert(S.Name.str());
 
-/// Assignments add to the unit's own, and its first says whether the list
-/// allows or denies. An empty one starts afresh.
-std::string asSystemd(const Names &Calls, StringRef Action) {
-  std::string Text = "[Service]\n", List = join(Calls, " ");
-  auto Replace = [&](StringRef Key, const Twine &Value) {
-    Text += (Key + "=\n" + Key + "=" + Value + "\n").str();
-  };
-  if (Action == "log") {
-    Replace("SystemCallLog", "~" + List);
-    return Text;
-  }
-  Replace("SystemCallArchitectures", "native");
-  Replace("SystemCallFilter", List);
+  std::string Text = "[Service]\nSystemCallArchitectures=\n"
+                     "SystemCallArchitectures=native\n";
+  if (!Denied.empty())
+    Text += "SystemCallFilter=~" + join(Denied, " ") + "\n";
+  if (!Recent.empty())
+    Text += "# Where libseccomp is newer than 2.5, add:\n#SystemCallFilter=~" +
+            join(Recent, " ") + "\n";
   return Text +
          "SystemCallErrorNumber=" + (Action == "errno" ? "ENOSYS\n" : "\n");
 }
@@ -117,10 +84,9 @@ std::string asMinijail(const Names &Calls) {
 
 void warnOfRecentCalls(const SetPolicy &Set) {
   Names Recent;
-  for (uint32_t Number : Set.Syscalls)
-    if (std::string Name = syscallName(Set.Architecture, Number);
-        Number >= FirstRecentCall || Name == "uretprobe")
-      Recent.insert(Name);
+  for (const Syscall &S : allSyscalls(Set.Architecture))
+    if (Set.Syscalls.count(S.Number) && isRecent(S))
+      Recent.insert(S.Name.str());
   if (!Recent.empty())
     warn("a tool that does not know these by name will refuse them: " +
          abridged(Recent));
@@ -134,8 +100,8 @@ Expected<SetPolicy> readOperand(Policies &Source, StringRef Named,
   if (Error E = Source.open(Named).moveInto(File))
     return std::move(E);
   if (Arch Own = File->image().arch(); Own != A.value_or(Own))
-    return createFileError(Named, failure("a program for " + archName(Own) +
-                                          ", not for " + archName(*A)));
+    return fileError(Named, failure("a program for " + archName(Own) +
+                                    ", not for " + archName(*A)));
   Expected<SetPolicy> Set = Source.ofProgram(Named, *File);
   // Its first instructions install its own filter, which does not cover them.
   if (Set && !File->image().injected().empty())
@@ -168,7 +134,7 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
   // Unlike the patched kernel, seccomp does not excuse a restart.
   Add({"execve", "restart_syscall"});
   if (Format == "systemd")
-    return asSystemd(Calls, Action);
+    return asSystemd(Set.Architecture, Calls, Action);
   bool IsPrivileged = !Args.has("--no-new-privileges");
   Add(DroppingCalls, IsPrivileged);
   if (Format == "minijail")
@@ -176,12 +142,21 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
 
   Add(RuntimeCalls);
   Add(RuntimeSetupCalls, IsPrivileged);
+  ContainerProfile Profile(Set.Architecture, Calls, Action);
+  if (Names Refused = Args.has("--allow-privileged")
+                          ? Names()
+                          : Profile.keepWithinDefault();
+      !Refused.empty())
+    warn("these fail with EPERM, as under the default profile that this one "
+         "replaces; if the container is given the capabilities for them, give "
+         "--allow-privileged: " +
+         join(Refused, " "));
   if (Format == "oci")
-    return asOci(Set.Architecture, Calls, Action);
-  return asKubernetes(Set.Architecture, Calls, Action,
-                      Args.has("--name")    ? Args.value("--name")
-                      : Set.Program.empty() ? sys::path::stem(Args.Operands[0])
-                                            : sys::path::filename(Set.Program));
+    return Profile.asOci();
+  return Profile.asKubernetes(Args.has("--name") ? Args.value("--name")
+                              : Set.Program.empty()
+                                  ? sys::path::stem(Args.Operands[0])
+                                  : sys::path::filename(Set.Program));
 }
 
 } // namespace
@@ -194,7 +169,8 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   std::vector<SetPolicy> Parts;
   for (StringRef Named : Args.Operands) {
     if (sys::fs::equivalent(Source->locate(Named), Args.value("-o")))
-      return failure("-o names " + Named + ", which the export would replace");
+      return failure("-o names " + printablePath(Named) +
+                     ", which the export would replace");
     if (Error E = readOperand(*Source, Named, A).moveInto(Parts.emplace_back()))
       return std::move(E);
     A = Parts.back().Architecture;
@@ -202,6 +178,9 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   SetPolicy Set = uniteWithChildren(Source->system(), Parts);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
+  if (Args.value("--format") != "sysfilter" &&
+      !all_of(Parts, std::mem_fn(&SetPolicy::isOfStaticProgram)))
+    addAlternatives(Set.Architecture, Set.Syscalls);
   Expected<std::string> Text = render(Set, Args);
   if (!Text)
     return Text.takeError();

@@ -87,7 +87,7 @@ static Error keep(const SetPolicy &Set, StringRef Directory) {
   sys::path::append(Path, Inner + ".json");
   if (std::error_code Code =
           sys::fs::create_directories(sys::path::parent_path(Path)))
-    return createFileError(Path, Code);
+    return fileError(Path, Code);
   return writeText(Path, encodePolicyFile(Set));
 }
 
@@ -97,10 +97,10 @@ static Expected<Answer> extractMany(Policies &Source, unsigned Jobs,
   if (std::error_code Code = Directory.empty()
                                  ? std::error_code()
                                  : sys::fs::create_directories(Directory))
-    return createFileError(Directory, Code);
+    return fileError(Directory, Code);
   if (!Directory.empty() && !sys::fs::is_directory(Directory))
-    return createFileError(
-        Directory, failure("not a directory, which many policies need"));
+    return fileError(Directory,
+                     failure("not a directory, which many policies need"));
 
   Survey Summary;
   Names Programs;

@@ -52,7 +52,7 @@ Expected<Layout> readLayout(const Input &File) {
     Extent Own = {Segment.p_offset, Segment.p_offset + Segment.p_filesz};
     if (IsInjected && Segment.p_type == PT_LOAD &&
         L.Header.e_entry - Segment.p_vaddr < Segment.p_filesz) {
-      // This table, and then our section.
+      // This table, and then our sections.
       L.Replaced.push_back(
           {Own.Begin, Own.Begin + L.Header.e_phnum * sizeof(Segment)});
       continue;
@@ -90,10 +90,11 @@ Expected<Layout> readLayout(const Input &File) {
         expectedToStdOptional(Elf.getSectionName(Section, *Names)).value_or("");
     Bytes Contents = expectedToStdOptional(Elf.getSectionContents(Section))
                          .value_or(Bytes());
-    bool IsOurs = I != L.NamesIndex &&
-                  (Name == FilterNotesSection ||
-                   (IsInjected && Name == InjectedSection) ||
-                   isFilterSection(Name, Section.sh_flags, Contents));
+    bool IsOurs =
+        I != L.NamesIndex &&
+        (Name == FilterNotesSection ||
+         (IsInjected && Name == InjectedSection) ||
+         isFilterSection(Name, Section.sh_flags, Section.sh_addr, Contents));
     if (IsOurs || I == L.NamesIndex)
       L.Replaced.push_back(extentOf(Section));
     else
@@ -168,6 +169,15 @@ void finish(std::vector<uint8_t> &Out, Layout &L, Bytes Notes, Bytes Filter) {
       Notes.empty() ? 0 : addSection(L, FilterNotesSection, SHT_PROGBITS);
   size_t FilterIndex =
       Filter.empty() ? 0 : addSection(L, SYSFILTER_SECTION, SHT_PROGBITS);
+  // llvm-strip keeps only what is allocated. No segment loads these.
+  uint64_t Address = SYSFILTER_ADDRESS;
+  for (size_t Index : {FilterIndex, NotesIndex}) {
+    if (!Index)
+      continue;
+    L.Sections[Index].sh_flags = SHF_ALLOC;
+    L.Sections[Index].sh_addr = Address;
+    Address += SYSFILTER_MAX_SIZE;
+  }
 
   // The table comes first, so that a file with part of its filter cut off fails
   // its exec.
@@ -243,7 +253,8 @@ Expected<RewrittenFile> withInjectedSection(const Input &File, Bytes Section,
   std::vector<uint8_t> &Out = Result->Contents;
   ELF64LE::Phdr New = placeSegment(L, Out.size());
   uint64_t TableSize = (L.Segments.size() + 1) * sizeof(ELF64LE::Phdr);
-  New.p_filesz = TableSize + Section.size();
+  uint64_t NotesSize = alignTo(Notes.size(), Alignment);
+  New.p_filesz = TableSize + NotesSize + Section.size();
   New.p_memsz = New.p_filesz;
   L.Segments.insert(find_if(reverse(L.Segments), isLoad).base(), New);
   for (ELF64LE::Phdr &Own : L.Segments) {
@@ -255,23 +266,30 @@ Expected<RewrittenFile> withInjectedSection(const Input &File, Bytes Section,
     }
   }
 
-  ELF64LE::Shdr &Ours =
-      L.Sections[addSection(L, InjectedSection, SHT_PROGBITS)];
-  Ours.sh_flags = SHF_ALLOC | SHF_EXECINSTR;
-  Ours.sh_addr = New.p_vaddr + TableSize;
-  Ours.sh_offset = New.p_offset + TableSize;
-  Ours.sh_size = Section.size();
-  Ours.sh_addralign = Alignment;
-  Out.resize(Ours.sh_offset);
+  Out.resize(New.p_offset + TableSize);
   std::memcpy(&Out[New.p_offset], L.Segments.data(), TableSize);
-  append_range(Out, Section);
+  auto AddLoaded = [&](StringRef Name, uint64_t Flags, Bytes Contents) {
+    ELF64LE::Shdr &Added = L.Sections[addSection(L, Name, SHT_PROGBITS)];
+    Out.resize(alignTo(Out.size(), Alignment));
+    Added.sh_flags = SHF_ALLOC | Flags;
+    Added.sh_addr = New.p_vaddr + (Out.size() - New.p_offset);
+    Added.sh_offset = Out.size();
+    Added.sh_size = Contents.size();
+    Added.sh_addralign = Alignment;
+    append_range(Out, Contents);
+    return Added;
+  };
+  // In the segment, where every strip tool leaves them.
+  if (!Notes.empty())
+    AddLoaded(FilterNotesSection, 0, Notes);
+  ELF64LE::Shdr Ours = AddLoaded(InjectedSection, SHF_EXECINSTR, Section);
   reinterpret_cast<InjectedHeader *>(&Out[Ours.sh_offset])->Entry =
       File.image().entry() - Ours.sh_addr;
 
   L.Header.e_entry = Ours.sh_addr + sizeof(InjectedHeader);
   L.Header.e_phoff = New.p_offset;
   L.Header.e_phnum = L.Segments.size();
-  finish(Out, L, Notes, {});
+  finish(Out, L, {}, {});
   return Result;
 }
 

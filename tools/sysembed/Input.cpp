@@ -16,7 +16,7 @@ Expected<std::unique_ptr<Input>> Input::open(StringRef Path) {
   Expected<Image> Program =
       Image::parse(arrayRefFromStringRef((*File)->getBuffer()));
   if (!Program)
-    return createFileError(Path, Program.takeError());
+    return fileError(Path, Program.takeError());
   return std::unique_ptr<Input>(
       new Input(Path, std::move(*File), std::move(*Program)));
 }
@@ -27,10 +27,9 @@ Expected<Policy> Input::policy() const {
     return Policy{Program.arch()};
   Expected<Policy> Carried = decodePolicy(*Section);
   if (!Carried)
-    return createFileError(Path, Carried.takeError());
+    return fileError(Path, Carried.takeError());
   if (Carried->Architecture != Program.arch())
-    return createFileError(Path,
-                           failure("its policy is for another architecture"));
+    return fileError(Path, failure("its policy is for another architecture"));
   return Carried;
 }
 
@@ -40,13 +39,13 @@ Expected<Confinement> Input::confinement() const {
     return std::move(E);
   if (std::optional<Bytes> Section = Program.cfiPolicy())
     if (Error E = decodeCfi(*Section).moveInto(Result.Cfi))
-      return createFileError(Path, std::move(E));
+      return fileError(Path, std::move(E));
   if (Program.hasDamagedSections() && !Result.Sites.Layers)
-    return createFileError(
+    return fileError(
         Path, failure("truncated, or its section headers are damaged: the "
                       "kernel will find no filter in it"));
   if (Error E = decodeNotes(Program.filterNotes()).moveInto(Result.Notes))
-    return createFileError(Path + ": " + FilterNotesSection, std::move(E));
+    return fileError(Path + ": " + FilterNotesSection, std::move(E));
   if (Bytes Section = Program.injected(); !Section.empty()) {
     const auto &Header =
         *reinterpret_cast<const InjectedHeader *>(Section.data());
@@ -56,7 +55,7 @@ Expected<Confinement> Input::confinement() const {
     if (Error E = decodeBpf(Section.take_back(Header.Instructions *
                                               sizeof(sock_filter)))
                       .moveInto(F.Rules))
-      return createFileError(Path + ": " + InjectedSection, std::move(E));
+      return fileError(Path + ": " + InjectedSection, std::move(E));
     return Result;
   }
   if (Program.filters().empty()) {
@@ -64,27 +63,27 @@ Expected<Confinement> Input::confinement() const {
     return Result;
   }
   if (Program.filters().size() > 1)
-    return createFileError(
+    return fileError(
         Path, failure("carries more than one filter section, which the kernel "
                       "will refuse: embed again"));
   if (Error E = decodeFilters(Program.arch(), Program.filters()[0])
                     .moveInto(Result.Filters))
-    return createFileError(Path, std::move(E));
+    return fileError(Path, std::move(E));
   return Result;
 }
 
 Expected<Analysis> Input::analyze(const Policy &Carried) {
   if (Program.facts().empty())
-    return createFileError(Path, failure("stripped of its facts: use the file "
-                                         "as it was linked, without -s"));
+    return fileError(Path, failure("stripped of its facts: use the file "
+                                   "as it was linked, without -s"));
   if (Error E = decodeFacts(Program.facts()).moveInto(Known))
-    return createFileError(Path, std::move(E));
-  Expected<Analysis> Result = Analysis::run(Program, Known);
+    return fileError(Path, std::move(E));
+  Expected<Analysis> Result = Analysis::run(Program, Known, Carried.LogLayers);
   if (!Result)
-    return createFileError(Path, Result.takeError());
+    return fileError(Path, Result.takeError());
 
-  std::optional<std::vector<uint8_t>> Again = expectedToStdOptional(
-      encodePolicy(Result->policy(Carried.Layers, Carried.LogLayers)));
+  std::optional<std::vector<uint8_t>> Again =
+      expectedToStdOptional(encodePolicy(Result->policy(Carried.Layers)));
   if (!Again || Program.policy() != Bytes(*Again))
     warn("another version of Sysweir made this policy, or the file has changed "
          "since; the paths are today's");

@@ -32,6 +32,9 @@ public:
   void printJson() const;
   void printDot() const;
   void printText(StringRef Path) const;
+  bool passesCheck() const {
+    return !Layers.empty() && Complete && IsStale != true;
+  }
 
 private:
   std::string BuildId;
@@ -43,6 +46,8 @@ private:
   Summary S;
   SetSummary Set;
   std::vector<std::string> Layers, LogLayers, Warnings;
+  std::vector<DroppedLayer> Dropped;
+  std::vector<std::string> Waived;
   /// What every layer allows.
   Names Syscalls;
   bool Complete, IsInjected;
@@ -55,7 +60,8 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
       Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
       Layers(layerNames(!Filters.empty(), Carried.layers())),
       LogLayers(layerNames(Set.onlyLogs(), Carried.logLayers())),
-      Warnings(Carried.Notes.Gaps),
+      Warnings(Carried.Notes.Gaps), Dropped(File.image().dropped()),
+      Waived(Carried.Notes.Waived),
       Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
       IsInjected(Carried.IsInjected) {
   Names Lacking;
@@ -63,7 +69,8 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
     (Filters.empty() || Set.Syscalls.count(Name) ? Syscalls : Lacking)
         .insert(Name);
 
-  for (uint64_t Site : S.OpenSites)
+  append_range(Warnings, Carried.Notes.remarks());
+  for (const Policy::State &Site : S.OpenSites)
     if (std::string Text = describeOpenSite(File, Site);
         !is_contained(Warnings, Text))
       Warnings.push_back(Text);
@@ -102,6 +109,13 @@ void Report::printJson() const {
     List("syscalls", Syscalls);
     Json.attribute("complete", Complete);
     List("warnings", Warnings);
+    Json.attributeArray("dropped", [&] {
+      for (const DroppedLayer &Lost : Dropped)
+        Json.value(
+            json::Object{{"layer", Lost.Layer}, {"reason", Lost.Reason}});
+    });
+    if (!Waived.empty())
+      List("waived", Waived);
     if (IsStale)
       Json.attribute("stale", *IsStale);
     if (IsInjected)
@@ -166,7 +180,7 @@ void Report::printDot() const {
 
 void Report::printText(StringRef Path) const {
   constexpr size_t NamesShown = 24;
-  outs() << Path << ": " << archName(P.Architecture);
+  outs() << printablePath(Path) << ": " << archName(P.Architecture);
   if (Layers.empty()) {
     outs() << ", no policy\n";
     return;
@@ -204,8 +218,15 @@ void Report::printText(StringRef Path) const {
   if (!UnlinkedSites.empty())
     outs() << "  unlinked  the number is not always a constant in "
            << join(UnlinkedSites, " ") << '\n';
+  for (const DroppedLayer &Lost : Dropped)
+    outs() << "  dropped   " << Lost.Layer << ", because " << Lost.Reason
+           << '\n';
   for (const std::string &Warning : Warnings)
     outs() << "  warning   " << Warning << '\n';
+}
+
+Answer verdict(const Arguments &Args, bool Passes) {
+  return Passes || !Args.has("--check") ? Answer::Done : Answer::Negative;
 }
 
 Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
@@ -217,11 +238,13 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
   std::string Staleness = describeStaleness(System, *Set);
   if (!Staleness.empty())
     Set->Notes.push_back(Staleness);
+  Answer Result = verdict(Args, Staleness.empty() && Set->Gaps.empty());
   if (Args.has("--json")) {
     outs() << encodePolicyFile(*Set, /*IsStale=*/!Staleness.empty());
-    return Answer::Done;
+    return Result;
   }
-  outs() << Args.Operands[0] << ": " << archName(Set->Architecture) << ", "
+  outs() << printablePath(Args.Operands[0]) << ": "
+         << archName(Set->Architecture) << ", "
          << (Set->Gaps.empty() ? "a complete" : "an incomplete") << " policy"
          << (Set->Program.empty() ? "" : " of " + printable(Set->Program))
          << "\n  syscalls  " << Set->Syscalls.size() << " of "
@@ -229,7 +252,7 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
          << abridged(Set->names()) << '\n';
   for (const std::string &Warning : Set->warnings())
     outs() << "  warning   " << Warning << '\n';
-  return Answer::Done;
+  return Result;
 }
 
 } // namespace
@@ -256,7 +279,7 @@ Expected<Answer> inspect(const Arguments &Args) {
     R.printJson();
   else
     R.printText(Args.Operands[0]);
-  return Answer::Done;
+  return verdict(Args, R.passesCheck());
 }
 
 } // namespace sysembed

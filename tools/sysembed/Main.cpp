@@ -6,10 +6,13 @@
 #include "sysweir/Version.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/raw_ostream.h"
+#include <fcntl.h>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace sysembed;
 using sysweir::failure;
+using sysweir::printablePath;
 
 namespace {
 
@@ -80,7 +83,8 @@ const Command Commands[] = {
     {"export",
      "ELF|POLICY... --format oci|kubernetes|systemd|minijail|sysfilter\n"
      "        [--action kill|errno|log] [--no-new-privileges] [--name NAME]\n"
-     "        [--arch ARCH] [--allow-incomplete] [-o FILE]",
+     "        [--allow-privileged] [--arch ARCH] [--allow-incomplete] [-o "
+     "FILE]",
      "Write the set for another tool to enforce.",
      "/usr/bin/sort --format oci > seccomp.json",
      1,
@@ -90,6 +94,7 @@ const Command Commands[] = {
        {"oci", "kubernetes", "systemd", "minijail", "sysfilter"}},
       Action,
       {"--no-new-privileges"},
+      {"--allow-privileged"},
       {"--name", Option::Value},
       Architecture,
       {"--allow-incomplete"},
@@ -105,8 +110,8 @@ const Command Commands[] = {
      diff},
     {"embed",
      "ELF [--policy FILE]... [--bpf FILE]... [--type xfilter|seccomp]\n"
-     "        [--action kill|errno|log] [--spec-allow] [--allow-incomplete] -o "
-     "OUT",
+     "        [--action kill|errno|log] [--spec-allow] [--add]\n"
+     "        [--signed-children] [--allow-incomplete] -o OUT",
      "Give a program an exec filter, which the patched kernel enforces.",
      "./server --policy server.json -o server",
      1,
@@ -114,6 +119,8 @@ const Command Commands[] = {
      {{"--policy", Option::Values},
       {"--bpf", Option::Values},
       {"--type", Option::Value, {"xfilter", "seccomp"}},
+      {"--add"},
+      {"--signed-children"},
       Action,
       {"--spec-allow"},
       {"--allow-incomplete"},
@@ -130,12 +137,13 @@ const Command Commands[] = {
      sign,
      /*Extracts=*/false},
     {"inspect",
-     "ELF|POLICY [--json | --dot] [--root DIR]",
-     "Say what policy this file carries, and whether it is stale.",
+     "ELF|POLICY [--json | --dot] [--check] [--root DIR]",
+     "Say what policy this file carries. --check answers 1 if it has none, or "
+     "a\n    stale or incomplete one.",
      "./server --dot | dot -Tsvg > policy.svg",
      1,
      1,
-     {{"--json"}, {"--dot"}, {"--root", Option::Value}},
+     {{"--json"}, {"--dot"}, {"--check"}, {"--root", Option::Value}},
      inspect,
      /*Extracts=*/false},
     {"why",
@@ -186,7 +194,7 @@ Error addOption(Arguments &Args, const Option &O, StringRef Word,
   if (!Values.empty() && O.Takes != Option::Values)
     return failure(O.Name + " is given twice");
   if (!O.Choices.empty() && !is_contained(O.Choices, Value))
-    return failure("unknown " + O.Name + " '" + Value + "'");
+    return failure("unknown " + O.Name + " '" + printablePath(Value) + "'");
   Values.push_back(Value);
   return Error::success();
 }
@@ -213,7 +221,7 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
       if (Error E = addOption(Args, *Known, Word, Words))
         return Misuse(toString(std::move(E)));
     } else if (Word.starts_with("--")) {
-      return Misuse("unknown option '" + Word + "'");
+      return Misuse("unknown option '" + printablePath(Word) + "'");
     } else {
       Args.Operands.push_back(Word);
     }
@@ -221,8 +229,8 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<StringRef> Words) {
   if (Args.Operands.size() < C.MinOperands)
     return Misuse("an operand is missing");
   if (Args.Operands.size() > C.MaxOperands)
-    return Misuse("one operand too many: '" + Args.Operands[C.MaxOperands] +
-                  "'");
+    return Misuse("one operand too many: '" +
+                  printablePath(Args.Operands[C.MaxOperands]) + "'");
   for (const Option &O : C.Options)
     if (O.Takes == Option::RequiredValue && !Args.has(O.Name))
       return Misuse(O.Name + " is missing");
@@ -242,17 +250,33 @@ Expected<Answer> run(ArrayRef<StringRef> Words) {
   for (const Command &C : Commands)
     if (C.Name == Words[0])
       return runCommand(C, Words.drop_front());
-  return failure("unknown command '" + Words[0] + "' (see --help)");
+  return failure("unknown command '" + printablePath(Words[0]) +
+                 "' (see --help)");
+}
+
+/// Left set, the error would abort the process as it ends.
+std::error_code finish(raw_fd_ostream &Stream) {
+  Stream.flush();
+  std::error_code Cause = Stream.error();
+  Stream.clear_error();
+  return Cause;
 }
 
 } // namespace
 
 int main(int Count, char **Words) {
+  // Or a file that we write could take a closed stream's place.
+  for (int Stream = 0; Stream <= STDERR_FILENO; ++Stream)
+    if (fcntl(Stream, F_GETFD) < 0)
+      open("/dev/null", O_RDONLY);
   InitLLVM Setup(Count, Words);
   Expected<Answer> Result =
       run(std::vector<StringRef>(Words + 1, Words + Count));
-  if (Result)
-    return static_cast<int>(*Result);
-  errs() << "sysembed: error: " << toString(Result.takeError()) << '\n';
-  return ErrorStatus;
+  if (std::error_code Cause = finish(outs()); Cause && Result)
+    Result = sysweir::failure("cannot write the standard output: " +
+                              Cause.message());
+  if (!Result)
+    errs() << "sysembed: error: " << toString(Result.takeError()) << '\n';
+  errs().clear_error();
+  return Result ? static_cast<int>(*Result) : ErrorStatus;
 }

@@ -25,7 +25,7 @@ static void copyAttributes(const std::string &Original, int File) {
   for (ssize_t At = 0; At < ListSize; At += strlen(&List[At]) + 1) {
     StringRef Name = &List[At];
     if (Name == "security.ima")
-      warn("the signature of " + Original +
+      warn("the signature of " + printablePath(Original) +
            " does not cover the new filter: sign again");
     if (Name == "security.ima" || Name == "security.evm")
       continue;
@@ -46,7 +46,7 @@ static Error copyIdentity(int File, const std::string &Original) {
   mode_t Mode = Status.st_mode & ALLPERMS;
   if (fchown(File, Status.st_uid, Status.st_gid) &&
       (Mode & (S_ISUID | S_ISGID))) {
-    warn("cannot keep the owner of " + Original +
+    warn("cannot keep the owner of " + printablePath(Original) +
          ", so the copy is not set-user-ID or set-group-ID");
     Mode &= ~(S_ISUID | S_ISGID);
   }
@@ -72,13 +72,13 @@ static Error replace(StringRef Path, Bytes Contents,
   if (sys::fs::real_path(Path, Target))
     Target = Path;
   else if (!sys::fs::is_regular_file(Target))
-    return createFileError(Path, failure("not a regular file"));
+    return fileError(Path, failure("not a regular file"));
 
   SmallString<256> Scratch = sys::path::parent_path(Target);
   sys::path::append(Scratch, ".sysembed-XXXXXX");
   int File = mkstemp(const_cast<char *>(Scratch.c_str()));
   if (File < 0)
-    return createFileError(Path, lastError());
+    return fileError(Path, lastError());
   sys::RemoveFileOnSignal(Scratch);
   // Past a limit on file size the write then fails, and is reported.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -93,10 +93,16 @@ static Error replace(StringRef Path, Bytes Contents,
   if (Failure)
     unlink(Scratch.c_str());
   sys::DontRemoveFileOnSignal(Scratch);
-  return Failure ? createFileError(Path, std::move(Failure)) : Error::success();
+  return Failure ? fileError(Path, std::move(Failure)) : Error::success();
 }
 
 Error writeLike(StringRef Original, StringRef Path, Bytes Contents) {
+  if (sys::fs::file_status Status; !sys::fs::status(Path, Status) &&
+                                   sys::fs::is_regular_file(Status) &&
+                                   Status.getLinkCount() > 1)
+    return fileError(
+        Path, failure("has other hard links, which would run without the "
+                      "filter: write a new file, and link each name to that"));
   return replace(Path, Contents,
                  [&](int File) { return copyIdentity(File, Original.str()); });
 }

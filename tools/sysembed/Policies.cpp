@@ -29,7 +29,7 @@ Expected<std::unique_ptr<Input>> openProgram(const Root &System,
   // A link that leads nowhere in the root may lead to this machine's own file.
   std::optional<std::string> Real = System.resolve(System.locate(Named));
   if (!Real)
-    return createFileError(Named, errnoAsErrorCode());
+    return fileError(Named, errnoAsErrorCode());
   return Input::open(*Real);
 }
 
@@ -91,7 +91,7 @@ Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
     Options.Libraries.emplace();
   for (StringRef Path : Args.Options.lookup("--dl-file"))
     if (Error E = readLibraries(Path, *Options.Libraries))
-      return createFileError(Path, std::move(E));
+      return fileError(Path, std::move(E));
   if (const char *List = getenv("LD_PRELOAD");
       List && *List && Result->system().isThisMachine() && !Options.Libraries)
     Result->Preload = printable(List);
@@ -108,7 +108,7 @@ static Expected<SetPolicy> linkedSet(Input &File) {
     if (S.Number)
       Result.Syscalls.insert(*S.Number);
     else
-      Result.Gaps.push_back(describeOpenSite(File, S.Site));
+      Result.Gaps.push_back(describeOpenSite(File, S));
   }
   return Result;
 }
@@ -119,6 +119,7 @@ static SetPolicy fromExtraction(Extraction &Found) {
     Result.Syscalls.insert(Number);
   for (const Extraction::Gap &Gap : Found.Gaps)
     Result.Gaps.push_back(Gap.Text);
+  Result.Waived = std::move(Found.Waived);
   Result.Notes = std::move(Found.Notes);
   Result.Sources.insert(Found.Sources.begin(), Found.Sources.end());
   Result.Execs = std::move(Found.Execs);
@@ -138,7 +139,7 @@ Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
   } else {
     Expected<Extraction> Found = Engine.extract(Path, Options);
     if (!Found)
-      return createFileError(Named, Found.takeError());
+      return fileError(Named, Found.takeError());
     if (!Preload.empty() && !Found->Sources.empty())
       Found->Gaps.push_back({Extraction::Gap::Library,
                              "LD_PRELOAD is set, to " + Preload +
@@ -172,7 +173,7 @@ Expected<SetPolicy> Policies::read(StringRef Path, std::optional<Arch> A) {
   if (std::string Staleness =
           Result ? describeStaleness(system(), *Result) : "";
       !Staleness.empty())
-    warn(Path + ": " + Staleness);
+    warn(printablePath(Path) + ": " + Staleness);
   return Result;
 }
 
@@ -191,6 +192,7 @@ Expected<SetPolicy> Policies::ofProgram(StringRef Named, Input &File) {
   if (!Code && Result.canExec())
     Result.OpenExecs.emplace_back("the program");
   Result.Gaps = Carried.Notes.Gaps;
+  Result.Waived = Carried.Notes.Waived;
   return Result;
 }
 

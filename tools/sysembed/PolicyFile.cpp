@@ -15,6 +15,12 @@ namespace sysembed {
 
 static constexpr StringLiteral Example = R"(["read", "write"])";
 
+/// What extract and inspect print, and an image's report, besides a set.
+static constexpr StringLiteral KeysForPeople =
+    "cfi dropped filters functions handler_start injected layers log_layers "
+    "mean_next reasons sites stale start states transitions warnings "
+    "capabilities inheritance package path runs_as";
+
 Names SetPolicy::names() const {
   Names Result;
   for (uint32_t Number : Syscalls)
@@ -27,9 +33,18 @@ bool SetPolicy::canExec() const {
          Syscalls.count(*syscallNumber(Architecture, "execveat"));
 }
 
+std::vector<std::string> SetPolicy::remarks() const {
+  std::vector<std::string> All;
+  All.reserve(Waived.size() + Notes.size());
+  for (const std::string &Gap : Waived)
+    All.push_back("--dl-file vouches for this: " + Gap);
+  append_range(All, Notes);
+  return All;
+}
+
 std::vector<std::string> SetPolicy::warnings() const {
   std::vector<std::string> All = Gaps;
-  append_range(All, Notes);
+  append_range(All, remarks());
   if (canExec())
     All.emplace_back("it can exec, and the next program inherits this set");
   append_range(All, hazardsOf(names(), false, false));
@@ -55,6 +70,33 @@ bool isPolicyFile(StringRef Path) {
     return true;
   Text = Text.ltrim(StringRef(" \t\r\n\xef\xbb\xbf\xfe\xff\0", 10));
   return Text.starts_with("[") || Text.starts_with("{");
+}
+
+/// JSON holds only UTF-8, so any other path is written as a URI.
+static constexpr StringLiteral UriScheme = "file:";
+
+static std::string encodePath(StringRef Path) {
+  if (json::isUTF8(Path) && !Path.starts_with(UriScheme))
+    return Path.str();
+  std::string Uri(UriScheme);
+  for (char Byte : Path)
+    Uri += isPrint(Byte) && Byte != '%' ? std::string(1, Byte)
+                                        : "%" + toHex(StringRef(&Byte, 1));
+  return Uri;
+}
+
+static std::string decodePath(StringRef Text) {
+  if (!Text.consume_front(UriScheme))
+    return Text.str();
+  std::string Path;
+  while (!Text.empty()) {
+    uint8_t Byte = Text[0];
+    bool IsEscape = Text.size() >= 3 && Text[0] == '%' &&
+                    tryGetHexFromNibbles(Text[1], Text[2], Byte);
+    Path += char(Byte);
+    Text = Text.drop_front(IsEscape ? 3 : 1);
+  }
+  return Path;
 }
 
 /// Text from a file, of any type: what is not a string is left out.
@@ -110,12 +152,14 @@ static Expected<uint32_t> numberOf(const json::Value &Entry, Arch A) {
 static Error readProvenance(const json::Object &Keys, SetPolicy &Set) {
   if (Error E = gapsIn(Keys).moveInto(Set.Gaps))
     return E;
+  Set.Waived = printableIn(Keys.get("waived"));
   if (const json::Array *Sources = Keys.getArray("sources")) {
     for (const json::Value &Source : *Sources) {
       const json::Object *Own = Source.getAsObject();
       if (!Own || !Own->getString("path") || !Own->getString("digest"))
         return failure(R"(each of "sources" needs a "path" and a "digest")");
-      Set.Sources.emplace(*Own->getString("path"), *Own->getString("digest"));
+      Set.Sources.emplace(decodePath(*Own->getString("path")),
+                          *Own->getString("digest"));
     }
   }
   return Error::success();
@@ -125,6 +169,14 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
                       SetPolicy &Set) {
   if (Error E = readProvenance(Keys, Set))
     return E;
+  // A misspelt "arch" or "complete" would change what the file means.
+  json::Object Read = Keys;
+  for (StringRef Key : split(KeysForPeople, ' '))
+    Read.erase(Key);
+  if (Error E = checkKeys(Read, {"syscalls", "arch", "version", "complete",
+                                 "gaps", "waived", "program", "build_id",
+                                 "sources", "execs", "open_execs", "comment"}))
+    return E;
   if (const json::Value *Named = Keys.get("arch")) {
     std::optional<Arch> Own = archNamed(*Named);
     if (!Own || Own != Wanted.value_or(*Own))
@@ -133,12 +185,13 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
                              : Twine("only x86_64 and aarch64 are known")));
     Set.Architecture = *Own;
   }
-  Set.Program = Keys.getString("program").value_or("");
+  Set.Program = decodePath(Keys.getString("program").value_or(""));
   Set.BuildId = Keys.getString("build_id").value_or("");
   Expected<std::vector<std::string>> Execs = stringsAt(Keys, "execs");
   if (!Execs)
     return Execs.takeError();
-  Set.Execs.insert(Execs->begin(), Execs->end());
+  for (StringRef Child : *Execs)
+    Set.Execs.insert(decodePath(Child));
   Set.OpenExecs = printableIn(Keys.get("open_execs"));
   if (const json::Object *Reasons = Keys.getObject("reasons"))
     for (const auto &[Name, Steps] : *Reasons)
@@ -180,14 +233,15 @@ static Expected<SetPolicy> readPolicy(StringRef Path, std::optional<Arch> A) {
 Expected<SetPolicy> readPolicyFile(StringRef Path, std::optional<Arch> A) {
   Expected<SetPolicy> Result = readPolicy(Path, A);
   if (!Result)
-    return createFileError(Path, Result.takeError());
+    return fileError(Path, Result.takeError());
   return Result;
 }
 
 static json::Array encodeSources(const SetPolicy &Set) {
   json::Array Sources;
   for (const auto &[Path, Digest] : Set.Sources)
-    Sources.push_back(json::Object{{"path", Path}, {"digest", Digest}});
+    Sources.push_back(
+        json::Object{{"path", encodePath(Path)}, {"digest", Digest}});
   return Sources;
 }
 
@@ -202,16 +256,17 @@ std::string encodePolicyFile(const SetPolicy &Set,
   Json.object([&] {
     Json.attribute("version", PolicyFileVersion);
     Json.attribute("arch", archName(Set.Architecture));
-    Json.attribute("program", Set.Program);
+    Json.attribute("program", encodePath(Set.Program));
     Json.attribute("build_id", Set.BuildId);
     List("layers", Names{"set"});
     List("syscalls", Set.names());
     Json.attribute("complete", Set.Gaps.empty());
     List("warnings", Set.warnings());
     List("gaps", Set.Gaps);
+    List("waived", Set.Waived);
     if (IsStale)
       Json.attribute("stale", *IsStale);
-    List("execs", Set.Execs);
+    List("execs", map_range(Set.Execs, encodePath));
     List("open_execs", Set.OpenExecs);
     Json.attribute("sources", encodeSources(Set));
     Json.attributeObject("reasons", [&] {
@@ -228,11 +283,13 @@ std::string encodePolicyFile(const SetPolicy &Set,
 }
 
 std::string encodeNotes(const SetPolicy &Set) {
-  if (Set.Gaps.empty() && Set.Sources.empty())
+  if (Set.Gaps.empty() && Set.Waived.empty() && Set.Sources.empty())
     return "";
   json::Object Keys{{"version", PolicyFileVersion},
                     {"complete", Set.Gaps.empty()},
                     {"warnings", json::Array(Set.Gaps)}};
+  if (!Set.Waived.empty())
+    Keys["waived"] = json::Array(Set.Waived);
   if (!Set.Sources.empty())
     Keys["sources"] = encodeSources(Set);
   return formatv("{0}", json::Value(std::move(Keys)));

@@ -21,6 +21,8 @@ struct SetPolicy {
   sysweir::SyscallSet Syscalls;
   /// Why the program may need more. Empty if it is complete.
   std::vector<std::string> Gaps;
+  /// What would be gaps, but for --dl-file.
+  std::vector<std::string> Waived;
   std::vector<std::string> Notes;
 
   /// What it was made from: inner paths, and for all but the program digests.
@@ -35,7 +37,11 @@ struct SetPolicy {
 
   Names names() const;
   bool canExec() const;
-  /// Gaps, notes and hazards.
+  /// It was extracted from a program that has no libraries.
+  bool isOfStaticProgram() const { return !Program.empty() && Sources.empty(); }
+  /// What is waived, and the notes.
+  std::vector<std::string> remarks() const;
+  /// Gaps, remarks and hazards.
   std::vector<std::string> warnings() const;
   /// Lines, or nothing if it is not known.
   std::string reasonFor(uint32_t Number, llvm::StringRef Indent) const;
@@ -51,7 +57,8 @@ llvm::Expected<SetPolicy> readPolicyFile(llvm::StringRef Path,
 std::string encodePolicyFile(const SetPolicy &Set,
                              std::optional<bool> IsStale = std::nullopt);
 
-/// The notes beside a filter: a policy's gaps and sources. Empty for neither.
+/// The notes beside a filter: a policy's gaps, waived or not, and its sources.
+/// Empty if it has none.
 std::string encodeNotes(const SetPolicy &Set);
 llvm::Expected<SetPolicy> decodeNotes(sysweir::Bytes Notes);
 

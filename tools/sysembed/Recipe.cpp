@@ -86,7 +86,7 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
                                  const Input &Program) {
   Expected<Recipe> Plan = readRecipe(Path);
   if (!Plan)
-    return createFileError(Path, Plan.takeError());
+    return fileError(Path, Plan.takeError());
   const Root &System = Source.system();
   SetVector<const Member *> Wanted;
   auto Want = [&](StringRef Named) {
@@ -97,7 +97,7 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
       return Real(M.Path) == Real(Named);
     });
     if (Found == Plan->Members.end())
-      return createFileError(
+      return fileError(
           Path, failure(R"("programs" does not list )" + printable(Named)));
     Wanted.insert(&*Found);
     return Error(Error::success());
@@ -119,8 +119,7 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
                       .moveInto(Part))
       return std::move(E);
     if (Part.Architecture != A)
-      return createFileError(M.Path,
-                             failure("not a program for " + archName(A)));
+      return fileError(M.Path, failure("not a program for " + archName(A)));
     Part.Program = System.inner(M.Path);
     for (const std::string &Child :
          M.Execs.value_or(std::vector<std::string>()))

@@ -49,7 +49,8 @@ static Expected<std::vector<StringRef>> filesToSign(ArrayRef<StringRef> Paths) {
   for (StringRef Path : Paths) {
     // In a staged root, a link may lead to one of this machine's own files.
     if (sys::fs::is_symlink_file(Path)) {
-      warn(Path + " is a symbolic link, and is left out: sign the file itself");
+      warn(printablePath(Path) +
+           " is a symbolic link, and is left out: sign the file itself");
       continue;
     }
     if (Error E = readRegularFile(Path).takeError())
@@ -58,8 +59,8 @@ static Expected<std::vector<StringRef>> filesToSign(ArrayRef<StringRef> Paths) {
       if (Error E = (*Program)->confinement().takeError())
         return std::move(E);
       if ((*Program)->image().hasDamagedSections())
-        return createFileError(
-            Path, failure("truncated, so it may have lost a filter"));
+        return fileError(Path,
+                         failure("truncated, so it may have lost a filter"));
     }
     Files.push_back(Path);
   }
@@ -81,14 +82,16 @@ Expected<Answer> sign(const Arguments &Args) {
 
   // A dry run, as evmctl stores a signature even if it could not compute one.
   if (errorToBool(runEvmctl(*Evmctl, Key, {"ima_sign", "-n"}, Files->front())))
-    return createFileError(
+    return fileError(
         Key, failure("not an RSA or ECDSA private key in PEM form, or its "
                      "password is not in EVMCTL_KEY_PASSWORD"));
-  // A portable signature leaves the inode out, and so survives a copy.
+  // A portable signature leaves the inode out, and so survives a copy. evmctl
+  // would still ask for its generation, which tmpfs and overlayfs do not have.
   for (StringRef Path : *Files)
-    if (Error E =
-            runEvmctl(*Evmctl, Key, {"sign", "--imasig", "--portable"}, Path))
-      return createFileError(
+    if (Error E = runEvmctl(
+            *Evmctl, Key,
+            {"sign", "--imasig", "--portable", "--generation", "0"}, Path))
+      return fileError(
           Path,
           failure("cannot store the signature, which takes root or fakeroot "
                   "and a file system with extended attributes:\n" +

@@ -8,8 +8,9 @@
 namespace sysembed {
 
 /// The contents of the injected section, but for the entry point.
-std::vector<uint8_t> buildStub(sysweir::Arch A, const sysweir::BpfProgram &Bpf,
-                               bool SpecAllow);
+llvm::Expected<std::vector<uint8_t>> buildStub(const sysweir::Image &Program,
+                                               const sysweir::BpfProgram &Bpf,
+                                               bool SpecAllow);
 
 /// Those with which the stub installs its filter.
 void addStubCalls(sysweir::Arch A, sysweir::SyscallSet &Syscalls);

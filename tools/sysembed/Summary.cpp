@@ -39,7 +39,7 @@ Summary::Summary(const Policy &P) {
   for (const Policy::State &S : P.States) {
     Addresses.insert(S.Site);
     if (!S.Number)
-      OpenSites.push_back(S.Site);
+      OpenSites.push_back(S);
     NextByNumber[S.Number] |= S.Next;
     if (!P.hasFlow())
       continue;
@@ -165,7 +165,8 @@ std::string describeStep(Input &File, const Step &S, StringRef Syscall) {
     Out << "jumps back to a setjmp in " << Function;
     break;
   case Step::Syscall:
-    Out << Function << " makes " << Syscall << " at " << hex(S.Address);
+    Out << Function << " makes " << Syscall
+        << (S.Address ? " at " + hex(S.Address) : "");
     break;
   }
   if (std::string Line = S.Address ? File.sourceLineAt(S.Address) : "";
@@ -174,9 +175,16 @@ std::string describeStep(Input &File, const Step &S, StringRef Syscall) {
   return Text;
 }
 
-std::string describeOpenSite(Input &File, uint64_t Site) {
-  std::string Function = File.functionAt(Site);
-  return "the site " + hex(Site) + (Function.empty() ? "" : " in " + Function) +
+std::string describeOpenSite(Input &File, const Policy::State &Open) {
+  if (Open.Size)
+    return "code that it writes or keeps as data, in the " +
+           std::to_string(Open.Size) + " bytes at " + hex(Open.Site) +
+           ", may make any system call";
+  if (Open.Site == Policy::GeneratedSite)
+    return "origin only logs, so generated code may make any system call";
+  std::string Function = File.functionAt(Open.Site);
+  return "the site " + hex(Open.Site) +
+         (Function.empty() ? "" : " in " + Function) +
          " takes its number at run time, so it may make any system call";
 }
 

@@ -18,7 +18,7 @@ struct Summary {
   Names Syscalls;
   size_t Sites = 0;
   /// Those that take their number at run time.
-  std::vector<uint64_t> OpenSites;
+  std::vector<sysweir::Policy::State> OpenSites;
   /// Without the flow layer there are none.
   std::map<std::string, Names> Transitions;
   /// Over the states. Zero without the flow layer.
@@ -49,7 +49,7 @@ std::string describeStep(Input &File, const sysweir::Step &S,
                          llvm::StringRef Syscall);
 
 /// The warning about an instruction that may make any call.
-std::string describeOpenSite(Input &File, uint64_t Site);
+std::string describeOpenSite(Input &File, const sysweir::Policy::State &Open);
 
 /// "set", if \p WithSet, and the names of \p Layers.
 std::vector<std::string> layerNames(bool WithSet, uint32_t Layers);

@@ -94,8 +94,9 @@ Symbolizer::Place Symbolizer::at(uint64_t Address) {
         sys::RetryAfterSignal(-1, recv, Socket, Reply.data(), Reply.size(), 0);
   HasFailed = Size <= 0;
   if (HasFailed) {
-    warn(Path + ": its debug information cannot be read, so addresses stand "
-                "for names");
+    warn(printablePath(Path) +
+         ": its debug information cannot be read, so addresses stand "
+         "for names");
     return {};
   }
   auto [Function, Line] = StringRef(Reply.data(), Size).split('\n');

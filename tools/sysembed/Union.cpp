@@ -22,6 +22,7 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
     Union.Syscalls.insert(Part.Syscalls.begin(), Part.Syscalls.end());
     Union.Sources.insert(Part.Sources.begin(), Part.Sources.end());
     AddNew(Union.Gaps, Part.Gaps);
+    AddNew(Union.Waived, Part.Waived);
     AddNew(Union.Notes, Part.Notes);
   }
   return Union;
@@ -30,7 +31,7 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
 /// execvp finds a bare name anywhere, and a link gives a program another.
 static bool namesProgram(const Root &System, StringRef Name,
                          StringRef Program) {
-  if (Name == Program ||
+  if (Name == Program || Name == "/proc/self/exe" ||
       (!Name.contains('/') && Name == sys::path::filename(Program)))
     return true;
   std::optional<std::string> Real = System.resolve(System.locate(Program));
@@ -85,7 +86,8 @@ Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
     Remedies.insert(
         Gap.contains("inherit the set")
             ? "Give the policies of the programs that it runs beside its own, "
-              "or for inject a --recipe."
+              "or for inject a --recipe. For embed, --signed-children says "
+              "that each has a signed filter of its own."
         : Gap.contains("working directory")
             ? "Extract with a --library-path that says where it is started."
         : Gap.contains("with a name") || Gap.contains("LD_PRELOAD") ||
@@ -93,7 +95,7 @@ Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
             ? "Extract with a --dl-file that lists the libraries that it "
               "loads, or [] for none."
             : "Give a policy file with all that it calls.");
-  return failure("the policy is incomplete, so the filter could kill a "
+  return failure("the policy is incomplete, so the filter could stop a "
                  "correct program:\n  " +
                  join(Set.Gaps, "\n  ") + "\n" + join(Remedies, "\n") +
                  "\nOr give --allow-incomplete.");

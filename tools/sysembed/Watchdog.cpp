@@ -99,7 +99,8 @@ private:
 
 } // namespace
 
-Watched::Watched(StringRef Input) : Entry(Watchdog::get().add(Input)) {}
+Watched::Watched(StringRef Input)
+    : Entry(Watchdog::get().add(sysweir::printablePath(Input))) {}
 Watched::~Watched() { Watchdog::get().remove(Entry); }
 
 } // namespace sysembed

@@ -57,7 +57,7 @@ Expected<Answer> why(const Arguments &Args) {
     return Carried.takeError();
   const Policy &P = Carried->Sites;
   if (!P.Layers && Carried->Filters.empty() && Args.Operands.size() > 2)
-    return createFileError(
+    return fileError(
         Args.Operands[0],
         failure("carries no policy, and only sysweir-cc finds an order"));
 
