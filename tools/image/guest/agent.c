@@ -8,5 +8,5 @@
 int main(void) {
   open_port();
   struct job job = read_job("/dev/stdin");
-  serve(&job);
+  serve(&job, NULL);
 }

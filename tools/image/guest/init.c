@@ -165,6 +165,7 @@ int main(int argc, char **argv) {
   mount_kernel_files();
   mount_on("/tmp", "tmpfs", "tmpfs", MS_NOSUID | MS_NODEV, "");
   mount_on("/run", "tmpfs", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755");
+  mount_on("/run/lock", "tmpfs", "tmpfs", MS_NOSUID | MS_NODEV, "");
   sethostname("sysweir", strlen("sysweir"));
   start_loopback();
   start_services();

@@ -11,10 +11,12 @@ FILES_AT_ONCE = 500
 
 def main() -> int:
     plan = json.load(sys.stdin)
-    for path, mode, uid, gid in plan["entries"]:
+    for path, mode, uid, gid, capabilities in plan["entries"]:
         os.lchown(path, uid, gid)
         if not os.path.islink(path):
             os.chmod(path, mode)
+        if capabilities:
+            os.setxattr(path, "security.capability", bytes.fromhex(capabilities))
         os.utime(path, (plan["time"], plan["time"]), follow_symlinks=False)
     code = plan["code"]
     signings = [

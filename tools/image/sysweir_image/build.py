@@ -1,11 +1,8 @@
 # SPDX-License-Identifier: MIT
 """sysweir-image build: the steps, in a directory that takes the old one's place at the end."""
 
-import contextlib
-import ctypes
 import json
-import tempfile
-from collections.abc import Iterator
+import stat
 from pathlib import Path
 
 from sysweir_run import image
@@ -14,48 +11,21 @@ from sysweir_run.job import cpio_archive
 from . import debian, kernel, keys, system
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
-from .files import SCRATCH_SUFFIX
 from .host import LLVM, ImageError, Installation, require, run, step, warn
+from .output import PAGE, replacing
 from .packages import Builder, Flavour
 from .page import render_page
-from .report import REPORT, make_report
+from .report import REPORT, make_report, require_named_layers
 from .source import Provenance
 from .spec import Override, Spec
 from .tree import Entry, Tree
 
-_PAGE = "report.html"
-_OUTPUTS = {*image.FILES, image.DEBUG, REPORT, _PAGE}
 _TOOLS = {
     "ccache": "ccache",
     "dpkg-source": "dpkg-dev",
     "evmctl": "ima-evm-utils",
     "mke2fs": "e2fsprogs",
 }
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
-
-
-@contextlib.contextmanager
-def _replacing(output: Path) -> Iterator[tuple[Path, Path]]:
-    """Yields the new output, and a directory to work in."""
-    if output.exists() and not output.is_dir():
-        raise ImageError(f"{output} is not a directory: name another with -o")
-    strangers = sorted({path.name for path in output.glob("*")} - _OUTPUTS)
-    if strangers or (any(output.glob("*")) and not (output / image.MANIFEST).exists()):
-        what = f"'{strangers[0]}'" if strangers else "files"
-        raise ImageError(
-            f"{output} holds {what} of no image, which would be lost: name another directory"
-        )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(SCRATCH_SUFFIX, f".{output.name}.", output.parent) as scratch:
-        fresh = Path(scratch, "image")
-        fresh.mkdir()
-        yield fresh, Path(scratch)
-        exchange = ctypes.CDLL(None).renameat2
-        if exchange(_AT_FDCWD, bytes(fresh), _AT_FDCWD, bytes(output), _RENAME_EXCHANGE):
-            # There is no earlier image, or the file system cannot swap.
-            with contextlib.suppress(FileNotFoundError):
-                output.rename(Path(scratch, "earlier"))
-            fresh.rename(output)
 
 
 def _check_machine(spec: Spec, here: Installation) -> None:
@@ -75,6 +45,12 @@ class _Build:
         self.flavour = Flavour(spec.arch, spec.layers)
         #: Those that the builder does not know of.
         self.sources: list[Provenance] = []
+        #: The paths that [files] has added.
+        self.given: list[str] = []
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(not self.tree.entries[path].mode & stat.S_IROTH for path in self.given)
 
     def add_sources(self, *sources: Provenance) -> None:
         """These were not chosen by this build, so a hold on one can only be checked."""
@@ -99,7 +75,7 @@ class _Build:
                 self.sources += debian.add_debian(self.tree, self.spec, self.work)
         system.add_skeleton(self.tree)
         system.add_packages(self.tree, self.spec, self.builder)
-        system.add_files(self.tree, self.spec)
+        self.given = system.add_files(self.tree, self.spec)
         system.add_services(self.tree, self.spec)
         with step("init"):
             for path in (system.INIT, system.AGENT):
@@ -150,14 +126,17 @@ class _Build:
 
 def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) -> None:
     _check_machine(spec, here)
-    with _replacing(output.resolve()) as (fresh, work):
+    with replacing(output.resolve()) as (fresh, work):
         key = (key or spec.key or keys.own_key()).resolve()
         certificate = keys.certificate_of(key, work / "certificate")
         build = _Build(spec, here, work)
         build.fill()
         keys.refuse_key_in(build.tree, key)
         programs = build.confine(fresh / image.DEBUG)
+        require_named_layers(spec, programs, build.tree)
         with step("signatures and disk"):
+            # Whoever may read the disk may read every file in it.
+            (fresh / image.DISK).touch(0o600 if build.has_secrets else 0o644)
             write_disk(build.tree, key, spec.size, here, fresh / image.DISK)
         with step("kernel"):
             build.add_sources(kernel.write_kernel(spec, here, fresh / image.KERNEL, work))
@@ -167,15 +146,13 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         has_shell = bool(system.find_program(build.tree, [image.SHELL]))
         image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
         sources = [*build.sources, *build.builder.sources.values()]
-        report = make_report(spec, programs, build.tree, sources)
+        report = make_report(spec, programs, build.tree, sources, build.given)
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
-        (fresh / _PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
+        (fresh / PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
 
     for text in report["warnings"]:
         warn(text)
     incomplete = sum(INCOMPLETE in program.policy["warnings"] for program in programs)
     if incomplete:
         warn(f"{incomplete} of {len(programs)} programs have an incomplete set: see the report")
-    print(
-        f"{output}: {len(programs)} programs, confined and signed. The report is {output / _PAGE}"
-    )
+    print(f"{output}: {len(programs)} programs, confined and signed. The report is {output / PAGE}")

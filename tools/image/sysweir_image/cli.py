@@ -6,8 +6,9 @@ import os
 import sys
 from pathlib import Path
 
-from sysweir_run.command import add_version, describe, exit_on_signals
+from sysweir_run.command import add_version, describe, exit_on_signals, printable
 from sysweir_run.qemu import ARCHITECTURES
+from sysweir_run.streams import fill_closed
 
 from .build import build_image
 from .diff import widenings
@@ -93,13 +94,14 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
 def diff(old: Path, new: Path) -> int:
     found = list(widenings(old, new))
     for path, how in found:
-        print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{path} {how}"))
+        print(printable(f"{path} {how}"), flush=True)
     if not found:
-        print("No program may do more.")
+        print("No program may do more.", flush=True)
     return WIDER if found else DONE
 
 
 def main(lib: str) -> int:
+    fill_closed()
     exit_on_signals()
     # Packages' directories are made with it, and go into the image.
     os.umask(0o022)
@@ -113,4 +115,6 @@ def main(lib: str) -> int:
     # pathlib reports a loop of links as a RuntimeError.
     except (ImageError, OSError, RuntimeError) as error:
         print(f"sysweir-image: error: {describe(error)}", file=sys.stderr)
+        # Or Python would try again, as it ends, what the standard output has refused.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return FAILED

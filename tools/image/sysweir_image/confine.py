@@ -83,7 +83,15 @@ class Confiner:
 
         if is_ours:
             self._keep_debug_file(path)
-        options = [*policies, "--action", action, "--allow-incomplete"]
+        # A filter that it came with stays, so the image allows it no more than that did.
+        options = [
+            *policies,
+            "--action",
+            action,
+            "--add",
+            "--signed-children",
+            "--allow-incomplete",
+        ]
         run(self._sysembed, "embed", file, *options, "-o", file)
         policy = json.loads(run(self._sysembed, "inspect", "--json", *in_root, file))
         policy["warnings"] += [INCOMPLETE] * (action == "errno")

@@ -66,7 +66,10 @@ def add_debian(tree: Tree, spec: Spec, work: Path) -> list[Provenance]:
     with tarfile.open(archive) as members:
         for member in members:
             path = os.path.normpath("/" + member.name)
-            entry = Entry(member.mode, member.uid, member.gid, PACKAGE)
+            # A second name of a file has no attributes of its own.
+            file = members.getmember(member.linkname) if member.islnk() else member
+            capabilities = file.pax_headers.get("SCHILY.xattr.security.capability", "")
+            entry = Entry(member.mode, member.uid, member.gid, PACKAGE, os.fsencode(capabilities))
             if _LEFT_OUT.fullmatch(path):
                 continue
             if member.isdir():

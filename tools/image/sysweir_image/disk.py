@@ -27,13 +27,15 @@ def write_disk(tree: Tree, key: Path, size: int | None, here: Installation, disk
         digest.update(tree.on_host(path).read_bytes())
     identity = str(uuid.UUID(bytes=digest.digest()[:16], version=4))
 
-    disk.touch()
     mke2fs = ["mke2fs", "-q", "-t", "ext4", "-b", str(_BLOCK), "-I", "256", "-L", "sysweir"]
     mke2fs += ["-N", str(2 * len(tree.entries) + size // (4 * _BLOCK)), "-U", identity]
     mke2fs += ["-E", f"hash_seed={identity},root_owner=0:0", "-d", str(tree.root)]
     plan = {
         "time": EPOCH,
-        "entries": [(str(tree.on_host(p)), e.mode, e.uid, e.gid) for p, e in tree.entries.items()],
+        "entries": [
+            (str(tree.on_host(path)), e.mode, e.uid, e.gid, e.capabilities.hex())
+            for path, e in tree.entries.items()
+        ],
         "sign": [str(here.sysembed), "sign", "--key", str(key)],
         "code": [str(tree.on_host(path)) for path in code],
         "pack": [*mke2fs, str(disk), f"{size // 1024}k"],

@@ -3,14 +3,17 @@
 
 import contextlib
 import fcntl
+import glob
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sysweir_run.image import FILES
 
-#: Of the directory in which an image is being built.
+#: Of a directory in which something is being built.
 SCRATCH_SUFFIX = ".sysweir-partial"
 
 
@@ -35,6 +38,29 @@ def digest_of(paths: Iterable[Path], root: Path) -> str:
         total.update(repr((str(path.relative_to(root)), path.lstat().st_mode, len(data))).encode())
         total.update(data)
     return total.hexdigest()
+
+
+@contextlib.contextmanager
+def _holding(directory: Path, flags: int = 0) -> Iterator[None]:
+    descriptor = os.open(directory, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def scratch_directory(parent: Path, name: str) -> Iterator[Path]:
+    """It is locked while in use, so one that is not was left by a killed build, and goes."""
+    with contextlib.ExitStack() as stack:
+        with _holding(parent):
+            for old in parent.glob(f".{glob.escape(name)}.*{SCRATCH_SUFFIX}"):
+                with contextlib.suppress(OSError), _holding(old, fcntl.LOCK_NB):
+                    shutil.rmtree(old)
+            scratch = tempfile.TemporaryDirectory(SCRATCH_SUFFIX, f".{name}.", parent)
+            stack.enter_context(_holding(Path(scratch.name)))
+        yield Path(stack.enter_context(scratch))
 
 
 @contextlib.contextmanager

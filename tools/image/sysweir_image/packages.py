@@ -10,7 +10,6 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from pathlib import Path
 
 from sysweir_run.host import cache_directory
 
-from .files import digest_of, files_under, is_output, locked
+from .files import digest_of, files_under, is_output, locked, scratch_directory
 from .host import LLVM, ImageError, Installation, run, step
 from .recipe import Recipe, environment
 from .source import Provenance, Source
@@ -45,7 +44,15 @@ class Flavour:
     def flags(self) -> list[str]:
         logged = [f"-fsysweir-log={layer}" for layer in sorted(self.log - {"set"})]
         target = f"--target={self.arch}-linux-musl"
-        return [target, f"-fsysweir={self.level}", *logged, "-fhardened", "-g1"]
+        # A build also links probes and tools. The image checks the layers of what it ships.
+        return [
+            target,
+            f"-fsysweir={self.level}",
+            "-fsysweir-fallback",
+            *logged,
+            "-fhardened",
+            "-g1",
+        ]
 
     def sysroot(self, here: Installation) -> Path:
         return here.lib / self.arch / ("sysroot" + "-cfi" * (self.layers == "cfi"))
@@ -71,6 +78,16 @@ def _remove_programs(tree: Path) -> None:
             data = path.read_bytes()
             if data.startswith(b"\x7fELF") and b"\0GLIBC_2." not in data:
                 path.unlink()
+
+
+def _outdate_objects(tree: Path) -> None:
+    """Another compiler made them. Make remakes each that it has a rule for, and no other."""
+    files = [path for path in files_under(tree) if path.is_file() and not path.is_symlink()]
+    earlier = min((path.stat().st_mtime for path in files), default=0) - 1
+    for path in files:
+        with path.open("rb") as file:
+            if file.read(8).startswith((b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde")):
+                os.utime(path, (earlier, earlier))
 
 
 class Builder:
@@ -137,9 +154,9 @@ class Builder:
             with locked(work.with_name(f"{work.name}.lock")):
                 yield work
             return
-        with tempfile.TemporaryDirectory(dir=self._store, prefix="work.") as scratch:
-            work = Path(scratch)
+        with scratch_directory(self._store, "work") as work:
             shutil.copytree(source, work / "src", symlinks=True, ignore=_is_not_source)
+            _outdate_objects(work / "src")
             revision = f"sha256:{digest_of(files_under(work / 'src'), work)}"
             self.sources[name] = {"name": name, "package": None, "revision": revision}
             yield work
@@ -151,8 +168,8 @@ class Builder:
             kept = self._store / f"{name}-{self._keys(name, flavour)[1]}"
             if not kept.exists():
                 self._bring_up_to_date(name, flavour, needed, work)
-                with tempfile.TemporaryDirectory(dir=self._store, prefix="work.") as scratch:
-                    fresh = shutil.copytree(work / "root", Path(scratch, "root"), symlinks=True)
+                with scratch_directory(self._store, "work") as scratch:
+                    fresh = shutil.copytree(work / "root", scratch / "root", symlinks=True)
                     # Another build may have got there first.
                     if not kept.exists():
                         fresh.rename(kept)

@@ -34,10 +34,12 @@ BUILD_SYSTEMS = {
         "make",
         "make install",
     ),
-    # All of it, as the directory may hold what another compiler made.
     **dict.fromkeys(
         ("GNUmakefile", "makefile", "Makefile"),
-        ('make -B CC="$CC"', 'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install'),
+        (
+            'make CC="$CC" PREFIX="$PREFIX"',
+            'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install',
+        ),
     ),
 }
 

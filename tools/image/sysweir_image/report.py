@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """What every program of an image may do."""
 
+import hashlib
 import stat
+import struct
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +11,8 @@ from pathlib import Path
 from .confine import Json, Program
 from .kernel import HARDENING
 from .source import Provenance
-from .spec import LAYERS, Spec
-from .system import AGENT, INIT, OWN_PACKAGE, program_of
+from .spec import LAYERS, Override, Service, Spec
+from .system import AGENT, INIT, OWN_PACKAGE, program_of, read_users
 from .tree import Entry, Tree
 
 REPORT = "report.json"
@@ -64,18 +66,46 @@ def _inheritance(program: Program, programs: dict[str, Program]) -> Json:
     }
 
 
+def _lacking(spec: Spec, program: Program, override: Override | None) -> str:
+    """The layers that the spec wants for it and that it did not get, and why. Else empty."""
+    wanted = LAYERS[: LAYERS.index((override and override.layers) or spec.layers) + 1]
+    lacking = [layer for layer in wanted if layer not in program.policy["layers"]]
+    if not lacking or program.package not in (*spec.packages, OWN_PACKAGE):
+        return ""
+    dropped = program.policy["dropped"]
+    reason = dropped[0]["reason"] if dropped else f"{program.package} did not link it with $CC"
+    return f"{program.path} lacks {' and '.join(lacking)}, because {reason}"
+
+
+def _overrides(spec: Spec, tree: Tree) -> dict[str, Override]:
+    return {tree.resolve(path): override for path, override in spec.programs.items()}
+
+
+def require_named_layers(spec: Spec, programs: list[Program], tree: Tree) -> None:
+    overrides = _overrides(spec, tree)
+    for program in programs:
+        override = overrides.get(program.path)
+        own = override.node if override and override.layers else None
+        if (own or spec.names_layers()) and (problem := _lacking(spec, program, override)):
+            level = program.policy["layers"][-1]
+            (own or spec.node)["layers"].refuse(
+                f'{problem}: to accept that, write layers = "{level}" '
+                f'under [programs."{program.path}"]'
+            )
+
+
 def _shortfalls(spec: Spec, programs: list[Program], tree: Tree) -> Iterator[str]:
     """Where a program did not get what the spec asks for."""
-    overrides = {tree.resolve(path): override for path, override in spec.programs.items()}
+    overrides = _overrides(spec, tree)
     for program in programs:
         override, policy = overrides.get(program.path), program.policy
-        wanted = LAYERS[: LAYERS.index((override and override.layers) or spec.layers) + 1]
-        lacking = [layer for layer in wanted if layer not in policy["layers"]]
-        if lacking and program.package in (*spec.packages, OWN_PACKAGE):
-            yield f"{program.path} lacks {' and '.join(lacking)}: see the log of {program.package}"
+        if problem := _lacking(spec, program, override):
+            yield problem
         linked = set(policy["layers"]) - set(policy["log_layers"]) - {"set"}
         if override and override.syscalls and linked and policy["complete"]:
             yield f"{program.path}: 'syscalls' widens only the set; origin still binds its calls"
+        if override and (override.syscalls or override.log) and len(policy["filters"]) > 1:
+            yield f"{program.path}: the filter that it came with still binds it"
 
 
 def _warnings(spec: Spec, programs: list[Program], tree: Tree) -> Iterator[str]:
@@ -94,7 +124,46 @@ def _privilege(entry: Entry) -> list[str]:
     return [whom for bit, whom in bits.items() if entry.mode & bit]
 
 
-def make_report(spec: Spec, programs: list[Program], tree: Tree, sources: list[Provenance]) -> Json:
+def _capabilities(entry: Entry) -> list[int]:
+    """The numbers of those that it is permitted, from struct vfs_cap_data."""
+    _, low, _, high = struct.unpack_from("<4I", entry.capabilities.ljust(16, b"\0"))
+    return [number for number in range(64) if (high << 32 | low) >> number & 1]
+
+
+def _service(name: str, service: Service, tree: Tree) -> Json:
+    # Arguments and variables may hold a password, so the report has a slow digest of them.
+    settings = ascii((service.command[1:], sorted(service.environment.items()), service.directory))
+    digest = hashlib.scrypt(settings.encode(), salt=name.encode(), n=1 << 14, r=8, p=1, dklen=8)
+    return {
+        "name": name,
+        "command": service.command[0],
+        "program": program_of(tree, service),
+        "user": service.user,
+        "console": service.console,
+        "settings": digest.hex(),
+    }
+
+
+def _files(tree: Tree, given: list[str], programs: dict[str, Program]) -> list[Json]:
+    """Those that the spec gives, and the scripts, which are signed like programs."""
+    regular, owners = set(tree.regular_files()), {u.uid: n for n, u in read_users(tree).items()}
+    scripts = {p for p in regular - programs.keys() if tree.entries[p].mode & 0o111}
+    scripts = {path for path in scripts if not tree.is_elf(path)}
+    return [
+        {
+            "path": path,
+            "mode": f"{(entry := tree.entries[path]).mode:04o}",
+            "owner": owners.get(entry.uid, str(entry.uid)),
+            "script": path in scripts,
+        }
+        for path in sorted({*given, *scripts})
+        if not tree.on_host(path).is_symlink()
+    ]
+
+
+def make_report(
+    spec: Spec, programs: list[Program], tree: Tree, sources: list[Provenance], given: list[str]
+) -> Json:
     by_path = {program.path: program for program in programs}
     started = [program_of(tree, service) for service in spec.services.values()]
     init = by_path[INIT]
@@ -105,11 +174,14 @@ def make_report(spec: Spec, programs: list[Program], tree: Tree, sources: list[P
         "warnings": list(_warnings(spec, programs, tree)),
         "weakening": _weakening(spec),
         "sources": sorted(sources, key=lambda source: (source["name"], source["revision"])),
+        "services": [_service(name, service, tree) for name, service in spec.services.items()],
+        "files": _files(tree, given, by_path),
         "programs": [
             {
                 "path": p.path,
                 "package": p.package,
                 "runs_as": _privilege(tree.entries[p.path]),
+                "capabilities": _capabilities(tree.entries[p.path]),
                 **p.policy,
                 "inheritance": _inheritance(p, by_path),
             }

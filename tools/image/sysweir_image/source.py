@@ -4,7 +4,6 @@
 import os
 import re
 import shutil
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
@@ -12,7 +11,7 @@ from typing import TypedDict
 from sysweir_run.host import cache_directory
 
 from .archive import SUITES, Archive, UnavailableError
-from .files import locked
+from .files import locked, scratch_directory
 from .host import EPOCH, ImageError, run, warn
 from .toml import Node
 
@@ -97,8 +96,8 @@ class Source:
         for revision in revisions:
             try:
                 if not self.files(revision).exists():
-                    with tempfile.TemporaryDirectory(dir=self._store) as scratch:
-                        (fresh := Path(scratch, "files")).mkdir()
+                    with scratch_directory(self._store, "download") as scratch:
+                        (fresh := scratch / "files").mkdir()
                         archive.download(self.package, revision, fresh)
                         fresh.rename(self.files(revision))
                 return revision, failures

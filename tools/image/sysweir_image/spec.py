@@ -75,6 +75,11 @@ class Spec:
     #: The sources that are held to a revision.
     revisions: dict[str, str] = field(default_factory=dict)
 
+    def names_layers(self) -> bool:
+        """For this architecture, and so does not take the default."""
+        node = self.node["layers"]
+        return bool(node[self.arch] if isinstance(node.value, dict) else node)
+
 
 def _name(node: Node, name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*", name):
@@ -104,7 +109,7 @@ def _layers(node: Node, arch: str, default: str) -> str:
 
 def _file_path(node: Node, path: str) -> str:
     path = _image_path(node, path)
-    if re.match("/(dev|proc|run|sys|tmp)/", path):
+    if re.match("/(dev|proc|run|sys|tmp|var/lock|var/run)/", path):
         node.refuse("another file system is mounted there, and would hide it")
     if re.match("(/usr)?/lib/sysweir(/|$)|/etc/sysweir(/|$)", path):
         node.refuse("that place is init's own")

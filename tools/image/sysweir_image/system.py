@@ -11,7 +11,7 @@ from pathlib import Path
 from sysweir_run.image import SEARCH_PATH, User
 from sysweir_run.job import Job
 
-from .files import files_under
+from .files import files_under, is_output
 from .host import ImageError, Installation, run
 from .packages import Builder, Flavour
 from .spec import File, Service, Spec
@@ -22,7 +22,17 @@ OWN_PACKAGE = "sysweir"
 INIT, AGENT = "/usr/lib/sysweir/init", "/usr/lib/sysweir/agent"
 SERVICES = "/etc/sysweir/services"
 
-_DIRECTORIES = "/dev /etc /mnt /proc /run /sys /usr/bin /usr/lib /usr/sbin /var/lib /var/log"
+_DIRECTORIES = (
+    "/dev /etc /mnt /proc /run /sys /usr/bin /usr/lib /usr/sbin "
+    "/var/cache /var/lib/misc /var/log /var/spool"
+)
+_LINKS = {
+    **{f"/{name}": f"usr/{name}" for name in ("bin", "lib", "sbin")},
+    "/var/run": "/run",
+    "/var/lock": "/run/lock",
+    # The kernel lists there the name servers that it got through ip= or by DHCP.
+    "/etc/resolv.conf": "/proc/net/pnp",
+}
 _ACCOUNTS = {
     "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "/etc/group": "root:x:0:\nnogroup:x:65534:\n",
@@ -41,9 +51,9 @@ def add_skeleton(tree: Tree) -> None:
         tree.add_directory(path)
     for path, mode in {"/tmp": 0o1777, "/var/tmp": 0o1777, "/root": 0o700}.items():
         tree.add_directory(path, Entry(mode))
-    for name in ("bin", "lib", "sbin"):
-        if not tree.has(f"/{name}"):
-            tree.add_link(f"/{name}", f"usr/{name}")
+    for path, target in _LINKS.items():
+        if not tree.has(path):
+            tree.add_link(path, target)
     for path, text in _ACCOUNTS.items():
         if not tree.has(path):
             tree.add_file(path, text.encode(), Entry(0o644))
@@ -92,14 +102,31 @@ def _user(tree: Tree, name: str, asked: Node) -> User:
 
 
 def _plain_mode(source: Path | None) -> int:
-    """So that the umask of a checkout plays no part."""
-    return 0o755 if not source or source.is_dir() or source.lstat().st_mode & 0o111 else 0o644
+    """Others may do no more than with the source. Its group is nobody's in the image."""
+    if not source:
+        return 0o755
+    own = source.lstat().st_mode
+    usual = 0o755 if source.is_dir() or own & 0o111 else 0o644
+    return usual & (stat.S_IRWXU | (own & stat.S_IRWXO) * 0o11)
+
+
+def _add_contents(tree: Tree, path: str, directory: Path, is_exposed: bool) -> Iterator[str]:
+    """A directory that is there already keeps its mode, and may hide less than its source did."""
+    for source in sorted(p for p in directory.iterdir() if not is_output(p)):
+        inner, mode = f"{path}/{source.name}", _plain_mode(source)
+        mode &= stat.S_IRWXU if is_exposed else 0o777
+        was_there = tree.has(inner)
+        tree.add_copy(inner, source, Entry(mode))
+        yield inner
+        if source.is_dir() and not source.is_symlink():
+            yield from _add_contents(tree, inner, source, was_there and not mode & stat.S_IXOTH)
 
 
 def _add_file(tree: Tree, path: str, file: File) -> Iterator[str]:
     """Yields the paths that it has added."""
     usual = 0o644 if file.text is not None else _plain_mode(file.source)
     entry = Entry(usual if file.mode is None else file.mode)
+    stays = tree.has(path) and file.mode is None
     if file.link is not None:
         tree.add_link(path, file.link)
     elif file.text is not None:
@@ -107,15 +134,14 @@ def _add_file(tree: Tree, path: str, file: File) -> Iterator[str]:
     elif file.source and not file.source.is_dir():
         tree.add_copy(path, file.source, entry)
     else:
-        tree.add_directory(path, None if tree.has(path) and file.mode is None else entry)
+        tree.add_directory(path, None if stays else entry)
     yield path
-    for source in files_under(file.source) if file.source and file.source.is_dir() else ():
-        inner = f"{path}/{source.relative_to(file.source or '')}"
-        tree.add_copy(inner, source, Entry(_plain_mode(source)))
-        yield inner
+    if file.source and file.source.is_dir():
+        yield from _add_contents(tree, path, file.source, stays and not usual & stat.S_IXOTH)
 
 
-def add_files(tree: Tree, spec: Spec) -> None:
+def add_files(tree: Tree, spec: Spec) -> list[str]:
+    """Returns the paths that it has added."""
     given_by = {}
     for path, file in spec.files.items():
         try:
@@ -131,6 +157,7 @@ def add_files(tree: Tree, spec: Spec) -> None:
         if file.owner != "root":
             user = _user(tree, file.owner, file.node["owner"])
             tree.entries[real] = replace(tree.entries[real], uid=user.uid, gid=user.gid)
+    return list(given_by)
 
 
 def find_program(tree: Tree, places: list[str]) -> str | None:
@@ -158,7 +185,7 @@ def add_services(tree: Tree, spec: Spec) -> None:
     for number, (name, service) in enumerate(spec.services.items()):
         program_of(tree, service)
         # init makes one there.
-        is_in_memory = posixpath.dirname(service.directory) in ("/run", "/tmp")
+        is_in_memory = posixpath.dirname(tree.resolve(service.directory)) in ("/run", "/tmp")
         if not is_in_memory and not tree.has(service.directory):
             service.node["directory"].refuse("the image has no such directory")
         user = _user(tree, service.user, service.node["user"])

@@ -19,6 +19,8 @@ class Entry:
     gid: int = 0
     #: The package that it came from.
     package: str = ""
+    #: The attribute security.capability.
+    capabilities: bytes = b""
 
 
 class Tree:

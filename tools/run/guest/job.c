@@ -66,6 +66,9 @@ struct job read_job(const char *path) {
     case 'p':
       job.port = value;
       break;
+    case 'c':
+      job.closed = value;
+      break;
     default:
       fail("understand the job");
     }
@@ -100,6 +103,8 @@ void become(const struct job *job, const int streams[3]) {
   if (isatty(STDIN_FILENO))
     ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   become_user(&job->ids);
+  for (const char *digit = job->closed; digit && *digit; digit++)
+    close(*digit - '0');
   while (!job->args.count)
     pause();
 

@@ -25,6 +25,8 @@ struct job {
   const char *terminal;
   /// Of a service: the file that it writes to, and its port or null.
   const char *output, *port;
+  /// The digits of the streams that it starts without, or null.
+  const char *closed;
 };
 
 /// Says that the guest's own program has failed, with errno, and ends.

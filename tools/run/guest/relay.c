@@ -24,6 +24,7 @@ enum frame {
   FRAME_STDOUT = '1',
   FRAME_STDERR = '2',
   FRAME_LOG = 'k',
+  FRAME_CHANGES = 'c',
   FRAME_STATUS = 's',
   FRAME_FAILURE = 'f',
 };
@@ -178,7 +179,7 @@ static void use_terminal(const char *size, int input[2], int output[2]) {
   close(inner);
 }
 
-void serve(const struct job *job) {
+void serve(const struct job *job, const char *(*describe_changes)(void)) {
   if (chdir(job->directory))
     fail(job->directory);
   send_frame(FRAME_READY, "", 0);
@@ -210,5 +211,8 @@ void serve(const struct job *job) {
     fail("start the program");
 
   uint8_t status = relay(program, signals, output[0], errors[0]);
+  const char *changes = describe_changes ? describe_changes() : NULL;
+  if (changes)
+    send_frame(FRAME_CHANGES, changes, strlen(changes));
   finish(FRAME_STATUS, &status, 1);
 }

@@ -9,6 +9,10 @@
 
 /// Needs /dev.
 void open_port(void);
-_Noreturn void serve(const struct job *job);
+/// \p describe_changes, unless null, is called once the program has ended. It
+/// gives the number of changed files that are not kept and the path of one, or
+/// null.
+_Noreturn void serve(const struct job *job,
+                     const char *(*describe_changes)(void));
 
 #endif

@@ -14,13 +14,14 @@ from pathlib import Path
 
 from .command import SIGNALLED, describe, exit_on_signals
 from .host import host_architecture
-from .image import DEBUG, KERNEL, SHELL, Image
+from .image import DEBUG, FILES, KERNEL, SHELL, Image
 from .job import Job, RunnerError
 from .kernel_log import KernelLog
 from .kvm import accelerate
 from .options import parse_arguments
 from .qemu import ARCHITECTURES, Machine, boot
 from .relay import raw_terminal, relay
+from .streams import fill_closed
 
 RUNNER_FAILED = 125
 
@@ -36,7 +37,7 @@ def architecture_of(program: str) -> str:
     return host_architecture()
 
 
-def make_job(options: argparse.Namespace, machine: Machine) -> Job:
+def make_job(options: argparse.Namespace, machine: Machine, closed: list[int]) -> Job:
     environment = dict(os.environ)
     ids = []
     if options.user is not None:
@@ -62,7 +63,7 @@ def make_job(options: argparse.Namespace, machine: Machine) -> Job:
         if not path.is_dir() or path.resolve() == Path("/"):
             raise RunnerError(f"--rw: '{path}' is not a directory below the root")
     writable = sorted({path.resolve() for path in options.rw})
-    return Job(options.args, os.getcwd(), environment, writable, ids, tools)
+    return Job(options.args, os.getcwd(), environment, writable, ids, tools, closed=closed)
 
 
 def make_image_job(options: argparse.Namespace, image: Image) -> Job:
@@ -92,7 +93,21 @@ def require_free(port: int) -> None:
         raise RunnerError(f"--forward: port {port}: {cause}: give another, as PORT:GUEST") from None
 
 
-def run(lib: Path) -> int:
+def require_spare(log: Path, options: argparse.Namespace) -> None:
+    """The log replaces the file of its name, which must be no program and no input."""
+    if not log.is_file():
+        return
+    inputs = [*options.args, *filter(None, map(shutil.which, options.args[:1])), "/dev/stdin"]
+    inputs += [options.kernel] * bool(options.kernel)
+    inputs += [options.image / name for name in FILES] if options.image else []
+    with log.open("rb") as file:
+        is_program = file.read(4).startswith((b"\x7fELF", b"#!"))
+    if is_program or any(os.path.exists(path) and log.samefile(path) for path in inputs):
+        what = "a program" if is_program else "an input"
+        raise RunnerError(f"--log: '{log}' is {what}, which the log would replace: name a new file")
+
+
+def run(lib: Path, closed: list[int]) -> int:
     options = parse_arguments(lib)
     image = Image.load(options.image) if options.image else None
     arch = image.arch if image else options.arch or architecture_of(options.args[0])
@@ -100,6 +115,8 @@ def run(lib: Path) -> int:
         raise RunnerError(f"there is no guest for {arch}: use {' or '.join(ARCHITECTURES)}")
     if options.arch not in (None, arch):
         raise RunnerError(f"the image is for {arch}: leave --arch out")
+    if options.log:
+        require_spare(options.log, options)
     for port, _ in options.forward:
         require_free(port)
     machine = Machine(
@@ -113,7 +130,7 @@ def run(lib: Path) -> int:
         image=image.directory if image else None,
         forwards=tuple(options.forward),
     )
-    job = make_image_job(options, image) if image else make_job(options, machine)
+    job = make_image_job(options, image) if image else make_job(options, machine, closed)
     with contextlib.ExitStack() as stack:
         copy = stack.enter_context(options.log.open("wb")) if options.log else None
         log = KernelLog(
@@ -132,9 +149,10 @@ def run(lib: Path) -> int:
 
 
 def main(lib: str) -> int:
+    closed = fill_closed()
     exit_on_signals()
     try:
-        return run(Path(lib))
+        return run(Path(lib), closed)
     except BrokenPipeError:
         os._exit(SIGNALLED + signal.SIGPIPE)
     except (RunnerError, OSError) as error:

@@ -18,11 +18,18 @@ def add_version(parser: argparse.ArgumentParser, command: str, directory: Path) 
 def exit_on_signals() -> None:
     """Through an exception, so that guests and half-made files are cleaned up."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+        # As under nohup.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
+
+
+def printable(text: str) -> str:
+    """A file's name must not drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
 
 
 def describe(error: Exception) -> str:
     """A system call's failure as other commands word it, without Python's "[Errno 2]"."""
     if isinstance(error, OSError) and error.strerror and error.filename and not error.filename2:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+        return printable(f"{error.filename}: {error.strerror}")
+    return "\n".join(map(printable, str(error).split("\n")))

@@ -26,6 +26,8 @@ class Job:
     #: Of an image's service: the file that it writes to, and the port to wait for.
     output: str | None = None
     port: int | None = None
+    #: Those of its three streams that it starts without.
+    closed: Sequence[int] = ()
 
     def _entries(self) -> Iterator[str]:
         yield f"d{self.directory}"
@@ -35,6 +37,7 @@ class Job:
         yield from (f"i{number}" for number in self.ids)
         size = self.terminal and f"{self.terminal.lines} {self.terminal.columns}"
         optional = {"t": self.tools, "y": size, "o": self.output, "p": self.port}
+        optional["c"] = "".join(map(str, self.closed))
         yield from (f"{kind}{value}" for kind, value in optional.items() if value)
 
     def encode(self) -> bytes:

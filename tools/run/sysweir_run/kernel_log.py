@@ -1,18 +1,22 @@
 # SPDX-License-Identifier: MIT
 """Keeps the guest kernel's log, and shows Sysweir's lines with symbol names."""
 
+import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from .streams import write_all
+
 _RECORD = re.compile(rb"(?P<priority>\d+),\d+,(?P<microseconds>\d+),[^;]*;(?P<text>.*)")
+_SECCOMP = b"audit: type=1326 "
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
-_PID = re.compile(rb" pid=\d+")
-_COMM = re.compile(rb'comm="([^"]*)"')
+#: What differs between two lines of the same violation.
+_VARYING = re.compile(rb" pid=\d+| audit\(\S+| ip=\S+")
+_EXE = re.compile(rb' exe="([^"]*)"')
 
 
 def _unescape(text: bytes) -> bytes:
@@ -39,7 +43,7 @@ class KernelLog:
         line = match["text"].replace(b"\\x5c", b"\\") + b"\n"
         self.keep(b"[%12.6f] %s" % (int(match["microseconds"]) / 1e6, line))
         # Priorities from 8 up are those of lines that programs wrote.
-        if int(match["priority"]) < 8 and line.startswith(b"sysweir: "):
+        if int(match["priority"]) < 8 and line.startswith((b"sysweir: ", _SECCOMP)):
             self._show(line + self._explain(line))
         elif self._debug and line.startswith(b"sysweir-init: "):
             self._show(line)
@@ -47,8 +51,7 @@ class KernelLog:
     @staticmethod
     def _show(text: bytes) -> None:
         # A terminal may be in raw mode.
-        sys.stderr.buffer.write(text.replace(b"\n", b"\r\n") if sys.stderr.isatty() else text)
-        sys.stderr.buffer.flush()
+        write_all(2, text.replace(b"\n", b"\r\n") if os.isatty(2) else text)
 
     def keep(self, text: bytes) -> None:
         if self._copy:
@@ -57,21 +60,16 @@ class KernelLog:
 
     def _suspects(self, line: bytes) -> list[Path]:
         """Files that the violating process may have come from. Its build ID decides."""
-        if self._debug:
-            return sorted(path for path in self._debug.rglob("*") if path.is_file())
-        comm = _COMM.search(line)
-        if not comm:
-            return []
-        name = _unescape(comm[1]).decode(errors="surrogateescape")
-        program = Path(shutil.which(self._args[0]) or self._args[0])
-        paths = [program, program.parent / name, Path(name), Path(shutil.which(name) or name)]
-        paths += [Path(arg) for arg in self._args[1:] if Path(arg).name.startswith(name)]
-        return [
-            path for path in dict.fromkeys(path.absolute() for path in paths) if shutil.which(path)
-        ]
+        exe = _EXE.search(line)
+        named = os.fsdecode(_unescape(exe[1])) if exe else ""
+        if not self._debug:
+            program = shutil.which(self._args[0]) or self._args[0]
+            return [Path(path) for path in dict.fromkeys((named, program)) if os.path.isfile(path)]
+        own = self._debug / named.lstrip("/")
+        return [own] if own.is_file() else sorted(p for p in self._debug.rglob("*") if p.is_file())
 
     def _explain(self, line: bytes) -> bytes:
-        key = _PID.sub(b"", line, count=1)
+        key = _VARYING.sub(b"", line)
         if key not in self._explanations:
             self._explanations[key] = self._ask_sysembed(line)
         return self._explanations[key]

@@ -3,7 +3,6 @@
 
 import contextlib
 import os
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,8 +24,9 @@ def _boots(machine: Machine) -> bool:
     trial = Machine(machine.arch, machine.files, cpus=2, kvm=True)
     with boot(trial, Job(args=["true"], directory="/")) as guest:
         try:
-            return guest.channel.receive(time.monotonic() + _TRIAL_SECONDS)[0] is Frame.READY
-        except (TimeoutError, ConnectionResetError):
+            channel = guest.channel
+            return channel.has_data(_TRIAL_SECONDS) and channel.receive()[0] is Frame.READY
+        except ConnectionResetError:
             return False
 
 

@@ -12,9 +12,11 @@ import tty
 from collections.abc import Callable, Iterator
 
 from .channel import Frame
+from .command import printable
 from .job import RunnerError
 from .kernel_log import KernelLog
 from .qemu import Guest
+from .streams import interrupted_at, write_all
 
 TIMED_OUT = 124
 BOOT_SECONDS = 120
@@ -60,35 +62,49 @@ def _last_words(guest: Guest, log: KernelLog) -> str:
     return "".join(f"\n{line}" for line in text.splitlines()[-30:])
 
 
-def relay(guest: Guest, log: KernelLog, deadline: float | None, ready: Callable[[], object]) -> int:
-    boot_deadline = time.monotonic() + BOOT_SECONDS
-    first_deadline = min(boot_deadline, deadline or boot_deadline)
-    _show_boot(guest, first_deadline)
-    waiting_until: float | None = first_deadline
-    streams = {Frame.STDOUT: sys.stdout, Frame.STDERR: sys.stderr}
+def _tell_of_changes(data: bytes) -> None:
+    """The guest counts the changed files, and names one. Only a person needs to hear of it."""
+    count, _, path = os.fsdecode(data).partition(" ")
+    if os.isatty(2):
+        more = f" and {int(count) - 1} more" * (count != "1")
+        line = f"sysweir-run: changes to {printable(path)}{more} were not kept: see --rw\n"
+        write_all(2, line.encode())
+
+
+def _carry(guest: Guest, log: KernelLog, ready: Callable[[], object]) -> int:
+    boot_deadline, is_up = time.monotonic() + BOOT_SECONDS, False
+    _show_boot(guest, boot_deadline)
+    streams = {Frame.STDOUT: 1, Frame.STDERR: 2}
     while True:
+        if not is_up and not guest.channel.has_data(max(boot_deadline - time.monotonic(), 0)):
+            cause = f"the guest did not boot in {BOOT_SECONDS} seconds"
+            raise RunnerError(f"{cause}; {_TO_SEE_MORE}{_last_words(guest, log)}")
         try:
-            kind, data = guest.channel.receive(waiting_until)
-        except TimeoutError:
-            if waiting_until != deadline:
-                cause = f"the guest did not boot in {BOOT_SECONDS} seconds"
-                raise RunnerError(f"{cause}; {_TO_SEE_MORE}{_last_words(guest, log)}") from None
-            print("sysweir-run: timed out: a larger --timeout gives it longer", file=sys.stderr)
-            return TIMED_OUT
+            kind, data = guest.channel.receive()
         except ConnectionResetError:
             cause = "the guest stopped before the program had ended"
             raise RunnerError(f"{cause}; {_TO_SEE_MORE}{_last_words(guest, log)}") from None
 
         if kind in streams:
-            streams[kind].buffer.write(data)
-            streams[kind].buffer.flush()
+            write_all(streams[kind], data)
         elif kind is Frame.LOG:
             log.add(data)
+        elif kind is Frame.CHANGES:
+            _tell_of_changes(data)
         elif kind is Frame.READY:
-            waiting_until = deadline
+            is_up = True
             ready()
             threading.Thread(target=guest.channel.feed, args=[0], daemon=True).start()
         elif kind is Frame.FAILURE:
             raise RunnerError(f"in the guest: {data.decode(errors='replace')}")
         else:
             return data[0]
+
+
+def relay(guest: Guest, log: KernelLog, deadline: float | None, ready: Callable[[], object]) -> int:
+    with contextlib.suppress(TimeoutError), interrupted_at(deadline):
+        return _carry(guest, log, ready)
+    # The reader that has stalled may be this stream's.
+    with contextlib.suppress(TimeoutError), interrupted_at(time.monotonic() + 1):
+        write_all(2, b"sysweir-run: timed out: a larger --timeout gives it longer\n")
+    return TIMED_OUT
