@@ -227,8 +227,8 @@ $S/seccomp-tests-%: $S/sysroot-% scripts/seccomp-tests.sh | packages-test
 $S/debian-%: scripts/debian-root.sh | packages-debian
 	$(step) scripts/debian-root.sh $*
 
-$S/unit-tests: $(cmake_files) $(call files,analysis tests/unit) | packages-host packages-test
-	$(step) scripts/cmake.sh -DSYSWEIR_UNIT_TESTS=ON sysweir-unit-tests
+$S/unit-tests: $(cmake_files) $(call files,analysis tests/processor tests/unit) | packages-host packages-test
+	$(step) scripts/cmake.sh -DSYSWEIR_UNIT_TESTS=ON sysweir-unit-tests sysweir-processor-check
 
 $S/without-facts: $(cmake_files) $(call files,analysis) bench/CMakeLists.txt bench/WithoutFacts.cpp | packages-host
 	$(step) scripts/cmake.sh sysweir-without-facts

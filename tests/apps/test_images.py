@@ -87,6 +87,16 @@ def test_debian_for_another_architecture(arch, key, tmp_path):
     assert run_script(tmp_path / "image", "uname -m").stdout == f"{arch}\n"
 
 
+@pytest.mark.only("x86_64")
+def test_debians_capabilities_and_resolver(arch, key, tmp_path):
+    (tmp_path / "spec.toml").write_text('[debian]\npackages = ["iputils-ping"]')
+    build_image(tmp_path / "spec.toml", tmp_path / "image", key)
+    net_raw = 13
+    assert programs_of(tmp_path / "image")["/usr/bin/ping"]["capabilities"] == [net_raw]
+    script = "ping -c 1 localhost && cat /etc/resolv.conf"
+    assert "1 received" in run_script(tmp_path / "image", script, "--user", "nobody").stdout
+
+
 def test_an_unknown_debian_package_is_named(key, tmp_path):
     (tmp_path / "spec.toml").write_text('[debian]\npackages = ["bash", "ngnix"]')
     said = build_image(tmp_path / "spec.toml", tmp_path / "image", key, status=2).stderr

@@ -28,6 +28,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -50,6 +51,28 @@ static inline void handle(int number, void (*handler)(int), int flags) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
   CHECK(sigaction(number, &action, NULL) == 0);
 }
+
+static inline void
+handle_with_context(int number, void (*handler)(int, siginfo_t *, void *)) {
+  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO};
+  CHECK(sigaction(number, &action, NULL) == 0);
+}
+
+#define SAVED(context) ((ucontext_t *)(context))->uc_mcontext
+#ifdef __x86_64__
+#define PC(context) SAVED(context).gregs[REG_RIP]
+#define ILLEGAL "ud2"
+enum { ILLEGAL_SIZE = 2 };
+#else
+#define PC(context) SAVED(context).pc
+#define ILLEGAL "udf #0"
+enum { ILLEGAL_SIZE = 4 };
+#endif
+
+/// Gives new rights to the pages of an object.
+#define PROTECT(address, size, rights)                                         \
+  CHECK(mprotect((void *)((uintptr_t)(address) & -4096),                       \
+                 ((uintptr_t)(address) & 4095) + (size), rights) == 0)
 
 static inline pthread_t spawn_thread(void *(*body)(void *), void *argument) {
   pthread_t thread;

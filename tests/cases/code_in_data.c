@@ -1,6 +1,7 @@
 // Generated code in a static buffer, called by its name or through a variable.
 // runs: name variable
-// cfi-warns: enforcing flow without cfi, because mprotect is asked for exec
+// warns: enforcing origin without flow, because main asks to run its own data
+// warns: keeps as data at
 #include "case.h"
 
 #ifdef __x86_64__

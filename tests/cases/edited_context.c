@@ -2,18 +2,11 @@
 // function, or to a label.
 // flags: -O2 -fhardened
 #include "case.h"
-#include <ucontext.h>
 
 #ifdef __x86_64__
-#define PC(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_RIP]
-#define ILLEGAL "ud2"
 #define JUMP "jmp"
-enum { ILLEGAL_SIZE = 2 };
 #else
-#define PC(context) ((ucontext_t *)(context))->uc_mcontext.pc
-#define ILLEGAL "udf #0"
 #define JUMP "b"
-enum { ILLEGAL_SIZE = 4 };
 #endif
 
 extern const char fixup[];

@@ -139,6 +139,18 @@ def test_other_languages(arch, language, tmp_path):
 
 
 @pytest.mark.only(X86)
+def test_rust_built_for_size_is_complete(arch, tmp_path):
+    """It keeps syscall() in a register, in functions that have landing pads."""
+    (tmp_path / "p.rs").write_text("""fn main() {
+        let (to, from) = std::sync::mpsc::channel();
+        std::thread::spawn(move || to.send(std::fs::copy("/dev/null", "/dev/null").is_ok()));
+        println!("{:?}", from.recv());
+    }""")
+    call("/usr/bin/rustc", "-Copt-level=z", "-Clto", "p.rs", cwd=tmp_path)
+    assert not [gap for gap in extract(tmp_path / "p")["gaps"] if "syscall" in gap]
+
+
+@pytest.mark.only(X86)
 def test_go_parameter_that_a_callee_may_change(arch, tmp_path):
     (tmp_path / "p.go").write_text("""package main
 import "syscall"

@@ -100,6 +100,8 @@ def link(arch, build, program, status=0):
         for name in build.words("links")
     ]
     arguments = [*build.flags.split(), *build.words("always"), build.source, *inputs]
+    if build.has_cfi() and build.warnings():
+        arguments.append("-fsysweir-fallback")
     return cc(arch, *arguments, "-o", program, status=status).stderr
 
 
@@ -138,12 +140,15 @@ def test_runs_as_if_unprotected(session, build):
 @pytest.mark.parametrize("build", PARAMETERS)
 def test_policy_is_whole_or_says_why(session, build):
     policy, warnings = inspect(session.directory / str(build)), session.warnings[str(build)]
-    expected = build.warnings()
+    expected, warnings = build.warnings(), warnings.replace("flow and cfi", "flow")
     assert all(text in warnings for text in expected) and bool(warnings) == bool(expected), warnings
     has_flow = "without flow" not in warnings and "=origin" not in build.flags
     has_cfi = has_flow and build.has_cfi() and "without cfi" not in warnings
     assert policy["layers"] == LAYERS[: 1 + has_flow + has_cfi]
-    assert policy["complete"] == ("at run time" not in warnings)
+    assert policy["complete"] == ("may make any call" not in warnings)
+    dropped = [entry["layer"] for entry in policy["dropped"]]
+    wanted = LAYERS[: 1 + ("=origin" not in build.flags) + build.has_cfi()]
+    assert policy["layers"] + dropped == wanted
 
 
 @pytest.mark.only("aarch64")

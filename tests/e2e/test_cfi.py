@@ -84,7 +84,7 @@ def outcomes(arch, programs):
     for name, tool in STRIPPERS.items():
         call(tool, programs / "self", "-o", programs / name)
         commands[name] = [programs / name, "status"]
-    call(SYSEMBED, "embed", programs / "self", "-o", programs / "embedded")
+    call(SYSEMBED, "embed", programs / "self", "--signed-children", "-o", programs / "embedded")
     commands["embedded"] = [programs / "embedded", "status"]
     return run_batch(
         arch, {key: "exec " + shell_words(*c) for key, c in commands.items()}, programs
@@ -111,15 +111,18 @@ def test_a_hijack_that_spins_dies_at_an_interrupt(outcomes, way):
     survived, killed = outcomes["flow", way, "spin"], outcomes["cfi", way, "spin"]
     assert (survived.status, survived.violations) == (128 + signal.SIGALRM, [])
     (line,) = killed.violations
-    assert killed.status == KILLED and "syscall=none" in line and line.endswith("check=interrupt")
+    assert killed.status == KILLED and "syscall=none" in line and " check=interrupt " in line
 
 
-@pytest.mark.parametrize(("way", "checks"), [("crash", ("signal", "interrupt")), ("frame", "exit")])
+@pytest.mark.parametrize(
+    ("way", "checks"), [("crash", ("signal", "interrupt")), ("frame", ("exit",))]
+)
 def test_signals_do_not_make_a_bad_state_good(outcomes, way, checks):
     survived, killed = outcomes["flow", way], outcomes["cfi", way]
     assert (survived.status, survived.output, survived.violations) == (0, "granted\n", [])
     (line,) = killed.violations
-    assert (killed.status, killed.output) == (KILLED, "") and line.endswith(checks)
+    assert (killed.status, killed.output) == (KILLED, "")
+    assert any(f" check={check} " in line for check in checks)
 
 
 def test_the_log_action_says_it_once_and_goes_on(outcomes):

@@ -1,5 +1,6 @@
 """sysembed embed, and what inspect and why say of its output."""
 
+import itertools
 import json
 import os
 import re
@@ -7,7 +8,9 @@ import resource
 
 import pytest
 
+from support.batch import ONE_CPU, run_batch
 from support.filters import TYPES, embed
+from support.stock import calls_of, gcc
 from support.tools import LLVM, SYSEMBED, call, compile_text, inspect
 
 STOCK = "/usr/bin/true"
@@ -64,7 +67,7 @@ def test_spec_allow(tmp_path):
         '["write", 0, "231", "read", "read", 1]',
         '\ufeff[\r\n " READ ",\r\n "Write", "exit_group"\r\n]\r\n',
         json.dumps(NAMES).encode("utf-16"),
-        json.dumps({"version": 1, "arch": "x86_64", "syscalls": NAMES, "later": {}}),
+        json.dumps({"version": 1, "arch": "x86_64", "syscalls": NAMES, "comment": "why"}),
     ],
 )
 def test_policies_as_people_save_them(tmp_path, contents):
@@ -152,6 +155,28 @@ def test_embedding_again_replaces_the_section(tmp_path):
         listing = call("readelf", "-SW", path)
         assert listing.stdout.count(".filter") == 1 and not listing.stderr
         call(path)
+
+
+@pytest.mark.guest
+def test_strip_leaves_the_filter(arch, tmp_path):
+    text = "#include <unistd.h>\nint main(void) { return getsid(0) < 0; }"
+    linked = compile_text(arch, text, tmp_path / "linked")
+    allowed = {*calls_of(linked), *calls_of(stock := gcc(arch, text, tmp_path / "stock"))}
+    strips = [[f"{arch}-linux-gnu-strip"], [LLVM / "llvm-strip"], [LLVM / "llvm-objcopy", "-S"]]
+    commands = {}
+    for program, (number, strip) in itertools.product((linked, stock), enumerate(strips)):
+        output = tmp_path / f"{program.name}{number}"
+        call(*strip, embed(program, allowed - {"getsid"}, output, "--action=errno"))
+        assert "set" in inspect(output)["layers"], output
+        commands[output.name] = f"./{output.name}"
+    statuses = {name: o.status for name, o in run_batch(arch, commands, tmp_path, *ONE_CPU).items()}
+    assert statuses == dict.fromkeys(commands, 1)
+
+
+def test_a_filter_may_be_added(tmp_path):
+    program = embed(STOCK, NAMES, tmp_path / "out")
+    report = inspect(embed(program, [*NAMES[1:], "getsid"], program, "--add"))
+    assert len(report["filters"]) == 2 and report["syscalls"] == NAMES[1:]
 
 
 def test_keeps_mode_attributes_and_links(tmp_path):

@@ -1,6 +1,8 @@
 """Signed exchange, with keys made here and real IMA and EVM appraisal in the guest."""
 
 import functools
+import shutil
+import tempfile
 
 import pytest
 
@@ -200,6 +202,15 @@ def test_set_user_id(results, system):
     assert said["setuid unconfined"] == ["root"]
     assert said["setuid filterless"] == ["user", "narrow"]
     assert said["setuid"] == (["user", "narrow"] if system in NEVER_EXCHANGE else ["root", "wide"])
+
+
+@pytest.mark.only("x86_64")
+def test_sign_on_a_file_system_without_generations(arch, files):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
+        program = shutil.copy(files / "crafted", in_memory)
+        script = """"$@" && python3 -c 'import os, sys; print(os.listxattr(sys.argv[1]))' "$5" """
+        sign = (SYSEMBED, "sign", "--key", files / "trusted.pem", program)
+        assert "security.evm" in call("fakeroot", "sh", "-c", script, "sh", *sign).stdout
 
 
 @pytest.mark.only("x86_64")

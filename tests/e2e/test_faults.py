@@ -122,7 +122,7 @@ def test_each_flipped_bit_of_the_number_is_caught_before_the_call(targets):
     )
     assert [result.calls[0] % 2**32 for result in plain] == [wrong for _, wrong in flips]
     assert not any(result.calls for result in protected)
-    assert all(line.endswith("check=entry") for line in violations)
+    assert all(" check=entry " in line for line in violations)
 
 
 def start_of_sequence(target, site):
@@ -157,7 +157,7 @@ def test_another_handler_is_caught_before_it_runs(targets):
     )
     assert b"mask 22" in plain[0].output and os.WEXITSTATUS(plain[1].status) == 1000 % 256
     assert not any(result.output for result in protected)
-    assert all(line.endswith("check=handler") for line in violations)
+    assert all(" check=handler " in line for line in violations)
 
 
 def test_a_call_that_wrong_data_adds_is_left_to_origin_and_flow(targets):

@@ -10,7 +10,7 @@ import pytest
 from support.batch import ONE_CPU, run_batch, shell_words
 from support.every_number import AGREES, DISAGREES, MARK, RANDOM_SETS, compiler_arguments
 from support.filters import FIRST_ARGUMENT, GETSID, NUMBER, TYPES, bpf_refusing, embed
-from support.tools import KILLED, SYSEMBED, TOP, call, cc, inspect, run_in_guest
+from support.tools import KILLED, SYSEMBED, TOP, call, cc, compile_text, inspect, run_in_guest
 
 pytestmark = pytest.mark.guest
 
@@ -78,6 +78,24 @@ def test_violation_is_fatal_and_explained(arch, stepper, tmp_path, kind):
 
     spared = run_in_guest("--append", "sysweir.permissive=1", program, "try")
     assert spared.stdout == "wide\n" and "layer=set action=log" in spared.stderr
+
+
+def test_a_flood_hides_no_other_violation(arch, tmp_path):
+    flood = 30_000
+    text = f"""#include <unistd.h>
+    int main(void) {{ for (int i = 0; i < {flood}; i++) getppid(); getsid(0); }}"""
+    program = compile_text(arch, text, tmp_path / "p")
+    embed(
+        program, set(inspect(program)["syscalls"]) - {"getppid", "getsid"}, program, "--action=log"
+    )
+    log = tmp_path / "log"
+    said = run_in_guest("--append", "audit=1", "--log", log, program).stderr
+    dropped = sum(map(int, re.findall(r"sysweir: dropped lines=(\d+)", said)))
+    assert said.count("syscall=getsid") == 1 and said.count("syscall=getppid") + dropped == flood
+    assert dropped > flood * 0.9
+    # Audit counts each record, also those that the log then leaves out.
+    assert max(map(int, re.findall(r"type=1490 audit\(\S+:(\d+)\)", log.read_text()))) < flood / 10
+    assert "audit_lost" not in log.read_text()
 
 
 @pytest.mark.parametrize("name", ["stopped_while_blocked", "vdso_fallback", "timer_storm"])

@@ -145,7 +145,7 @@ def test_a_repeated_violation_is_looked_up_once(tmp_path, capfd):
     sysembed.chmod(0o755)
     log = KernelLog(None, sysembed, ["true"], None)
     for pid, site in ((7, 0x10), (8, 0x10), (8, 0x20)):
-        log.add(b'4,1,1,-;sysweir: violation pid=%d comm="true" site=%#x' % (pid, site))
+        log.add(b'4,1,1,-;sysweir: violation pid=%d site=%#x exe="/bin/true"' % (pid, site))
     assert capfd.readouterr().err.count("because") == 3
     assert len(asked.read_text().splitlines()) == 2
 

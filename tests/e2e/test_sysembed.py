@@ -121,6 +121,23 @@ def test_names_from_the_file_stay_text(arch, tmp_path):
     assert "calls a\\x1B[2Jb$c" in answer and "\x1b" not in answer
 
 
+@pytest.mark.parametrize(
+    "words", [["inspect"], ["extract"], ["why", "mount"], ["inspect", "--dot"]]
+)
+def test_a_files_own_name_stays_text(abc, words, tmp_path):
+    odd = tmp_path / "a\nb\033[2J"
+    for contents in (abc.read_bytes(), b"no program"):
+        odd.write_bytes(contents)
+        result = call(SYSEMBED, words[0], odd, *words[1:], status=None)
+        assert not re.search("\033|a\nb", result.stdout + result.stderr)
+
+
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+def test_output_that_cannot_be_written(abc, redirection):
+    result = call("sh", "-c", f'"$@" {redirection}', "sh", SYSEMBED, "inspect", abc, status=2)
+    assert "cannot write the standard output" in result.stderr
+
+
 def test_bad_input(abc, tmp_path):
     whole = abc.read_bytes()
     files = {

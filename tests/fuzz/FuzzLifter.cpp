@@ -18,7 +18,7 @@ static void analyzeLinked(const Image &Program) {
   std::optional<Analysis> Result = accepted(Analysis::run(Program, *Known));
   if (!Result)
     return;
-  Policy P = Result->policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW, 0);
+  Policy P = Result->policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW);
   if (std::optional<std::vector<uint8_t>> Section = accepted(encodePolicy(P)))
     require(accepted(decodePolicy(*Section)).has_value());
   if (!P.States.empty()) {

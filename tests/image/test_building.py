@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from support.filters import embed
 from support.image import build_image, make_key, programs_of, run_script
-from support.stock import LOADERS, glibc_file
+from support.stock import LOADERS, calls_of, gcc, glibc_file
 from support.tools import (
     IMAGE,
     KILLED,
@@ -33,6 +34,9 @@ path = "own"
 build = ['for c in *.c; do $CC -O2 -static $c -o "$DESTDIR$PREFIX/bin/${{c%.c}}"; done']
 install = ['install -D -m 600 hello.c "$DESTDIR/etc/secret"']
 
+[sources.made]
+path = "made"
+
 [services.once]
 command = ["../../srv/run"]
 directory = "/run/once"
@@ -48,6 +52,8 @@ environment = {{ WORDS = "$(one); two" }}
 "/etc/closed" = {{ text = "", mode = "0000", owner = "app" }}
 "/etc/passwd" = {{ text = "root:x:0:0::/:/bin/sh\\nweb:x:200:200::/:/bin/sh" }}
 "/srv/run" = {{ text = "#!/bin/sh\\necho $WORDS >here; busybox stat -c %U .", mode = "0755" }}
+"/etc/tls" = "tls"
+"/usr/bin/narrow" = "narrow"
 "/usr/bin/dynamic" = "dynamic"
 "/usr/lib/signed.so" = "signed.so"
 "/lib/libc.so.6" = "libc.so.6"
@@ -58,14 +64,33 @@ environment = {{ WORDS = "$(one); two" }}
 layers = "origin"
 log = true
 syscalls = ["Sync"]
+
+# These two ask for executable memory, which rules out cfi.
+[programs."/usr/bin/intruder"]
+layers = "flow"
+
+[programs."/usr/bin/misbehave"]
+layers = "flow"
 """
 LIBRARY = '#include <stdio.h>\n__attribute__((constructor)) void f(void) { puts("preloaded"); }'
+NARROW = """#include <sys/mman.h>
+    int main(void) {
+      void *shared = mmap(0, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      printf("%d %d\\n", getsid(0), mprotect(shared, 1, PROT_READ | PROT_EXEC));
+    }"""
+# Its Makefile has a file that must not be made again, and an object of another compiler's.
+MADE = {
+    "Makefile": "made: made.o\n\t$(CC) made.o -o $@\nmade.c:\n\tfalse\n"
+    "install:\n\tinstall made $(DESTDIR)$(PREFIX)/bin\n",
+    "made.c": "int main(void) { return 0; }",
+    "made.o": "\x7fELF and no more",
+}
 OUTPUTS = ["kernel", "initrd", "disk.ext4", "cmdline", "image.json", "report.json", "report.html"]
 
 
 @pytest.fixture(scope="module")
 def project(arch, tmp_path_factory):
-    directory, gcc = tmp_path_factory.mktemp("project"), f"{arch}-linux-gnu-gcc"
+    directory, compiler = tmp_path_factory.mktemp("project"), f"{arch}-linux-gnu-gcc"
     (directory / "own").mkdir()
     for name in ("intruder", "misbehave"):
         text = (TOP / f"tests/programs/{name}.c").read_text()
@@ -79,8 +104,16 @@ def project(arch, tmp_path_factory):
 
     for name, library in {"libc.so.6": "libc.so.6", "loader": LOADERS[arch]}.items():
         shutil.copy(glibc_file(arch, library), directory / name)
-    call(gcc, "own/hello.c", "-Wl,-rpath=/lib", "-o", "dynamic", cwd=directory)
-    call(gcc, "-shared", "-fPIC", "-x", "c", "-", "-o", directory / "signed.so", input=LIBRARY)
+    call(compiler, "own/hello.c", "-Wl,-rpath=/lib", "-o", "dynamic", cwd=directory)
+    call(compiler, "-shared", "-fPIC", "-x", "c", "-", "-o", directory / "signed.so", input=LIBRARY)
+
+    (directory / "tls").mkdir(0o700)
+    (directory / "tls/key").touch(0o600)
+    narrow = set(calls_of(stock := gcc(arch, NARROW, directory / "stock", "-static"))) - {"getsid"}
+    embed(stock, narrow, directory / "narrow", "--action=errno")
+    (directory / "made").mkdir()
+    for name, text in MADE.items():
+        (directory / "made" / name).write_text(text)
 
     subject = ("-subj", "/CN=stranger", "-outform", "der", "-out", directory / "stranger.der")
     call("openssl", "req", "-x509", "-key", make_key(directory / "stranger.pem"), *subject)
@@ -139,8 +172,23 @@ def test_modes_owners_and_a_services_surroundings(project):
 
 
 @pytest.mark.wide("aarch64")
+def test_what_was_given_is_no_more_open_and_daemons_find_their_places(project):
+    script = """
+        busybox stat -c %a /etc/tls /etc/tls/key
+        narrow
+        made && echo >/var/run/made.pid && echo >/var/lock/made && busybox ls /run/*.pid
+        busybox test -r /etc/resolv.conf"""
+    assert run_script(project / "image", script).stdout == "700\n600\n-1 0\n/run/made.pid\n"
+    assert (project / "image/disk.ext4").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.wide("aarch64")
 def test_what_the_spec_cannot_have_is_said(arch, copy):
-    (copy / "spec.toml").write_text(SPEC.replace("$CC", "$CC -fsysweir=none"))
+    unprotected = SPEC.replace("$CC", "$CC -fsysweir=none")
+    (copy / "spec.toml").write_text(unprotected)
+    said = build(arch, copy, copy / "image", status=2).stderr
+    assert "spec.toml:2: layers: /usr/bin/hello lacks origin" in said and "to accept that" in said
+    (copy / "spec.toml").write_text(unprotected.replace("layers = ", "# "))
     assert "warning: /usr/bin/hello lacks origin" in build(arch, copy, copy / "image").stderr
     (copy / "spec.toml").write_text(SPEC + '[programs."/bin/sh"]\nlog = true')
     assert "its link decided that" in build(arch, copy, copy / "image", status=2).stderr
@@ -221,13 +269,17 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
     (copy / "own/hello.c").write_text("#include <unistd.h>\nint main() { return getsid(0); }")
     (copy / "spec.toml").write_text(
         SPEC
-        + '[programs."/usr/bin/misbehave"]\nlog = ["origin"]\n'
-        + '[kernel]\ncmdline = "quiet sysweir.permissive=1"'
+        + 'log = ["origin"]\n'
+        + '[kernel]\ncmdline = "quiet sysweir.permissive=1"\n'
+        + '[services.shell]\ncommand = ["sh"]\nuser = "root"'
     )
+    (copy / "tls/key").chmod(0o644)
     build(arch, copy, copy / "image")
     assert call(IMAGE, "diff", project / "image/report.json", copy / "image", status=1).stdout == (
         "the kernel now boots with sysweir.permissive=1\n"
         "/usr/bin/hello may now call getsid\n/usr/bin/misbehave no longer enforces origin\n"
+        "/usr/bin/misbehave no longer has a complete policy\n"
+        "the service shell is new\n/etc/tls/key now lets anybody read\n"
     )
     assert "is not the report" in call(IMAGE, "diff", copy / "image/cmdline", copy, status=2).stderr
 

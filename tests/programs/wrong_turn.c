@@ -3,6 +3,7 @@
 // target at that point, so their system calls are legal and in a legal order.
 #define _GNU_SOURCE
 #include <signal.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,8 +25,10 @@ NOINLINE void crash(void) { *nowhere = 0; }
 /// A handler begins in a good state, whatever came before.
 static void on_signal(int number, siginfo_t *info, void *context) {
 #ifdef __aarch64__
+  // As a wild write would: an edit that the link can see costs flow.
+  static volatile size_t pc = offsetof(ucontext_t, uc_mcontext.pc);
   if (resume_at)
-    ((ucontext_t *)context)->uc_mcontext.pc = resume_at;
+    *(long *)((char *)context + pc) = resume_at;
 #endif
   if (number == SIGSEGV)
     grant();

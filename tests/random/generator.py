@@ -26,6 +26,7 @@ EDGES = [
     for value in (2**bits - 1, 2**bits, -(2**bits))
 ]
 DECIDERS = 4
+VECTORS = {"char": 16, "short": 8, "int": 4, "long": 2}
 
 PRELUDE = r"""
 #define _GNU_SOURCE
@@ -37,13 +38,20 @@ PRELUDE = r"""
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
 #define RAW(n) ({ long r = (n); __asm__ volatile("syscall" : "+a"(r) : : "rcx", "r11"); })
+#define ILLEGAL "ud2"
+#define STATUS "rsi"
+#define RESUME(saved) (saved.gregs[REG_RIP] += 2, saved.gregs[REG_RSI] = answer)
 #else
 #define RAW(n) ({ long v = (n); register long x8 __asm__("x8") = v, x0 __asm__("x0"); \
                   __asm__ volatile("svc #0" : "=r"(x0) : "r"(x8)); })
+#define ILLEGAL "udf #0"
+#define STATUS "x5"
+#define RESUME(saved) (saved.pc += 4, saved.regs[5] = answer)
 #endif
 
 typedef long function(long);
@@ -51,7 +59,8 @@ struct box { long padding; function *target, *other; };
 union overlay { struct box box; function *words[3]; };
 
 static _Thread_local unsigned dice;
-static _Thread_local int budget, handling;
+static _Thread_local int budget, handling, helpers;
+static _Thread_local volatile long answer, *volatile mailbox;
 static _Thread_local sigjmp_buf *catcher;
 
 static unsigned roll(unsigned sides) {
@@ -62,6 +71,25 @@ __attribute__((noinline)) static void wrapper(long n) { RAW(n); }
 __attribute__((noinline)) static long apply(function *target, long x) { return target(x) + 1; }
 __attribute__((noinline)) static void put(function **field, function *target) { *field = target; }
 __attribute__((noinline)) static long open_box(struct box *box, long x) { return box->other(x); }
+
+// Gives what the handler of its fault left in a register.
+#define ATTEMPT(before) ({ register long status __asm__(STATUS) = before; \
+                           __asm__ volatile(ILLEGAL : "+r"(status) : : "memory"); status; })
+static void on_fault(int number, siginfo_t *info, void *context) {
+  if (mailbox)
+    *mailbox = answer;
+  mailbox = NULL;
+  RESUME(((ucontext_t *)context)->uc_mcontext);
+}
+
+struct letter { volatile long value; long next; };
+static void *deliver(void *to) {
+  struct letter *letter = to;
+  while (letter->value < 0)
+    sched_yield();
+  letter->value = letter->next;
+  return NULL;
+}
 """
 
 EPILOGUE = r"""
@@ -87,6 +115,9 @@ int main(void) {
 #if SIGNALS
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL);
 #endif
+#if FAULTS
+  sigaction(SIGILL, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+#endif
   for (long i = 0; i < THREADS; i++)
     pthread_create(&threads[i], NULL, work, (void *)(i + 2));
   printf("%p", work((void *)1));
@@ -105,12 +136,18 @@ class Generator:
         self.count = self.random.randint(3, 14)
         self.threads = self.random.choice((0, 0, 1, 3))
         self.signals = self.random.random() < 0.5
+        self.faults = self.random.random() < 0.4
+        # A number that is known only at run time opens its site.
+        self.opens_sites = self.random.random() < 0.4
         self.labels = 0
+        self.helpers = []
         # A program that has only some features keeps a policy tight enough to trip over.
         optional = [self.loop, self.switch, self.computed_goto, self.wrapped_syscall, self.pointer]
         optional += [self.pointer, self.tail_call, self.early_return, self.catch, self.throw]
         optional += [self.field, self.constants, self.constants]
         optional += [self.variable_array, self.allocation] + [self.raise_signal] * self.signals
+        optional += [self.vector, self.written_by_thread] + [self.mixed_numbers] * self.opens_sites
+        optional += [self.assembly_output, self.written_by_handler] * self.faults
         self.kinds = [self.syscall, self.syscall, self.call, self.branch]
         self.kinds += [kind for kind in optional if self.random.random() < 0.65]
 
@@ -203,6 +240,56 @@ class Generator:
         second = self.random.choice((self.constant(), self.constant(), "x"))
         return f"decide{self.random.randrange(DECIDERS)}({self.constant()}, {second});"
 
+    def helper(self, parameter, body):
+        """In a function of its own, whose frame is simple enough to be followed."""
+        attributes = self.random.choice(("noinline", "noinline, optnone"))
+        name = f"helper{len(self.helpers)}"
+        self.helpers.append(
+            f"__attribute__(({attributes})) static void {name}({parameter}) {{ {body} }}"
+        )
+        return name
+
+    def act_on(self, value, expected):
+        """The value is a number, and either it is called or it chooses a call."""
+        if self.opens_sites and self.random.random() < 0.6:
+            return f"RAW({value});"
+        return f"if ({value} == {expected}) {{ {self.syscall()} }} else {{ {self.syscall()} }}"
+
+    def vector(self, *_):
+        element, lanes = self.random.choice(list(VECTORS.items()))
+        kind = f"unsigned {element} __attribute__((vector_size(16)))"
+        old, lane = self.number(), self.random.randrange(lanes)
+        replace = self.random.choice(
+            (f"n = v[{lane}];", f"memcpy(&n, (char *)&v + {lane} * sizeof(n), sizeof(n));")
+        )
+        body = f"unsigned {element} n = {old}; {replace} {self.act_on('n', old)}"
+        passed = f"({kind}){{{'0, ' * lane}roll(2) ? {old} : {self.number()}}}"
+        return f"{self.helper(f'{kind} v', body)}({passed});"
+
+    def assembly_output(self, *_):
+        old = self.number()
+        return f"{{ answer = {self.number()}; long n = ATTEMPT({old}); {self.act_on('n', old)} }}"
+
+    def written_by_handler(self, *_):
+        old = self.number()
+        body = f"volatile long n; mailbox = &n; n = {old}; ATTEMPT(0); {self.act_on('n', old)}"
+        return f"answer = {self.number()}; {self.helper('void', body)}();"
+
+    def written_by_thread(self, *_):
+        old, new = ("SYS_" + name for name in self.random.sample(HARMLESS, 2))
+        body = (
+            f"pthread_t t; struct letter l = {{-1, {new}}}; pthread_create(&t, NULL, deliver, &l);"
+            f"l.value = {old}; while (l.value == {old}); {self.act_on('l.value', old)}"
+            "pthread_join(t, NULL);"
+        )
+        return f"if (helpers++ < 2) {self.helper('void', body)}();"
+
+    def mixed_numbers(self, *_):
+        through, number = self.random.choice(("wrapper", "syscall")), self.number()
+        return self.random.choice(
+            (f"answer = {number}; {through}(answer);", f"{through}({number}); {self.syscall()}")
+        )
+
     def tail_call(self, *_):
         return f"if (!roll(3)) return {self.random.choice((self.name(), 'hook'))}(x + 1);"
 
@@ -261,26 +348,23 @@ class Generator:
             f"// {self.flags()}",
             PRELUDE,
             f"#define THREADS {self.threads}\n#define SIGNALS {int(self.signals)}",
-            f"#define HANDLER {self.name()}",
+            f"#define FAULTS {int(self.faults)}\n#define HANDLER {self.name()}",
             f"static function {', '.join(names)};",
             f"static function *const table[] = {{{self.name()}, {self.name()}, {self.name()}}};",
             f"static {'_Thread_local' if self.threads else ''} function *hook = {self.name()};",
             f"static {'_Thread_local' if self.threads else ''} struct box boxed;",
             *map(self.decider, range(DECIDERS)),
         ]
+        functions = []
         for name in names:
             attribute = self.random.choice(("", "__attribute__((noinline))"))
-            parts.append(
+            functions.append(
                 f"{attribute} static long {name}(long x) {{\n"
                 f"if (--budget < 0) {{ {self.random.choice(('', self.syscall()))} return 0; }}\n"
                 f"{self.block(0, False)}\nreturn x;\n}}"
             )
-        return "\n".join([*parts, EPILOGUE])
-
-
-def generate(seed):
-    return Generator(seed).source()
+        return "\n".join([*parts, *self.helpers, *functions, EPILOGUE])
 
 
 if __name__ == "__main__":
-    print(generate(int(sys.argv[1])))
+    print(Generator(int(sys.argv[1])).source())

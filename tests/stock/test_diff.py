@@ -49,8 +49,9 @@ def test_fails_when_it_execs_more(tmp_path):
 def test_fails_when_a_layer_is_lost(tmp_path):
     old = gcc(X86, OLD, tmp_path / "old")
     logged = inject(old, "--action=log", output=tmp_path / "logged")
-    for weaker in (old, logged):
-        assert diff(inject(old), weaker, 1) == "! the set layer is no longer enforced\n"
+    lost = "! the set layer is no longer enforced\n"
+    assert diff(inject(old), logged, 1) == lost
+    assert diff(inject(old), old, 1).endswith(lost)
 
 
 def test_linked_programs(tmp_path):

@@ -3,12 +3,13 @@
 import json
 import os
 import re
+from errno import ENOSYS, EPERM
 
 import pytest
 import yaml
 
-from support.stock import PROGRAMS, calls_of, gcc, write_json
-from support.tools import KILLED, SYSEMBED, call
+from support.stock import PROGRAMS, calls_of, gcc, inject, write_json
+from support.tools import KILLED, SYSEMBED, call, inspect
 
 X86 = "x86_64"
 ONLY_EXITS = 'void _start(void) { __asm__("syscall" : : "a"(231), "D"(7)); }'
@@ -56,6 +57,8 @@ def test_runc_starts_it(no_new_privileges, tmp_path):
     options = ["--no-new-privileges"] * no_new_privileges
     profile = json.loads(export(program, "--format=oci", "--action=kill", *options))
     assert ("capset" in profile["syscalls"][0]["names"]) != no_new_privileges
+    # runc 1.4, which Debian does not have yet, makes these too.
+    assert {"fstat", "tgkill"} <= set(profile["syscalls"][0]["names"])
     run_container(program, profile, tmp_path, no_new_privileges=no_new_privileges, status=7)
 
 
@@ -90,6 +93,37 @@ def test_runc_enforces_it(options, status, output, tmp_path):
     )
 
 
+DOCKER_REFUSES = r"""#define _GNU_SOURCE
+    #include <errno.h>
+    #include <sched.h>
+    #include <sys/syscall.h>
+    #define TRY(call) printf("%d ", (call) < 0 ? errno : 0)
+    int main(void) {
+      if (!fork()) _exit(0);
+      TRY(socket(2, 1, 0));
+      TRY(syscall(SYS_clone, CLONE_NEWUSER | CLONE_FS, 0, 0, 0, 0));
+      TRY(syscall(SYS_clone3, 0, 0));
+      TRY(socket(38, 0, 0));
+      TRY(socket(40, 0, 0));
+      TRY(syscall(SYS_socket, 40 + (1L << 32), 0, 0) < 0
+          && errno != EPERM && errno != ENOSYS ? -1 : 0);
+      TRY(setns(-1, 0));
+    }"""
+
+
+@pytest.mark.parametrize("name", ["oci", "kubernetes"])
+def test_never_wider_than_the_profile_that_it_replaces(name, tmp_path):
+    """The kernel itself would answer each with another error."""
+    program = gcc(X86, DOCKER_REFUSES, tmp_path / "p")
+    result = call(SYSEMBED, "export", program, "--format", name)
+    assert "--allow-privileged: setns" in result.stderr
+    profile = yaml.safe_load(result.stdout)
+    said = run_container(program, profile.get("spec", profile), tmp_path, no_new_privileges=False)
+    assert said == f"0 {EPERM} {ENOSYS} {EPERM} {EPERM} 0 {EPERM} "
+    opened = json.loads(export(program, "--format=oci", "--allow-privileged"))
+    assert {"setns", "clone", "socket"} <= set(opened["syscalls"][0]["names"])
+
+
 def test_kubernetes_resource(busy, tmp_path):
     odd = tmp_path / 'My "app"\nkind: Pod'
     odd.write_bytes(busy.read_bytes())
@@ -101,7 +135,7 @@ def test_kubernetes_resource(busy, tmp_path):
         "kind": "SeccompProfile",
     }
     assert set(spec) == {"defaultAction", "architectures", "syscalls"}
-    assert calls_of(busy) < set(spec["syscalls"][0]["names"])
+    assert calls_of(busy) < {name for rule in spec["syscalls"] for name in rule["names"]}
 
 
 @pytest.mark.parametrize("action", ["kill", "errno", "log"])
@@ -112,26 +146,38 @@ def test_systemd_accepts_it(busy, action, tmp_path):
         return call("systemd-analyze", "verify", "--recursive-errors=no", unit, status=status)
 
     text = export(busy, "--format=systemd", "--action", action)
-    assert calls_of(busy) < set(re.findall(r"\w+", text))
+    # It lists what it logs not, or what it denies.
+    listed = calls_of(busy) & set(re.findall(r"\w+", text))
+    assert listed == (calls_of(busy) if action == "log" else set())
     assert verify(text, 0).stderr == ""
-    verify(text.replace("futex", "futon"), 1)
+    verify(text.replace("=~", "=~futon "), 1)
 
 
-@pytest.mark.parametrize("own", ["~@mount", "@system-service"])
-def test_systemd_drops_the_units_own_filter(own, tmp_path):
-    unit = tmp_path / "mine.service"
-    unit.write_text(
-        f"[Service]\nExecStart=/bin/true\nSystemCallFilter={own}\nSystemCallErrorNumber=EPERM\n"
-        + export(write_json(tmp_path / "p.json", ["acct"]), "--format=systemd", "--action=kill")
-    )
+def allowed_by_systemd(settings, directory):
+    """Of some calls, as systemd itself adds a unit's lists up."""
+    unit = directory / "mine.service"
+    unit.write_text(f"[Service]\nExecStart=/bin/true\n{settings}")
     verbose = {**os.environ, "SYSTEMD_LOG_LEVEL": "debug"}
     said = call("systemd-analyze", "verify", "--recursive-errors=no", unit, env=verbose).stdout
     (calls,) = re.findall(r"SystemCallFilter: (.*)", said)
-    assert "acct" in calls.split() and not re.search(r"~|\b(mount|socket)\b", calls)
-    assert "SystemCallErrorNumber: EPERM" not in said
+    listed, asked = set(calls.lstrip("~").split()), {"getsid", "socket", "mount", "bpf"}
+    return asked - listed if calls.startswith("~") else asked & listed
 
 
-@pytest.mark.parametrize("name", ["oci", "kubernetes", "systemd", "minijail"])
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("", {"getsid", "mount"}),
+        ("SystemCallFilter=~@mount", {"getsid"}),
+        ("SystemCallFilter=@system-service", {"getsid"}),
+    ],
+)
+def test_systemd_only_narrows_the_unit(own, expected, tmp_path):
+    drop_in = export(write_json(tmp_path / "p.json", ["getsid", "mount"]), "--format=systemd")
+    assert allowed_by_systemd(f"{own}\n{drop_in}", tmp_path) == expected
+
+
+@pytest.mark.parametrize("name", ["oci", "kubernetes", "minijail"])
 def test_seccomp_must_allow_a_restart(name, tmp_path):
     """Under kill, a Kubernetes resource names only the calls that it allows."""
     policy = write_json(tmp_path / "p.json", ["mseal"])
@@ -142,7 +188,8 @@ def test_seccomp_must_allow_a_restart(name, tmp_path):
 def test_minijail_and_sysfilter(busy, tmp_path):
     assert "setresuid: 1" in export(busy, "--format=minijail").splitlines()
     lines = export(busy, "--format=minijail", "--no-new-privileges").splitlines()
-    assert set(lines) == {f"{name}: 1" for name in calls_of(busy) | {"execve"}}
+    allowed = {*inspect(inject(busy, output=tmp_path / "injected"))["syscalls"], "execve"}
+    assert set(lines) == {f"{name}: 1" for name in allowed} and calls_of(busy) < allowed
     numbers = export(busy, "--format=sysfilter")
     assert all(isinstance(number, int) for number in json.loads(numbers))
     assert "the same" in call(SYSEMBED, "diff", "-", busy, input=numbers).stdout
@@ -153,6 +200,19 @@ def test_a_policy_that_does_not_begin_as_json_is_still_taken_for_one(tmp_path):
     (tmp_path / "p.json").write_text('// Mine.\n["read"]')
     said = call(SYSEMBED, "export", tmp_path / "p.json", "--format=oci", status=2).stderr
     assert "not JSON such as" in said
+
+
+def test_a_misspelt_key_is_named(tmp_path):
+    policy = write_json(tmp_path / "p.json", {"architecture": "aarch64", "syscalls": [63]})
+    said = call(SYSEMBED, "export", policy, "--format=oci", status=2).stderr
+    assert "unknown key 'architecture'" in said
+
+
+@pytest.mark.parametrize(("name", "number"), [("setxattrat", 463), ("open_tree_attr", 467)])
+def test_calls_of_later_kernels_have_names(arch, name, number, tmp_path):
+    named, numbered = (write_json(tmp_path / f"{key}.json", [key]) for key in (name, number))
+    assert export(named, "--format=sysfilter", "--arch", arch) == f"[{number}]\n"
+    assert f"{name}: 1" in export(numbered, "--format=minijail", "--arch", arch)
 
 
 def test_architectures(busy, tmp_path):
@@ -171,7 +231,7 @@ def test_a_filter_that_allows_exec_in_code_that_cannot_be_read(tmp_path):
     needed = gcc(X86, "int work;", tmp_path / "libw.so", "-shared")
     text = 'int main(int n, char **words) { return execl("/bin/true", "true", 0); }'
     program = gcc(X86, text, tmp_path / "p", "-Wl,--no-as-needed", needed)
-    call(SYSEMBED, "embed", program, "-o", program)
+    call(SYSEMBED, "embed", program, "--signed-children", "-o", program)
     needed.unlink()
     said = call(SYSEMBED, "export", program, "--format", "systemd", status=2).stderr
     assert "will inherit the set" in said

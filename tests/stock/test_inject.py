@@ -55,11 +55,22 @@ def test_actions(arch, tmp_path):
     program = gcc(arch, ONE_CALL, tmp_path / "p")
     commands = {a: [without(program, "getsid", "--action", a)] for a in ("kill", "errno", "log")}
     commands["linear"] = [without(program, "getsid", "--linear")]
+    commands["default"] = [tmp_path / "default"]
+    call(
+        SYSEMBED,
+        "inject",
+        program,
+        "--policy",
+        tmp_path / "policy.json",
+        "-o",
+        *commands["default"],
+    )
     results = {k: (o.status, o.output) for k, o in run_all(arch, commands, tmp_path).items()}
     assert results == {
         "kill": (KILLED, ""),
         "linear": (KILLED, ""),
         "errno": (0, "1"),
+        "default": (0, "1"),
         "log": (0, "0"),
     }
 
@@ -77,6 +88,10 @@ def test_thread_that_a_library_started(arch, tmp_path):
     assert {expected: o.status for expected, o in outcomes.items()} == {0: 0, KILLED: KILLED}
 
 
+#: What a tracer makes the number of a call that it answers itself.
+SKIPPED = -1
+
+
 @pytest.mark.guest("aarch64")
 def test_agrees_with_its_set_on_every_number(arch, tmp_path):
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
@@ -85,7 +100,7 @@ def test_agrees_with_its_set_on_every_number(arch, tmp_path):
         # With an exec in the set, inject would add calls of its own.
         execs = {X86: {59, 322}, "aarch64": {221, 281}}[arch]
         numbers = sorted(set(numbers) - execs if size < 1024 else numbers)
-        source, *flags = compiler_arguments(numbers)
+        source, *flags = compiler_arguments([SKIPPED, *numbers])
         checker = gcc(arch, source, tmp_path / f"{size}", *flags)
         policy = write_json(tmp_path / "policy.json", numbers)
         for search in ((), ("--linear",)):
@@ -109,10 +124,10 @@ def test_other_abis(entry, search, tmp_path):
 def test_does_not_start_if_the_kernel_refuses(arch, tmp_path):
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
     program = inject(gcc(arch, ONE_CALL, tmp_path / "p", "-static"))
-    # PR_SET_NO_NEW_PRIVS and SECCOMP_SET_MODE_FILTER.
-    commands = {first: [launcher, first, errno.EPERM, program] for first in (38, 1)}
+    # PR_SET_NO_NEW_PRIVS and PR_SET_SECCOMP.
+    commands = {first: [launcher, first, errno.EPERM, program] for first in (38, 22)}
     outcomes = run_all(arch, commands, tmp_path)
-    assert outcomes[38].status == outcomes[1].status == 126
+    assert outcomes[38].status == outcomes[22].status == 126
     assert outcomes[38].output == "sysweir: the kernel refused this program's seccomp filter\n"
 
 
@@ -122,7 +137,7 @@ def test_injecting_again_replaces(tmp_path):
     assert again.read_bytes() == inject(program).read_bytes()
     assert call(again).stdout == "0"
     report = inspect(again)
-    assert report["injected"] and set(report["syscalls"]) == calls_of(program)
+    assert report["injected"] and set(report["syscalls"]) >= calls_of(program)
 
 
 def test_large_bss(tmp_path):
@@ -190,7 +205,13 @@ def test_children_must_be_given(family, tmp_path):
     assert call(tmp_path / "out").stdout == "end\n"
     assert "it execs" in call(SYSEMBED, "export", a, b, "--format=oci", status=2).stderr
     call(SYSEMBED, "export", *family, "--format=oci")
-    assert "it can exec" in call(SYSEMBED, "embed", a, "-o", tmp_path / "embedded").stderr
+    embed = (SYSEMBED, "embed", a, "-o", tmp_path / "embedded")
+    refusal = call(*embed, status=2).stderr
+    assert f"it execs {b}," in refusal and "--signed-children" in refusal
+    call(*embed, *policies)
+    assert "getppid" in inspect(tmp_path / "embedded")["syscalls"]
+    call(*embed, "--signed-children")
+    assert "getppid" not in inspect(tmp_path / "embedded")["syscalls"]
     call(inject(a, "--allow-incomplete"), status=-signal.SIGSYS)
 
 
@@ -200,6 +221,7 @@ def test_child_without_a_name(how, tmp_path):
     refusal = call(SYSEMBED, "inject", program, "-o", tmp_path / "out", status=2).stderr
     assert "main" in refusal and "not known by name" in refusal
     call(SYSEMBED, "export", program, program, "--format=oci", status=2)
+    call(SYSEMBED, "embed", program, "-o", tmp_path / "out", status=2)
 
 
 MARKS = ["getsid", "getpgid", "getppid"]
@@ -243,6 +265,6 @@ def test_bad_recipe(family, recipe, cause, tmp_path):
 )
 def test_debians_own(words, tmp_path):
     output = tmp_path / words[0]
-    call(SYSEMBED, "inject", shutil.which(words[0]), "-o", output)
+    call(SYSEMBED, "inject", shutil.which(words[0]), "--action=kill", "-o", output)
     plain, injected = call(*words, status=None), call(output, *words[1:], status=None)
     assert (injected.returncode, injected.stdout) == (plain.returncode, plain.stdout)

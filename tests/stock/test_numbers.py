@@ -189,3 +189,33 @@ def test_why_crosses_libraries(tmp_path):
         "passes the number to syscall in libc.so.6",
     ]
     assert "not allowed" in call(SYSEMBED, "why", program, "mount", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("offset", "name"), [(0, "gettimeofday"), (0x400, "time"), (0x800, "getcpu")]
+)
+def test_the_vsyscall_page(offset, name, tmp_path):
+    jump = f"((long (*)(long, long)){0xFFFFFFFFFF600000 + offset:#x})(0, 0);"
+    program = gcc(
+        "x86_64", f"void _start(void) {{ {jump} }}", tmp_path / "p", "-static", "-nostdlib"
+    )
+    assert name in calls_of(program)
+
+
+def test_a_wrapper_that_escapes_is_traced_to_who_took_it(tmp_path):
+    text = "long syscall(); void *volatile kept; void culprit(void) { kept = syscall; }"
+    program = gcc("x86_64", f"{text} int main(void) {{ culprit(); }}", tmp_path / "p", "-O0")
+    assert any("culprit" in gap for gap in extract(program)["gaps"])
+
+
+def test_a_landing_pad_gets_only_what_its_own_calls_hold(tmp_path):
+    """One register holds syscall() across some calls, and a cleanup's argument across others."""
+    text = r"""__asm__(".globl main; .type main, @function; main: .cfi_startproc\n"
+        ".cfi_personality 0x1b, personality; .cfi_lsda 0x1b, table\n"
+        "push %rbx; mov syscall@GOTPCREL(%rip), %rbx; mov $124, %edi; call *%rbx\n"
+        "xor %ebx, %ebx; 1: call getppid; 2: pop %rbx; ret\n"
+        "3: mov %rbx, %rdi; call free; ud2; .cfi_endproc; .size main, . - main\n"
+        ".section .gcc_except_table, \"a\"; table: .byte 0xff, 0xff, 1; .uleb128 5f - 4f\n"
+        "4: .uleb128 1b - main, 2b - 1b, 3b - main, 0; 5: .text");
+    __attribute__((visibility("hidden"))) void personality(void) {}"""
+    assert {"getsid", "getppid"} <= calls_of(gcc("x86_64", text, tmp_path / "p"))

@@ -319,3 +319,37 @@ def test_a_broken_link_does_not_lead_out_of_the_root(root):
     assert "No such file" in said
     (root / "bin/true").symlink_to("/bin/true")
     assert "Too many levels of symbolic links" in error_of("/bin/true", "--root", root)
+
+
+def test_a_list_of_libraries_says_what_it_waives(tmp_path):
+    text = "int main(int count, char **words) { return !dlopen(words[1], 1); }"
+    program = gcc(X86, text, tmp_path / "p")
+    (gap,) = extract(program)["gaps"]
+    listed = write_json(tmp_path / "list.json", [{"path": str(library(tmp_path / "libw.so"))}])
+    policy = extract(program, "--dl-file", listed)
+    assert policy["complete"] and policy["waived"] == [gap]
+    assert inspect(inject(program, "--dl-file", listed))["waived"] == [gap]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_listed_library_needs_another_by_its_soname(order, tmp_path):
+    first = library(tmp_path / "server/libfirst.so", work="acct")
+    second = library(tmp_path / "libsecond.so", first, more="work")
+    program = gcc(X86, "int main(int n, char **words) { dlopen(words[1], 1); }", tmp_path / "p")
+    listed = write_json(
+        tmp_path / "list.json", [{"path": str(p)} for p in (first, second)][::order]
+    )
+    assert marks(program, "--dl-file", listed) == {"acct"}
+
+
+def test_a_name_service_is_added_later(root, tmp_path):
+    program = gcc(X86, 'int main(void) { return !getpwnam("a"); }', root / "bin/p")
+    injected = inject(program, "--root", root, output=tmp_path / "injected")
+    check = (SYSEMBED, "inspect", "--check", injected, "--root", root)
+    call(*check)
+    (root / "etc/nsswitch.conf").write_text("passwd: files later\n")
+    call(*check, status=1)
+    inject(program, "--root", root, output=injected)
+    call(*check)
+    library(Path(f"{root}{SYSTEM}/libnss_later.so.2"), _nss_later_getpwnam_r="acct")
+    call(*check, status=1)

@@ -38,7 +38,7 @@ def add_filters(arch, program, owner, output):
     (argument,) = struct.unpack("<I", struct.pack("<i", -owner))
     bpf.write_bytes(bpf_refusing({NUMBER: GETSID[arch], FIRST_ARGUMENT: argument}, errno.EDOM))
     policy.write_text(str([n for n in range(1024) if n != REFUSED[arch][owner]]))
-    options = ("--policy", policy, "--bpf", bpf, "--action", "errno")
+    options = ("--policy", policy, "--bpf", bpf, "--action", "errno", "--signed-children")
     call(SYSEMBED, "embed", program, *options, "-o", output)
 
 

@@ -57,7 +57,7 @@ def grow_filter(program, output):
         file = output.with_suffix(f".{n}.bpf")
         file.write_bytes(encode_bpf(code))
         options += ["--bpf", file]
-    call(SYSEMBED, "embed", program, *options, "-o", output)
+    call(SYSEMBED, "embed", program, *options, "--signed-children", "-o", output)
     return output
 
 

@@ -15,7 +15,8 @@ GETSID = {"x86_64": 124, "aarch64": 156}
 def embed(program, syscalls, output, *options):
     policy = output.with_name(f"{output.name}.json")
     policy.write_text(json.dumps(list(syscalls)))
-    call(SYSEMBED, "embed", program, "--policy", policy, *options, "-o", output)
+    options += ("--policy", policy, "--signed-children")
+    call(SYSEMBED, "embed", program, *options, "-o", output)
     return output
 
 

@@ -40,6 +40,8 @@ def calls_of(program, *options):
 
 
 def inject(program, *options, output=None):
+    """It kills unless told otherwise, so that no missing call goes unnoticed."""
+    options += ("--action=kill",) * (not any(str(o).startswith("--action") for o in options))
     output = output or program.with_name(f"{program.name}.injected")
     call(SYSEMBED, "inject", program, *options, "-o", output)
     return output

@@ -7,7 +7,7 @@ using namespace sysweir;
 
 static std::string sampleUnit() {
   FunctionFacts F;
-  F.InlineAssembly = {{0, 1}};
+  F.InlineAssembly = {{{0, 1}, 5}};
   F.IndirectJumps = {{1, {0, 2}}};
   F.NoReturnCalls = {2};
   F.PrivateSlots = {{-24, 8}};
@@ -33,6 +33,7 @@ TEST(Facts, IndicesBecomeAddresses) {
   const FunctionFacts &F = All.Functions[1];
   EXPECT_EQ(F.Anchor, 0x1000U);
   EXPECT_EQ(F.InlineAssembly.at(0), (Range{0x1000, 0x1010}));
+  EXPECT_EQ(F.InlineAssembly.at(0).Outputs, 5U);
   EXPECT_EQ(F.IndirectJumps.at(0).Targets,
             (std::vector<uint64_t>{0x1000, 0x2000}));
   EXPECT_EQ(F.PrivateSlots.at(0).Offset, -24);

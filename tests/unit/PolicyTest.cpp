@@ -57,7 +57,8 @@ TEST(Policy, EveryDamagedByteIsRefused) {
 TEST(Policy, TheKernelsLimitsFailTheLink) {
   EXPECT_EQ(toString(encodePolicy(chain(SYSFLOW_MAX_STATES + 1)).takeError()),
             "the policy's number of states, 16385, is past the kernel's limit "
-            "of 16384");
+            "of 16384: make system calls through a function such as syscall(), "
+            "which all callers share, and not inline");
   Policy Far = chain(2);
   Far.States.back().Site = uint64_t(1) << 32;
   EXPECT_NE(toString(encodePolicy(Far).takeError()).find("highest address"),
