@@ -253,15 +253,15 @@ class Generator:
         """The value is a number, and either it is called or it chooses a call."""
         if self.opens_sites and self.random.random() < 0.6:
             return f"RAW({value});"
-        return f"if ({value} == {expected}) {{ {self.syscall()} }} else {{ {self.syscall()} }}"
+        make = self.random.choice((self.syscall, self.wrapped_syscall))
+        return f"if ({value} == {expected}) {{ {make()} }} else {{ {self.syscall()} }}"
 
     def vector(self, *_):
         element, lanes = self.random.choice(list(VECTORS.items()))
         kind = f"unsigned {element} __attribute__((vector_size(16)))"
         old, lane = self.number(), self.random.randrange(lanes)
-        replace = self.random.choice(
-            (f"n = v[{lane}];", f"memcpy(&n, (char *)&v + {lane} * sizeof(n), sizeof(n));")
-        )
+        copy = f"memcpy(&n, (char *)&v + {lane} * sizeof(n), sizeof(n));"
+        replace = copy if self.random.random() < 0.2 else f"n = v[{lane}];"
         body = f"unsigned {element} n = {old}; {replace} {self.act_on('n', old)}"
         passed = f"({kind}){{{'0, ' * lane}roll(2) ? {old} : {self.number()}}}"
         return f"{self.helper(f'{kind} v', body)}({passed});"
@@ -286,9 +286,7 @@ class Generator:
 
     def mixed_numbers(self, *_):
         through, number = self.random.choice(("wrapper", "syscall")), self.number()
-        return self.random.choice(
-            (f"answer = {number}; {through}(answer);", f"{through}({number}); {self.syscall()}")
-        )
+        return f"{through}({number}); {self.syscall()} answer = {number}; {through}(answer);"
 
     def tail_call(self, *_):
         return f"if (!roll(3)) return {self.random.choice((self.name(), 'hook'))}(x + 1);"
