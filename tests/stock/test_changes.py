@@ -96,7 +96,7 @@ def test_execs_itself_without_end_and_starts_without_the_seccomp_call(arch, tmp_
       return getsid(0) < 0 ? errno : 0;
     }"""
     program = gcc(arch, text, tmp_path / "p", "-static")
-    assert inspect(inject(program))["complete"]
+    assert inspect(inject(gcc(arch, text, tmp_path / "dynamic")))["complete"]
     # So long that the kernel's limit on stacked filters is soon reached.
     long_set = sorted(calls_of(program) - {"getsid"}) + list(range(500, 1024))
     policy = write_json(tmp_path / "p.json", long_set)
