@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Sysweir's hooks in the rest of the kernel.
+ * Sysweir's calls in the rest of the kernel, where no LSM hook would serve.
  */
 #ifndef _LINUX_SYSWEIR_H
 #define _LINUX_SYSWEIR_H
@@ -15,7 +15,6 @@ struct file;
 struct linux_binprm;
 struct pt_regs;
 struct seq_file;
-struct vm_area_struct;
 
 #ifdef CONFIG_SYSWEIR
 
@@ -91,20 +90,12 @@ bool sysweir_signal_has_token(void);
 int sysweir_signal_deliver(struct pt_regs *regs, void __user *token);
 void sysweir_signal_return(struct pt_regs *regs, const void __user *token);
 
-void sysweir_task_dup(struct task_struct *child);
 void sysweir_task_release(struct task_struct *task);
 void sysweir_task_status(struct seq_file *m, struct task_struct *task);
-long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned long action,
-			 unsigned long flags);
-
-int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags);
-int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot);
-int sysweir_ptrace_access(struct task_struct *target, unsigned int mode);
 
 void sysweir_exec_start(struct linux_binprm *bprm);
 int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class,
 			 struct file *interpreter);
-void sysweir_exec_commit(struct linux_binprm *bprm);
 int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias);
 void sysweir_exec_free(struct linux_binprm *bprm);
 
@@ -149,30 +140,8 @@ static inline int sysweir_signal_deliver(struct pt_regs *regs, void __user *toke
 
 static inline void sysweir_signal_return(struct pt_regs *regs, const void __user *token) { }
 
-static inline void sysweir_task_dup(struct task_struct *child) { }
 static inline void sysweir_task_release(struct task_struct *task) { }
 static inline void sysweir_task_status(struct seq_file *m, struct task_struct *task) { }
-
-static inline long sysweir_set_xfilter(const void __user *bitmap, unsigned long size,
-				       unsigned long action, unsigned long flags)
-{
-	return -EINVAL;
-}
-
-static inline int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags)
-{
-	return 0;
-}
-
-static inline int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
-{
-	return 0;
-}
-
-static inline int sysweir_ptrace_access(struct task_struct *target, unsigned int mode)
-{
-	return 0;
-}
 
 static inline void sysweir_exec_start(struct linux_binprm *bprm) { }
 
@@ -181,8 +150,6 @@ static inline int sysweir_exec_prepare(struct linux_binprm *bprm, const void *ph
 {
 	return 0;
 }
-
-static inline void sysweir_exec_commit(struct linux_binprm *bprm) { }
 
 static inline int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
 {

@@ -4,8 +4,6 @@
 
 #include <linux/types.h>
 
-struct inode;
-struct sysweir_cache;
 struct sysweir_cfi;
 struct sysweir_flow;
 struct sysweir_node;
@@ -94,20 +92,5 @@ struct sysweir_exec {
 	bool signed_code_only;
 	bool mitigates;
 };
-
-#ifdef CONFIG_SYSWEIR
-void __sysweir_inode_forget(struct inode *inode);
-
-/* A macro, because fs.h needs it before struct inode is complete. */
-#define sysweir_inode_forget(inode)					\
-	do {								\
-		struct inode *__inode = (inode);			\
-									\
-		if (unlikely(READ_ONCE(__inode->i_sysweir)))		\
-			__sysweir_inode_forget(__inode);		\
-	} while (0)
-#else
-static inline void sysweir_inode_forget(struct inode *inode) { }
-#endif
 
 #endif /* _LINUX_SYSWEIR_TYPES_H */

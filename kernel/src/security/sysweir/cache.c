@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: an inode keeps the parsed policies of its file until somebody gets
- * write access to it. An exec excludes writers, so the two do not race.
+ * Sysweir: an inode keeps the parsed policies of its file until somebody opens
+ * that to write, or truncates it. An exec excludes both, so they do not race.
  *
  * Killing a process does not free that memory, so all inodes together have a
  * budget. Past it, each exec parses its policies again.
  */
-#include <linux/export.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "cache.h"
 #include "flow.h"
+#include "lsm.h"
 #include "set.h"
 
 #define SHARE_OF_MEMORY		32
@@ -29,36 +29,33 @@ struct sysweir_cache {
 	bool has_search;
 };
 
+static struct sysweir_cache **cache_of(const struct inode *inode)
+{
+	return inode->i_security + sysweir_blob_sizes.lbs_inode;
+}
+
 struct sysweir_flow *sysweir_cached_flow(struct inode *inode)
 {
-	struct sysweir_flow *flow;
-
-	spin_lock(&inode->i_lock);
-	flow = inode->i_sysweir ? sysweir_flow_get(inode->i_sysweir->flow) : NULL;
-	spin_unlock(&inode->i_lock);
-	return flow;
+	guard(spinlock)(&inode->i_lock);
+	return *cache_of(inode) ? sysweir_flow_get((*cache_of(inode))->flow) : NULL;
 }
 
 struct sysweir_set *sysweir_cached_set(struct inode *inode)
 {
-	struct sysweir_set *set;
-
-	spin_lock(&inode->i_lock);
-	set = inode->i_sysweir ? sysweir_set_get(inode->i_sysweir->set) : NULL;
-	spin_unlock(&inode->i_lock);
-	return set;
+	guard(spinlock)(&inode->i_lock);
+	return *cache_of(inode) ? sysweir_set_get((*cache_of(inode))->set) : NULL;
 }
 
 bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search)
 {
-	bool is_known;
+	const struct sysweir_cache *cache;
 
-	spin_lock(&inode->i_lock);
-	is_known = inode->i_sysweir && inode->i_sysweir->has_search;
-	if (is_known)
-		*search = inode->i_sysweir->search;
-	spin_unlock(&inode->i_lock);
-	return is_known;
+	guard(spinlock)(&inode->i_lock);
+	cache = *cache_of(inode);
+	if (!cache || !cache->has_search)
+		return false;
+	*search = cache->search;
+	return true;
 }
 
 static bool fits_budget(size_t bytes)
@@ -107,15 +104,15 @@ static bool make_cache(struct inode *inode)
 	/* An exec under a pre-content watch does not keep writers out. */
 	if (atomic_read(&inode->i_writecount) >= 0)
 		return false;
-	if (READ_ONCE(inode->i_sysweir))
+	if (READ_ONCE(*cache_of(inode)))
 		return true;
 	new = kzalloc(sizeof(*new), GFP_KERNEL_ACCOUNT);
 	if (!new)
 		return false;
 
 	scoped_guard(spinlock, &inode->i_lock) {
-		if (!inode->i_sysweir)
-			WRITE_ONCE(inode->i_sysweir, no_free_ptr(new));
+		if (!*cache_of(inode))
+			WRITE_ONCE(*cache_of(inode), no_free_ptr(new));
 	}
 	kfree(new);
 	return true;
@@ -127,8 +124,8 @@ void sysweir_cache_flow(struct inode *inode, struct sysweir_flow *flow)
 		return;
 	sysweir_flow_get(flow);
 	scoped_guard(spinlock, &inode->i_lock) {
-		if (inode->i_sysweir)
-			swap(inode->i_sysweir->flow, flow);
+		if (*cache_of(inode))
+			swap((*cache_of(inode))->flow, flow);
 	}
 	uncache_flow(flow);
 }
@@ -139,8 +136,8 @@ void sysweir_cache_set(struct inode *inode, struct sysweir_set *set)
 		return;
 	sysweir_set_get(set);
 	scoped_guard(spinlock, &inode->i_lock) {
-		if (inode->i_sysweir)
-			swap(inode->i_sysweir->set, set);
+		if (*cache_of(inode))
+			swap((*cache_of(inode))->set, set);
 	}
 	uncache_set(set);
 }
@@ -150,21 +147,22 @@ void sysweir_cache_search(struct inode *inode, const struct sysweir_search *sear
 	if (!make_cache(inode))
 		return;
 	spin_lock(&inode->i_lock);
-	if (inode->i_sysweir) {
-		inode->i_sysweir->search = *search;
-		inode->i_sysweir->has_search = true;
+	if (*cache_of(inode)) {
+		(*cache_of(inode))->search = *search;
+		(*cache_of(inode))->has_search = true;
 	}
 	spin_unlock(&inode->i_lock);
 }
 
-void __sysweir_inode_forget(struct inode *inode)
+void sysweir_inode_forget(struct inode *inode)
 {
 	struct sysweir_cache *old;
 
+	if (!inode->i_security || likely(!READ_ONCE(*cache_of(inode))))
+		return;
 	spin_lock(&inode->i_lock);
-	old = inode->i_sysweir;
-	WRITE_ONCE(inode->i_sysweir, NULL);
+	old = *cache_of(inode);
+	WRITE_ONCE(*cache_of(inode), NULL);
 	spin_unlock(&inode->i_lock);
 	cache_free(old);
 }
-EXPORT_SYMBOL_GPL(__sysweir_inode_forget);

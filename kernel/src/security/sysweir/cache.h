@@ -6,6 +6,8 @@
 
 #include "elf.h"
 
+struct inode;
+
 /**
  * struct sysweir_search - a search of a file's sections for its filter
  * @found: The result of sysweir_elf_find_filter().
@@ -23,5 +25,6 @@ bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search);
 void sysweir_cache_flow(struct inode *inode, struct sysweir_flow *flow);
 void sysweir_cache_set(struct inode *inode, struct sysweir_set *set);
 void sysweir_cache_search(struct inode *inode, const struct sysweir_search *search);
+void sysweir_inode_forget(struct inode *inode);
 
 #endif /* _SECURITY_SYSWEIR_CACHE_H */

@@ -13,6 +13,7 @@
 #include <linux/security.h>
 
 #include "exchange.h"
+#include "lsm.h"
 #include "report.h"
 #include "set.h"
 #include "signature.h"
@@ -68,8 +69,9 @@ static int refuse_code(struct file *file)
 	return -EACCES;
 }
 
-/* After the security modules' hook. It closes the gaps that IMA's policy or mode leaves. */
-int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags)
+/* After IMA's hook. It closes the gaps that IMA's policy or mode leaves. */
+int sysweir_mmap_file(struct file *file, unsigned long reqprot, unsigned long prot,
+		      unsigned long flags)
 {
 	if (flags & MAP_ANONYMOUS)
 		return 0;
@@ -85,7 +87,7 @@ int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags
 }
 
 /* Under mmap_lock no signature can be checked, so this refuses all, as IMA does. */
-int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
+int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot, unsigned long prot)
 {
 	if (needs_signature(vma->vm_file, prot) && !(vma->vm_flags & VM_EXEC))
 		return refuse_code(vma->vm_file);

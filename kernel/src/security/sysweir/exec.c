@@ -23,6 +23,7 @@
 #include "elf.h"
 #include "exchange.h"
 #include "flow.h"
+#include "lsm.h"
 #include "report.h"
 #include "set.h"
 
@@ -338,10 +339,10 @@ int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count
 }
 
 /* Past the point of no return, whatever the format of the new program. */
-void sysweir_exec_commit(struct linux_binprm *bprm)
+void sysweir_exec_commit(const struct linux_binprm *bprm)
 {
 	struct sysweir_task *task = &current->sysweir;
-	struct sysweir_exec *exec = &bprm->sysweir;
+	const struct sysweir_exec *exec = &bprm->sysweir;
 	static atomic64_t exchanges;
 
 	sysweir_task_install_flow(NULL, 0);
@@ -352,7 +353,7 @@ void sysweir_exec_commit(struct linux_binprm *bprm)
 	task->last_call = -1;
 	task->brought_filter = exec->set;
 	if (exec->set)
-		sysweir_task_install_set(no_free_ptr(exec->set), exec->mitigates);
+		sysweir_task_install_set(sysweir_set_get(exec->set), exec->mitigates);
 }
 
 /* The program is mapped and has its first registers. On an error it never runs. */

@@ -14,6 +14,7 @@
 
 #include "cfi.h"
 #include "flow.h"
+#include "lsm.h"
 #include "set.h"
 
 static bool flow_decides(const struct sysweir_flow *flow, const struct sysweir_set *set)
@@ -81,7 +82,7 @@ void sysweir_task_dup(struct task_struct *child)
 
 /*
  * At exit, since freeing may sleep and the last reference to a task may go in
- * any context. free_task() finds something left only after a fork has failed.
+ * any context. The hook task_free finds something left only after a failed fork.
  */
 void sysweir_task_release(struct task_struct *task)
 {

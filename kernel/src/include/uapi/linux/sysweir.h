@@ -317,6 +317,9 @@ struct sysfilter_record {
 /* prctl(PR_SET_XFILTER, bitmap, size, action, flags) installs a manual xfilter. */
 #define PR_SET_XFILTER			0x58464c54
 
+/* What lsm_list_modules() calls Sysweir. It is clear of upstream's numbers. */
+#define LSM_ID_SYSWEIR			600
+
 /* The type of a violation's audit record. */
 #define AUDIT_SYSWEIR			1490
 

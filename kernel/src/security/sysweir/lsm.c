@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sysweir as a security module. It comes last, and so is on whatever CONFIG_LSM
+ * and lsm= say: a program counts on the policy that it carries.
+ */
+#include <linux/fs.h>
+#include <linux/sysweir.h>
+
+#include "cache.h"
+#include "lsm.h"
+
+struct lsm_blob_sizes sysweir_blob_sizes __ro_after_init = {
+	.lbs_inode = sizeof(struct sysweir_cache *),
+	.lbs_task = sizeof(bool),
+};
+
+/* If an earlier module refuses a fork, the child is freed before it has any. */
+static bool *holds_references(const struct task_struct *task)
+{
+	return task->security + sysweir_blob_sizes.lbs_task;
+}
+
+static int hook_task_alloc(struct task_struct *child, unsigned long clone_flags)
+{
+	sysweir_task_dup(child);
+	*holds_references(child) = true;
+	return 0;
+}
+
+static void hook_task_free(struct task_struct *task)
+{
+	if (*holds_references(task))
+		sysweir_task_release(task);
+}
+
+static int hook_task_prctl(int option, unsigned long bitmap, unsigned long size,
+			   unsigned long action, unsigned long flags)
+{
+	if (option != PR_SET_XFILTER)
+		return -ENOSYS;
+	return sysweir_set_xfilter((const void __user *)bitmap, size, action, flags);
+}
+
+static int hook_file_open(struct file *file)
+{
+	if (file->f_mode & FMODE_WRITE)
+		sysweir_inode_forget(file_inode(file));
+	return 0;
+}
+
+static int hook_inode_setattr(struct mnt_idmap *idmap, struct dentry *dentry, struct iattr *attr)
+{
+	if (attr->ia_valid & ATTR_SIZE)
+		sysweir_inode_forget(d_backing_inode(dentry));
+	return 0;
+}
+
+static struct security_hook_list hooks[] __ro_after_init = {
+	LSM_HOOK_INIT(task_alloc, hook_task_alloc),
+	LSM_HOOK_INIT(task_free, hook_task_free),
+	LSM_HOOK_INIT(task_prctl, hook_task_prctl),
+	LSM_HOOK_INIT(bprm_committing_creds, sysweir_exec_commit),
+	LSM_HOOK_INIT(mmap_file, sysweir_mmap_file),
+	LSM_HOOK_INIT(file_mprotect, sysweir_file_mprotect),
+	LSM_HOOK_INIT(ptrace_access_check, sysweir_ptrace_access),
+	LSM_HOOK_INIT(file_open, hook_file_open),
+	LSM_HOOK_INIT(inode_setattr, hook_inode_setattr),
+	LSM_HOOK_INIT(inode_free_security, sysweir_inode_forget),
+};
+
+static const struct lsm_id id = { .name = "sysweir", .id = LSM_ID_SYSWEIR };
+
+static int __init sysweir_init(void)
+{
+	security_add_hooks(hooks, ARRAY_SIZE(hooks), &id);
+	return 0;
+}
+
+DEFINE_LSM(sysweir) = {
+	.name = "sysweir",
+	.init = sysweir_init,
+	.order = LSM_ORDER_LAST,
+	.blobs = &sysweir_blob_sizes,
+};
