@@ -193,7 +193,7 @@ $S/linker: $S/llvm-source $(cmake_files) $(filter-out analysis/lib/stock/%,$(cal
 	$(step) scripts/cmake.sh -DSYSWEIR_LLD_SOURCE=$(CURDIR)/build/src/llvm/lld ld.lld
 
 $S/python: VERSION scripts/python-tools.sh tools/launcher.py.in \
-		$(call files,tools/cc tools/run/sysweir_run tools/image/sysweir_image) | packages-guest
+		$(call files,tools/cc tools/common tools/run/sysweir_run tools/image/sysweir_image) | packages-guest
 	$(step) scripts/python-tools.sh
 
 $S/data-files: $(call files,kernel recipes scripts tools/cc tools/image/guest tools/run/guest) | packages-guest

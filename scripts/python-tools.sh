@@ -7,6 +7,7 @@ modules=$build/lib/sysweir/python
 rm -rf "$modules"
 mkdir -p "$modules" "$build/bin"
 cp "$top/VERSION" "$build/lib/sysweir/"
+cp -r "$top/tools/common/sysweir_common" "$modules/"
 
 # add_command NAME SOURCE MODULE
 add_command() {

@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(TOP / "tools/image"), str(TOP / "tools/run")]
+sys.path[:0] = [str(TOP / "tools/image"), str(TOP / "tools/common")]
 
+from sysweir_common.architectures import ARCHITECTURES  # noqa: E402
 from sysweir_image.host import ImageError, Installation  # noqa: E402
 from sysweir_image.packages import Builder, Flavour  # noqa: E402
 from sysweir_image.recipe import load_recipes  # noqa: E402
 from sysweir_image.source import held_by_environment  # noqa: E402
-from sysweir_run.qemu import ARCHITECTURES  # noqa: E402
 
 #: An image's name for each of the compiler's levels.
 LAYERS = {"none": "set", "origin": "origin", "flow": "flow", "cfi": "cfi"}

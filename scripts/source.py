@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(TOP / "tools/image"), str(TOP / "tools/run")]
+sys.path[:0] = [str(TOP / "tools/image"), str(TOP / "tools/common")]
 
 from sysweir_image.archive import mirrors  # noqa: E402
 from sysweir_image.host import ImageError  # noqa: E402

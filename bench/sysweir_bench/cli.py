@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from sysweir_run.command import add_version, describe
-from sysweir_run.job import RunnerError
-from sysweir_run.qemu import ARCHITECTURES
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.command import add_version, describe
+from sysweir_common.job import RunnerError
 
 from . import calls, cfi, execs, memory, pipelines, report, servers, tightness
 from .results import Results

@@ -66,13 +66,19 @@ def test_spec_allow(tmp_path):
         "[231, 1, 0]",
         '["write", 0, "231", "read", "read", 1]',
         '\ufeff[\r\n " READ ",\r\n "Write", "exit_group"\r\n]\r\n',
-        json.dumps(NAMES).encode("utf-16"),
         json.dumps({"version": 1, "arch": "x86_64", "syscalls": NAMES, "comment": "why"}),
     ],
 )
 def test_policies_as_people_save_them(tmp_path, contents):
     embed_text(tmp_path, contents)
     assert (tmp_path / "out").read_bytes() == embed(STOCK, NAMES, tmp_path / "clean").read_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_another_encoding_is_named(tmp_path, encoding):
+    (tmp_path / "p.json").write_text('{"syscalls": ["read"], "comment": "café"}', encoding)
+    said = call(SYSEMBED, "export", tmp_path / "p.json", "--format=oci", status=2).stderr
+    assert "save it as UTF-8" in said
 
 
 BAD_POLICIES = {

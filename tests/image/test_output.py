@@ -47,7 +47,7 @@ from sysweir_image.output import replacing
 with replacing(pathlib.Path({str(output)!r})):
     print(flush=True)
     sys.stdin.read()"""
-    variables = {"PYTHONPATH": f"{TOP}/tools/image:{TOP}/tools/run", "PATH": "/usr/bin"}
+    variables = {"PYTHONPATH": f"{TOP}/tools/image:{TOP}/tools/common", "PATH": "/usr/bin"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
     def entries_after_a_build():

@@ -8,7 +8,7 @@ import pytest
 
 from support.image import build_image, make_key
 from support.tools import BUILD, IMAGE, call
-from sysweir_image.host import Installation
+from sysweir_image.host import ImageError, Installation
 from sysweir_image.spec import read_spec
 
 FIRST_LINE = 'packages = ["redis"]\n'
@@ -103,11 +103,11 @@ def test_bad_syntax_that_is_hard_to_see(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ("CONFIG_USB=y \r\nCONFIG_IMA=n\r\n".encode("utf-16"), "with 'CONFIG_IMA=n' the image"),
-        (b"# caf\xe9\nCONFIG_IMA=N\n", "write y or n in lower case"),
+        ("CONFIG_USB=y \r\nCONFIG_IMA=n\r\n".encode("utf-8-sig"), "with 'CONFIG_IMA=n' the image"),
+        (b"# caf\xc3\xa9\nCONFIG_IMA=N\n", "write y or n in lower case"),
         (b"\nCONFIG_DEVMEM= y\n", "write y or n in lower case, and no space"),
     ],
-    ids=["wide", "case", "space"],
+    ids=["marked", "case", "space"],
 )
 def test_a_kernel_fragment_as_editors_save_it(arch, tmp_path, data, message):
     (tmp_path / "board.config").write_bytes(data)
@@ -115,7 +115,7 @@ def test_a_kernel_fragment_as_editors_save_it(arch, tmp_path, data, message):
     assert f"board.config:2: {message}" in refusal(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_encodings_letter_case_and_spaces(tmp_path, encoding):
     text = 'debian.packages = [" Bash"]\r\n[programs."/a"]\r\nsyscalls = ["READ", " write "]\r\n'
     (tmp_path / "spec.toml").write_bytes(text.encode(encoding))
@@ -123,8 +123,11 @@ def test_encodings_letter_case_and_spaces(tmp_path, encoding):
     assert (spec.debian, spec.programs["/a"].syscalls) == (["bash"], ["read", "write"])
 
 
-def test_an_encoding_that_cannot_be_told(tmp_path):
-    assert "save it as UTF-8" in refusal(tmp_path, FIRST_LINE.encode("utf-16-le").decode())
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_another_encoding_is_named(tmp_path, encoding):
+    (tmp_path / "spec.toml").write_text(FIRST_LINE + "# café", encoding)
+    with pytest.raises(ImageError, match="save it as UTF-8"):
+        read_spec(tmp_path / "spec.toml", None, Installation(BUILD / "lib/sysweir"))
 
 
 @pytest.mark.only("x86_64")
@@ -135,7 +138,6 @@ def test_a_spec_as_editors_save_it(arch, tmp_path):
     for name, data in {
         "clean": text.encode(),
         "bom": messy.encode("utf-8-sig"),
-        "wide": messy.encode("utf-16"),
     }.items():
         (tmp_path / "spec.toml").write_bytes(data)
         build_image(tmp_path / "spec.toml", tmp_path / name, key)

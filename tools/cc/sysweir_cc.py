@@ -70,7 +70,7 @@ def split_response_file(text: str) -> list[str]:
     """Split as clang does: a backslash escapes anything, also inside either kind of quotes."""
     words: list[str] = []
     word, quote = "", ""
-    characters = iter(text.removeprefix("\ufeff"))
+    characters = iter(text)
     for character in characters:
         if character == "\\":
             word += next(characters, "\\")
@@ -96,8 +96,9 @@ def expand(args: list[str], open_files: tuple[str, ...] = ()) -> list[str]:
         path = os.path.realpath(arg[1:])
         if path in open_files:
             raise UsageError(f"the response file '{arg[1:]}' includes itself")
-        with open(arg[1:], "rb") as file:
-            words = split_response_file(os.fsdecode(file.read()))
+        # A path in it may be any bytes.
+        with open(arg[1:], encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            words = split_response_file(file.read())
         expanded += expand(words, (*open_files, path))
     return expanded
 

@@ -2,7 +2,6 @@
 
 #include "Json.h"
 #include "sysweir/Errors.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <fstream>
 
@@ -28,11 +27,6 @@ static Expected<std::string> readText(StringRef Path) {
     return errorCodeToError(errnoAsErrorCode());
   if (Text.size() > MaxSize)
     return tooLarge();
-
-  ArrayRef<char> Raw(Text.data(), Text.size());
-  if (std::string Narrow;
-      hasUTF16ByteOrderMark(Raw) && convertUTF16ToUTF8String(Raw, Narrow))
-    return Narrow;
   return Text;
 }
 
@@ -56,6 +50,8 @@ Expected<json::Value> parseJson(StringRef Text, StringRef Example) {
   Text.consume_front("\xef\xbb\xbf");
   if (Text.size() > MaxSize)
     return tooLarge();
+  if (!json::isUTF8(Text) || Text.contains('\0'))
+    return failure("not text in UTF-8: save it as UTF-8");
   if (nestsTooDeeply(Text))
     return failure("nested more than " + Twine(MaxDepth) + " deep");
   Expected<json::Value> Value = json::parse(Text);

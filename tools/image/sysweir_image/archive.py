@@ -13,7 +13,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from sysweir_run.host import cache_directory
+from sysweir_common.host import cache_directory
 
 from .files import locked
 from .host import ImageError, run, warn

@@ -5,8 +5,8 @@ import json
 import stat
 from pathlib import Path
 
-from sysweir_run import image
-from sysweir_run.job import cpio_archive
+from sysweir_common import image
+from sysweir_common.job import cpio_archive
 
 from . import debian, kernel, keys, system
 from .confine import INCOMPLETE, Confiner, Program

@@ -6,9 +6,9 @@ import os
 import sys
 from pathlib import Path
 
-from sysweir_run.command import add_version, describe, exit_on_signals, printable
-from sysweir_run.qemu import ARCHITECTURES
-from sysweir_run.streams import fill_closed
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.command import add_version, describe, exit_on_signals, printable
+from sysweir_common.streams import fill_closed
 
 from .build import build_image
 from .diff import widenings

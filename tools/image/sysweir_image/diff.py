@@ -11,6 +11,7 @@ from .confine import Json
 from .host import ImageError, warn
 from .report import REPORT, VERSION
 from .spec import LAYERS
+from .text import read_text
 
 #: All that one thing may do, each as a kind and a name.
 Rights = set[tuple[str, str]]
@@ -55,7 +56,7 @@ def _read(named: Path) -> dict[str, dict[str, Rights]]:
     """By the report's key, and then by the name of what has them."""
     file = named / REPORT if named.is_dir() else named
     try:
-        report = json.loads(file.read_text("utf-8-sig"))
+        report = json.loads(read_text(file))
         if report["version"] != VERSION:
             raise ImageError(f"{file} is of version {report['version']}: use a newer Sysweir")
         booted = {("now boots with", str(word)) for word in report["weakening"]}

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sysweir_run.image import FILES
+from sysweir_common.image import FILES
 
 #: Of a directory in which something is being built.
 SCRATCH_SUFFIX = ".sysweir-partial"

@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from sysweir_run.host import cache_directory
+from sysweir_common.host import cache_directory
 
 from .host import ImageError, Installation, run
 from .source import Provenance
@@ -42,8 +42,7 @@ def is_custom(spec: Spec) -> bool:
 
 
 def _fragment(spec: Spec) -> list[str]:
-    # A comment may be in any encoding.
-    text = read_text(spec.kernel_config, "replace") if spec.kernel_config else ""
+    text = read_text(spec.kernel_config) if spec.kernel_config else ""
     return [line.strip() for line in text.splitlines()]
 
 

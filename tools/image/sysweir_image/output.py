@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from sysweir_run import image
+from sysweir_common import image
 
 from .files import scratch_directory
 from .host import ImageError, warn

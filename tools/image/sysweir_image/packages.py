@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sysweir_run.host import cache_directory
+from sysweir_common.host import cache_directory
 
 from .files import digest_of, files_under, is_output, locked, scratch_directory
 from .host import LLVM, ImageError, Installation, run, step

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
-from sysweir_run.host import cache_directory
+from sysweir_common.host import cache_directory
 
 from .archive import SUITES, Archive, UnavailableError
 from .files import locked, scratch_directory

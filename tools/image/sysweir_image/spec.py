@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sysweir_run.qemu import ARCHITECTURES
+from sysweir_common.architectures import ARCHITECTURES
 
 from .host import ImageError, Installation, run
 from .recipe import Recipe, load_recipes

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sysweir_run.image import SEARCH_PATH, User
-from sysweir_run.job import Job
+from sysweir_common.image import SEARCH_PATH, User
+from sysweir_common.job import Job
 
 from .files import files_under, is_output
 from .host import ImageError, Installation, run

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
 // A program to run in the guest: sysweir-run's, or a service of an image.
-// sysweir_run/job.py writes it.
+// sysweir_common/job.py writes it.
 
 #ifndef SYSWEIR_GUEST_JOB_H
 #define SYSWEIR_GUEST_JOB_H

@@ -7,7 +7,7 @@ import select
 import socket
 import struct
 
-from .streams import read_some
+from sysweir_common.streams import read_some
 
 _HEADER = struct.Struct("<II")
 _CHUNK = 1 << 16

@@ -12,16 +12,18 @@ import sys
 import time
 from pathlib import Path
 
-from .command import SIGNALLED, describe, exit_on_signals
-from .host import host_architecture
-from .image import DEBUG, FILES, KERNEL, SHELL, Image
-from .job import Job, RunnerError
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.command import SIGNALLED, describe, exit_on_signals
+from sysweir_common.host import host_architecture
+from sysweir_common.image import DEBUG, FILES, KERNEL, SHELL, Image
+from sysweir_common.job import Job, RunnerError
+from sysweir_common.streams import fill_closed
+
 from .kernel_log import KernelLog
 from .kvm import accelerate
 from .options import parse_arguments
-from .qemu import ARCHITECTURES, Machine, boot
+from .qemu import Machine, boot
 from .relay import raw_terminal, relay
-from .streams import fill_closed
 
 RUNNER_FAILED = 125
 

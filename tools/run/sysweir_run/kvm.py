@@ -6,9 +6,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from sysweir_common.host import cache_directory, host_architecture
+from sysweir_common.job import Job
+
 from .channel import Frame
-from .host import cache_directory, host_architecture
-from .job import Job
 from .qemu import Machine, boot
 
 #: Slower than this, and emulation is the better choice.

@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
-from .command import add_version
-from .job import RunnerError
-from .qemu import ARCHITECTURES
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.command import add_version
+from sysweir_common.job import RunnerError
 
 MAX_CPUS = 8
 

@@ -10,30 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.image import CMDLINE, DISK, INITRD
+from sysweir_common.job import Job, RunnerError, cpio_archive
+
 from .channel import Channel
-from .image import CMDLINE, DISK, INITRD
-from .job import Job, RunnerError, cpio_archive
-
-
-@dataclass(frozen=True)
-class Architecture:
-    elf_machine: int
-    package: str
-    board: str
-    cpu: str
-    virtio: str
-    console: str
-
-
-ARCHITECTURES = {
-    # The older pc routes interrupts by a long ACPI loop, which takes minutes under KASAN.
-    "x86_64": Architecture(
-        62, "qemu-system-x86", "q35,sata=off,smbus=off", "max,la57=off", "pci", "ttyS0"
-    ),
-    "aarch64": Architecture(
-        183, "qemu-system-arm", "virt", "max,pauth-impdef=on", "device", "ttyAMA0"
-    ),
-}
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ import time
 import tty
 from collections.abc import Callable, Iterator
 
+from sysweir_common.command import printable
+from sysweir_common.job import RunnerError
+from sysweir_common.streams import interrupted_at, write_all
+
 from .channel import Frame
-from .command import printable
-from .job import RunnerError
 from .kernel_log import KernelLog
 from .qemu import Guest
-from .streams import interrupted_at, write_all
 
 TIMED_OUT = 124
 BOOT_SECONDS = 120

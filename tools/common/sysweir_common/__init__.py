@@ -1,0 +1,1 @@
+"""What sysweir-run, sysweir-image and the benchmarks share."""
