@@ -18,6 +18,8 @@
 #include "set.h"
 #include "signature.h"
 
+#define UNVERIFIED "unverified code after an exchange of filters"
+
 static bool exchange __ro_after_init = true;
 module_param(exchange, bool, 0444);
 MODULE_PARM_DESC(exchange, "Let a signed program replace the exec filters of its caller");
@@ -59,22 +61,9 @@ static bool needs_signature(struct file *file, unsigned long prot)
 	       !current->in_execve && !IS_PRIVATE(file_inode(file));
 }
 
-static int refuse_code(struct file *file)
-{
-	struct name_snapshot name;
-
-	take_dentry_name_snapshot(&name, file->f_path.dentry);
-	sysweir_report_refusal(name.name.name, "unverified code after an exchange of filters");
-	release_dentry_name_snapshot(&name);
-	return -EACCES;
-}
-
 /* After IMA's hook. It closes the gaps that IMA's policy or mode leaves. */
-int sysweir_mmap_file(struct file *file, unsigned long reqprot, unsigned long prot,
-		      unsigned long flags)
+int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags)
 {
-	if (flags & MAP_ANONYMOUS)
-		return 0;
 	/*
 	 * A library needs no code to take over: its relocations will do. Only
 	 * glibc's loader still passes this flag, for every part of one.
@@ -82,15 +71,15 @@ int sysweir_mmap_file(struct file *file, unsigned long reqprot, unsigned long pr
 	if ((flags & MAP_DENYWRITE) && !(prot & PROT_EXEC) && needs_signature(file, PROT_EXEC))
 		return security_mmap_file(file, PROT_READ | PROT_EXEC, flags);
 	if (needs_signature(file, prot) && !sysweir_mapping_was_verified(file))
-		return refuse_code(file);
+		return sysweir_refuse_mapping(file, UNVERIFIED);
 	return 0;
 }
 
 /* Under mmap_lock no signature can be checked, so this refuses all, as IMA does. */
-int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot, unsigned long prot)
+int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
 {
 	if (needs_signature(vma->vm_file, prot) && !(vma->vm_flags & VM_EXEC))
-		return refuse_code(vma->vm_file);
+		return sysweir_refuse_mapping(vma->vm_file, UNVERIFIED);
 	return 0;
 }
 

@@ -4,10 +4,13 @@
  * and lsm= say: a program counts on the policy that it carries.
  */
 #include <linux/fs.h>
+#include <linux/mman.h>
 #include <linux/sysweir.h>
 
 #include "cache.h"
+#include "flow.h"
 #include "lsm.h"
+#include "report.h"
 
 struct lsm_blob_sizes sysweir_blob_sizes __ro_after_init = {
 	.lbs_inode = sizeof(struct sysweir_cache *),
@@ -41,6 +44,33 @@ static int hook_task_prctl(int option, unsigned long bitmap, unsigned long size,
 	return sysweir_set_xfilter((const void __user *)bitmap, size, action, flags);
 }
 
+/* Shared anonymous memory has a file too, but a private one. */
+static int check_library(struct file *file, unsigned long prot)
+{
+	const struct sysweir_flow *flow = current->sysweir.flow;
+
+	if (!flow || !(le32_to_cpu(flow->header->flags) & SYSFLOW_FLAG_NO_LIBRARIES) || !file ||
+	    !(prot & PROT_EXEC) || current->in_execve || IS_PRIVATE(file_inode(file)))
+		return 0;
+	return sysweir_refuse_mapping(file, "a library, whose sites the program's policy lacks");
+}
+
+static int hook_mmap_file(struct file *file, unsigned long reqprot, unsigned long prot,
+			  unsigned long flags)
+{
+	if (flags & MAP_ANONYMOUS)
+		return 0;
+	return check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags);
+}
+
+static int hook_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot, unsigned long prot)
+{
+	/* The program's own code may have its rights changed. */
+	if (vma->vm_flags & VM_EXEC || vma->vm_file == rcu_access_pointer(vma->vm_mm->exe_file))
+		reqprot = 0;
+	return check_library(vma->vm_file, reqprot) ?: sysweir_file_mprotect(vma, prot);
+}
+
 static int hook_file_open(struct file *file)
 {
 	if (file->f_mode & FMODE_WRITE)
@@ -60,8 +90,8 @@ static struct security_hook_list hooks[] __ro_after_init = {
 	LSM_HOOK_INIT(task_free, hook_task_free),
 	LSM_HOOK_INIT(task_prctl, hook_task_prctl),
 	LSM_HOOK_INIT(bprm_committing_creds, sysweir_exec_commit),
-	LSM_HOOK_INIT(mmap_file, sysweir_mmap_file),
-	LSM_HOOK_INIT(file_mprotect, sysweir_file_mprotect),
+	LSM_HOOK_INIT(mmap_file, hook_mmap_file),
+	LSM_HOOK_INIT(file_mprotect, hook_file_mprotect),
 	LSM_HOOK_INIT(ptrace_access_check, sysweir_ptrace_access),
 	LSM_HOOK_INIT(file_open, hook_file_open),
 	LSM_HOOK_INIT(inode_setattr, hook_inode_setattr),

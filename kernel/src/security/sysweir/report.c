@@ -262,3 +262,14 @@ void sysweir_report_refusal(const char *path, const char *why)
 		pr_warn("sysweir: refused pid=%d file=\"%s\" reason=\"%s\"\n", task_tgid_nr(current),
 			escape(kbasename(path), name, sizeof(name)), why);
 }
+
+/* Return: the error for a mapping of @file for execution. */
+int sysweir_refuse_mapping(struct file *file, const char *why)
+{
+	struct name_snapshot name;
+
+	take_dentry_name_snapshot(&name, file->f_path.dentry);
+	sysweir_report_refusal(name.name.name, why);
+	release_dentry_name_snapshot(&name);
+	return -EACCES;
+}

@@ -25,6 +25,7 @@ const struct sysweir_format sysflow_format = {
 	.version = SYSFLOW_VERSION,
 	.header_size = sizeof(struct sysflow_header),
 	.max_size = SYSFLOW_MAX_SIZE,
+	.known_flags = SYSFLOW_FLAG_NO_LIBRARIES,
 };
 
 /* Bound a section's size before anything is allocated for it. */
@@ -68,7 +69,7 @@ int sysweir_check_envelope(const void *section, size_t size, const struct syswei
 		return refuse(why, -EBADMSG, "bad checksum");
 	if (le32_to_cpu(envelope->arch) != arch)
 		return refuse(why, -EOPNOTSUPP, "made for another architecture");
-	if (envelope->flags)
+	if (le32_to_cpu(envelope->flags) & ~format->known_flags)
 		return refuse(why, -EOPNOTSUPP, "unknown flag");
 	return 0;
 }

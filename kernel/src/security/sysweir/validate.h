@@ -29,6 +29,7 @@ struct sysweir_format {
 	u32 version;
 	u32 header_size;
 	u32 max_size;
+	u32 known_flags;
 };
 
 extern const struct sysweir_format sysflow_format, sysfilter_format, sfp_format;

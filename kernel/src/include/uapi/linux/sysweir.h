@@ -34,6 +34,12 @@
 /* Different system call numbers in one policy. */
 #define SYSFLOW_MAX_NUMBERS		2048
 
+/*
+ * The program may try to load libraries, whose sites the policy lacks. Mapping a
+ * file for execution then fails, so that it is not killed at their first call.
+ */
+#define SYSFLOW_FLAG_NO_LIBRARIES	(1U << 0)
+
 /**
  * struct sysflow_header - start of a .sysflow section
  * @magic: SYSFLOW_MAGIC.
@@ -42,7 +48,7 @@
  * @header_size: Size of this structure.
  * @size: Size of the whole policy.
  * @arch: The AUDIT_ARCH_* value of the program's system calls.
- * @flags: Must be zero.
+ * @flags: SYSFLOW_FLAG_*.
  * @layers: SYSWEIR_LAYER_* that the policy asks for; at least one.
  * @log_layers: Those of @layers whose violations are logged and not fatal.
  * @state_count: Number of &struct sysflow_state after the header.

@@ -85,7 +85,7 @@ TEST(bad_header)
 	EXPECT_REFUSED(EBADMSG, p.header.header_size += 8);
 	EXPECT_REFUSED(EBADMSG, p.header.size += 8);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.arch = AUDIT_ARCH_I386);
-	EXPECT_REFUSED(EOPNOTSUPP, p.header.flags = 1);
+	EXPECT_REFUSED(EOPNOTSUPP, p.header.flags = 2);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.reserved[1] = 1);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.layers |= 4);
 	EXPECT_REFUSED(EBADMSG, p.header.layers = 0);
