@@ -38,11 +38,11 @@ constexpr uint64_t LongestExactCopy = 24 * PointerSize;
 /// Where a value comes from. A value without one is no address.
 struct Term {
   Place From;
-  Spread Shift;
+  StridedOffset Shift;
 
   bool isPool() const { return From.What == Place::Pool; }
-  Term operator+(Spread More) const {
-    return {From, isPool() ? Spread() : Shift + More};
+  Term operator+(StridedOffset More) const {
+    return {From, isPool() ? StridedOffset() : Shift + More};
   }
 };
 using Source = std::optional<Term>;
@@ -183,9 +183,9 @@ private:
   std::vector<std::pair<const User *, Place>> Merges;
 
   using PlaceKey = decltype(Place().key());
-  using SpreadKey = decltype(Spread().key());
-  std::map<std::tuple<PlaceKey, SpreadKey, Size>, Place> Loads;
-  std::set<std::tuple<Flow::Kind, PlaceKey, PlaceKey, SpreadKey, uint16_t>>
+  using OffsetKey = decltype(StridedOffset().key());
+  std::map<std::tuple<PlaceKey, OffsetKey, Size>, Place> Loads;
+  std::set<std::tuple<Flow::Kind, PlaceKey, PlaceKey, OffsetKey, uint16_t>>
       Seen;
   DenseSet<uint64_t> Mentioned;
   std::vector<Flow> Flows;
@@ -230,7 +230,7 @@ void FlowFinder::copy(const Source &From, Place To) {
 void FlowFinder::access(Flow::Kind What, Term Address, Size Bytes,
                         Place Other) {
   if (!Bytes)
-    Address = Address + Spread::of(0, 1, /*OnlyUp=*/true);
+    Address = Address + StridedOffset::of(0, 1, /*OnlyUp=*/true);
   Flow New = {Address.From, Other, What, Address.Shift, Bytes.value_or(1)};
   if (What == Flow::Store)
     std::swap(New.From, New.To);
@@ -306,14 +306,15 @@ Source FlowFinder::offsetFrom(Term Base, const GEPOperator &Offset) {
     return FromPool;
   }
 
-  Base = Base + Spread::of(Fixed.getSExtValue());
+  Base = Base + StridedOffset::of(Fixed.getSExtValue());
   bool CountsBytes = false;
   for (const auto &[Index, Scale] : Indices) {
     // Without inbounds a large index may wrap around.
     bool OnlyUp = Offset.isInBounds() && Scale.isNonNegative() &&
                   isKnownNonNegative(Index, Layout);
     uint64_t Stride = Scale.abs().getZExtValue();
-    Base = Base + Spread::of(0, Offset.isInBounds() ? Stride : Stride & -Stride,
+    Base = Base +
+           StridedOffset::of(0, Offset.isInBounds() ? Stride : Stride & -Stride,
                              OnlyUp);
     CountsBytes |= Stride == 1;
   }
@@ -431,7 +432,7 @@ void FlowFinder::visitMemoryCall(const CallBase &Call) {
   if (!From || From->isPool() || !Bytes || *Bytes > LongestExactCopy)
     return store(loaded(From, Bytes), To, Bytes);
   for (uint64_t Done = 0; Done < *Bytes; Done += PointerSize) {
-    Spread Word = Spread::of(int64_t(Done));
+    StridedOffset Word = StridedOffset::of(int64_t(Done));
     Size Part = std::min(PointerSize, *Bytes - Done);
     store(loaded(*From + Word, Part), *To + Word, Part);
   }

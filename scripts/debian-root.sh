@@ -7,10 +7,10 @@
 root=$build/debian/$1
 case $1 in
 x86_64)
-	packages=ffmpeg,libc6-dbg,libnginx-mod-http-xslt-filter,m4,mariadb-server,memcached,netcat-openbsd
+	packages=busybox-static,ffmpeg,libc6-dbg,libnginx-mod-http-xslt-filter,m4,mariadb-server,memcached,netcat-openbsd
 	options=(--variant=minbase "--include=$packages,nginx,openssl,procps,redis-server,sqlite3,tcl,vim,wget")
 	;;
-*) options=(--variant=extract --arch=arm64 "--include=base-files,coreutils,dash") ;;
+*) options=(--variant=extract --arch=arm64 "--include=base-files,busybox-static,coreutils,dash") ;;
 esac
 sources=$("$top/scripts/source.py" bookworm --mirrors)
 rm -rf --one-file-system "$root" "$root.part"

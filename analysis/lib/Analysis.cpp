@@ -3,12 +3,13 @@
 // Runs the steps in order.
 
 #include "sysweir/Analysis.h"
-#include "ContextEdits.h"
-#include "Mappings.h"
-#include "Paths.h"
-#include "StackCheck.h"
 #include "cfi/Plan.h"
+#include "solve/linked/ContextEdits.h"
+#include "solve/linked/Mappings.h"
+#include "solve/linked/Paths.h"
+#include "solve/linked/StackCheck.h"
 #include "sysweir/Errors.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
@@ -38,6 +39,7 @@ struct Analysis::Steps {
 };
 
 void Analysis::Steps::findValues(Handlers Kept) {
+  TimeTraceScope Timed("Sysweir: pointers and numbers");
   Targets = std::make_unique<CallTargets>(Map, Lifted, Kept);
   for (Range Variable : Targets->variablesInRelro())
     Map.noteWritable(Variable);
@@ -46,6 +48,7 @@ void Analysis::Steps::findValues(Handlers Kept) {
 
 /// What it learns of the program's memory may void the values that it used.
 void Analysis::Steps::findObstacles() {
+  TimeTraceScope Timed("Sysweir: mappings");
   Mappings Made = findMappings(Map, *Machine, Lifted, *Found);
   if (FlowObstacle.empty())
     FlowObstacle = findContextEdit(Map, Lifted, *Targets);
@@ -65,7 +68,9 @@ void Analysis::Steps::findObstacles() {
 void Analysis::Steps::run() {
   Returns Rule = Returns::ByTheRules;
   Lifted = lift(Map, *Machine, Rule);
-  FlowObstacle = findStackSwitch(Map, *Machine, Lifted);
+  FlowObstacle = Lifted.LandingPad ? "an exception may resume " +
+                                         Map.describe(Lifted.LandingPad)
+                                   : findStackSwitch(Map, *Machine, Lifted);
   findUnsavedRegisters(Map, *Machine, Lifted);
   findValues(Handlers::KeptByLibc);
   findObstacles();
@@ -82,6 +87,7 @@ void Analysis::Steps::run() {
                              !(LogLayers & SYSWEIR_LAYER_FLOW);
   Variants Specialised(Map, Lifted, Rule);
   auto BuildGraph = [&] {
+    TimeTraceScope Timed("Sysweir: flow graph");
     Graph = buildFlowGraph(Map, Lifted, *Targets, *Found, Specialised, Rule,
                            Generated);
   };
@@ -135,6 +141,7 @@ Expected<Analysis> Analysis::run(const Image &Program, const Facts &Known,
 }
 
 Policy Analysis::policy(uint32_t Layers) const {
+  TimeTraceScope Timed("Sysweir: order");
   Policy P;
   P.Architecture = Done->Map.image().arch();
   P.Layers = Layers & (SYSWEIR_LAYER_ORIGIN |
@@ -148,6 +155,7 @@ Policy Analysis::policy(uint32_t Layers) const {
 
 Expected<CfiPlan>
 Analysis::planCfi(function_ref<std::string(uint64_t)> ObjectAt) {
+  TimeTraceScope Timed("Sysweir: cfi");
   return cfi::plan({Done->Map, *Done->Machine, *Done->Targets, Done->Graph},
                    Done->Lifted, *Done->Found,
                    Done->FlowObstacle.empty() ? Done->CfiObstacle
@@ -159,6 +167,12 @@ const std::string &Analysis::flowObstacle() const { return Done->FlowObstacle; }
 
 const std::vector<std::string> &Analysis::warnings() const {
   return Done->Warnings;
+}
+
+void Analysis::dump(raw_ostream &Out) const {
+  for (const Function &F : Done->Lifted.Functions)
+    sysweir::dump(Out, F, printable(Done->Map.describe(F.Entry)),
+                  *Done->Machine);
 }
 
 Path Analysis::pathTo(uint32_t Number) const {

@@ -23,8 +23,10 @@ struct Additions {
   std::string facts;
 };
 
-Expected<std::vector<uint8_t>>
-appendSections(ArrayRef<uint8_t> linked, Additions added, uint64_t pageSize);
+Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
+                                              const sysweir::Image &image,
+                                              Additions added,
+                                              uint64_t pageSize);
 
 } // namespace lld::elf
 

@@ -24,6 +24,7 @@
 #include "lld/Common/Memory.h"
 #include "sysweir/Analysis.h"
 #include "sysweir/Errors.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 using namespace llvm::ELF;
@@ -119,6 +120,7 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   if (StringRef what = unsupportedOutput(); !what.empty())
     return sysweir::failure("cannot protect " + what);
 
+  TimeTraceScope timed("Sysweir");
   Expected<sysweir::Image> image = sysweir::Image::parse(linked);
   if (!image)
     return image.takeError();
@@ -150,7 +152,7 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
     return std::move(e);
   if (config->strip == StripPolicy::None)
     added.facts = std::move(*encodedFacts);
-  return appendSections(linked, std::move(added), config->maxPageSize);
+  return appendSections(linked, *image, std::move(added), config->maxPageSize);
 }
 
 static const ELFFileBase *findInstrumented() {

@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from support.batch import ONE_CPU, run_batch
-from support.tools import LLVM, SYSEMBED, TOP, call, cc, inspect
+from support.tools import CC, LLVM, SYSEMBED, TOP, call, cc, inspect
 
 CASES = TOP / "tests/cases"
 MAIN = "int main(void) { return 0; }"
@@ -117,10 +117,23 @@ def test_a_long_breakpoint_is_no_other_abi(tmp_path):
     assert "getsid" in inspect(tmp_path / "p")["syscalls"]
 
 
+def test_a_filter_that_an_object_brings_is_kept(tmp_path):
+    link("x86_64", MAIN, tmp_path)
+    call(SYSEMBED, "embed", "p", "-o", "filtered", cwd=tmp_path)
+    call(LLVM / "llvm-objcopy", "--dump-section=.filter=filter", "filtered", cwd=tmp_path)
+    brings = '__asm__(".pushsection .filter; .incbin \\"filter\\"; .popsection");'
+    link("x86_64", MAIN + brings, tmp_path)
+    assert inspect(tmp_path / "p")["filters"] == inspect(tmp_path / "filtered")["filters"] != []
+
+
 def test_no_room_for_the_output(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
     assert "too large" in link("x86_64", MAIN, tmp_path, status=1, preexec_fn=limit)
     assert [path.name for path in tmp_path.iterdir()] == ["p.c"]
+    (tmp_path / "small").mkdir()
+    script = 'mount -t tmpfs -o size=8k none small && exec "$0" p.c -o small/p'
+    full = call("unshare", "-Urm", "sh", "-c", script, CC, cwd=tmp_path, status=1)
+    assert "No space left" in full.stderr
     assert "No space left" in cc("x86_64", tmp_path / "p.c", "-o", "/dev/full", status=1).stderr

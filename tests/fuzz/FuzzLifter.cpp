@@ -70,7 +70,7 @@ public:
     copy(Code, File.Code.begin());
     for (uint64_t At = 0; At < Code.size();
          At += Machine->convention().InstructionAlignment) {
-      Clues Found;
+      AddressHints Found;
       Machine->decode(At, &Found);
       Machine->effectsOnControl(At);
       Machine->hiddenInputs(At);

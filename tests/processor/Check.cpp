@@ -6,7 +6,7 @@
 // Each prints a JSON object, whose "faults" say where the interpreter is wrong.
 
 #include "Encodings.h"
-#include "Interpreter.h"
+#include "ir/Interpreter.h"
 #include "sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"
@@ -22,7 +22,7 @@ static ExitOnError OrExit("check: ");
 namespace {
 
 /// Sequences as a program, at the address where step.c maps them.
-class Program : public Surroundings {
+class Program : public Environment {
 public:
   Program(Arch Kind, size_t Count)
       : File(sizeof(Headers) + Count * sizeof(sequence)),

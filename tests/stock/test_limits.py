@@ -1,5 +1,6 @@
 """Small files that would cost a careless reader all its time or memory."""
 
+import json
 import os
 import resource
 import struct
@@ -49,11 +50,26 @@ def test_time(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["p", "p.s"]
 
 
-def test_memory(tmp_path):
+def memory_hog(directory):
     """Each of many pages may go with each of many offsets."""
     pairs = "".join(f"adrp x0, data + {4096 * n}\nadd x1, x0, #8\n" for n in range(12_000))
-    program = assemble(tmp_path, pairs, ".bss\ndata: .zero 4096 * 12000", "aarch64")
-    assert "MiB of memory" in refusal("extract", program)
+    return assemble(directory, pairs, ".bss\ndata: .zero 4096 * 12000", "aarch64")
+
+
+def test_memory(tmp_path):
+    assert "MiB of memory" in refusal("extract", memory_hog(tmp_path))
+
+
+def test_one_file_past_a_limit_does_not_end_a_batch(tmp_path):
+    (batch := tmp_path / "batch").mkdir()
+    memory_hog(tmp_path).rename(batch / "hog")
+    for name in ("first", "last"):
+        assemble(tmp_path, EXIT).rename(batch / name)
+    options = ("--json", "--jobs=1", "-o", tmp_path / "out")
+    summary = json.loads(call(SYSEMBED, "extract", batch, *options, status=1).stdout)
+    (failure,) = summary["failures"]
+    assert "hog': too complex" in failure and summary["policies"] == 2
+    assert {file.name for file in tmp_path.glob("out/**/*.json")} == {"first.json", "last.json"}
 
 
 def test_files_of_the_root(tmp_path):

@@ -12,7 +12,7 @@ static std::string sampleUnit() {
   F.NoReturnCalls = {2};
   F.PrivateSlots = {{-24, 8}};
   F.Flows = {{Place::numbered(Place::Local, 7), Place::field("name"),
-              FunctionFacts::Flow::Load, Spread::of(-8, 24, true), 16},
+              FunctionFacts::Flow::Load, StridedOffset::of(-8, 24, true), 16},
              {{Place::Address, 2}, {Place::Argument, 1, 3}}};
   const uint64_t Addresses[] = {0x1000, 0x1010, 0x2000};
   EncodedFunction Unit = encodeFunction(F, std::size(Addresses));
@@ -39,7 +39,7 @@ TEST(Facts, IndicesBecomeAddresses) {
   EXPECT_EQ(F.PrivateSlots.at(0).Offset, -24);
   EXPECT_EQ(F.Flows.at(0).From.Number, 7U);
   EXPECT_EQ(F.Flows.at(0).To.key(), Place::field("name").key());
-  EXPECT_EQ(F.Flows.at(0).Shift.key(), (Spread{-8, 24, true}).key());
+  EXPECT_EQ(F.Flows.at(0).Shift.key(), (StridedOffset{-8, 24, true}).key());
   EXPECT_EQ(F.Flows.at(0).Size, 16);
   EXPECT_EQ(F.Flows.at(1).From.Symbol, 0x2000U);
   EXPECT_EQ(F.Flows.at(1).To.Slot, 3);

@@ -1,4 +1,4 @@
-#include "Order.h"
+#include "solve/linked/Order.h"
 #include "llvm/ADT/StringExtras.h"
 #include "gtest/gtest.h"
 
@@ -6,19 +6,19 @@ using namespace llvm;
 using namespace sysweir;
 using Node = FlowGraph::Node;
 
-/// Each routine is alternatives joined by '|'. In one, a small letter is a
-/// system call, a digit calls that routine, and '!' is a longjmp.
-static FlowGraph grammar(ArrayRef<StringRef> Routines) {
+/// Each clone is alternatives joined by '|'. In one, a small letter is a
+/// system call, a digit calls that clone, and '!' is a longjmp.
+static FlowGraph grammar(ArrayRef<StringRef> Clones) {
   FlowGraph G;
   G.States.resize(26);
-  for (auto [Id, Text] : enumerate(Routines)) {
-    auto Add = [&, Routine = FlowGraph::RoutineId(Id)](Node::Kind What,
-                                                       uint32_t Choice) {
-      G.Nodes.push_back({What, false, Routine, 0, {}, {Choice}});
+  for (auto [Id, Text] : enumerate(Clones)) {
+    auto Add = [&, Clone = FlowGraph::CloneId(Id)](Node::Kind What,
+                                                   uint32_t Choice) {
+      G.Nodes.push_back({What, false, Clone, 0, {}, {Choice}});
       return FlowGraph::NodeId(G.Nodes.size() - 1);
     };
     FlowGraph::NodeId Entry = Add(Node::Plain, 0), Exit = Add(Node::Return, 0);
-    G.Routines.push_back({nullptr, Entry});
+    G.Clones.push_back({nullptr, Entry});
     for (StringRef Alternative : split(Text, '|')) {
       FlowGraph::NodeId Last = Entry;
       for (char Event : Alternative) {

@@ -1,4 +1,4 @@
-#include "Value.h"
+#include "ir/Value.h"
 #include "gtest/gtest.h"
 
 using namespace sysweir;

@@ -7,20 +7,31 @@ foreach(arch x86_64 aarch64)
     VERBATIM)
 endforeach()
 
+add_custom_command(OUTPUT SysembedOptions.inc
+  COMMAND "${LLVM_TOOLS_BINARY_DIR}/llvm-tblgen" -gen-opt-parser-defs
+          -I "${LLVM_INCLUDE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/Options.td" -o SysembedOptions.inc
+  DEPENDS Options.td)
+add_custom_target(sysembed-options-file DEPENDS SysembedOptions.inc)
+add_library(sysembed-options INTERFACE)
+add_dependencies(sysembed-options sysembed-options-file)
+target_include_directories(sysembed-options SYSTEM INTERFACE "${CMAKE_CURRENT_BINARY_DIR}")
+
 add_executable(sysembed
   Alternatives.cpp
+  Batch.cpp
   ContainerProfile.cpp
   Diff.cpp
   Embed.cpp
   Explain.cpp
   Export.cpp
   Extract.cpp
-  FilterSections.cpp
   Input.cpp
   Inspect.cpp
   Json.cpp
+  Layers.cpp
   LogLine.cpp
   Main.cpp
+  Options.cpp
   Output.cpp
   Policies.cpp
   PolicyFile.cpp
@@ -35,6 +46,5 @@ add_executable(sysembed
   Why.cpp
   aarch64.inc
   x86_64.inc)
-target_include_directories(sysembed PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(sysembed PRIVATE sysweir-stock)
+target_link_libraries(sysembed PRIVATE sysembed-options sysweir-stock)
 set_target_properties(sysembed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${SYSWEIR_PREFIX}/bin")

@@ -3,26 +3,13 @@
 #ifndef SYSEMBED_COMMANDS_H
 #define SYSEMBED_COMMANDS_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Error.h"
+#include "Options.h"
 
 namespace sysembed {
 
 /// The exit status.
 enum class Answer : uint8_t { Done = 0, Negative = 1 };
 inline constexpr int ErrorStatus = 2;
-
-struct Arguments {
-  std::vector<llvm::StringRef> Operands;
-  /// Those that were given, with their values in order.
-  llvm::StringMap<std::vector<llvm::StringRef>> Options;
-
-  bool has(llvm::StringRef Option) const { return Options.contains(Option); }
-  llvm::StringRef value(llvm::StringRef Option) const {
-    return has(Option) ? Options.at(Option).front() : "";
-  }
-};
 
 llvm::Expected<Answer> extract(const Arguments &Args);
 llvm::Expected<Answer> embed(const Arguments &Args);

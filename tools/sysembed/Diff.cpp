@@ -68,8 +68,8 @@ Expected<Answer> diff(const Arguments &Args) {
   std::unique_ptr<Policies> OldSource, Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
-  if (Args.has("--old-root"))
-    if (Error E = Policies::create(Args, "--old-root").moveInto(OldSource))
+  if (Args.has(OPT_old_root))
+    if (Error E = Policies::create(Args, OPT_old_root).moveInto(OldSource))
       return std::move(E);
   if (Error E =
           readSide(OldSource ? *OldSource : *Source, Args.Operands[0], Args)

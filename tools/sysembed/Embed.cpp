@@ -5,13 +5,14 @@
 
 #include "Alternatives.h"
 #include "Commands.h"
-#include "FilterSections.h"
+#include "Layers.h"
 #include "Output.h"
 #include "Policies.h"
 #include "Recipe.h"
 #include "Stub.h"
 #include "Summary.h"
 #include "Union.h"
+#include "sysweir/ElfWriter.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -21,7 +22,7 @@ using namespace sysweir;
 namespace sysembed {
 
 static uint32_t chosenAction(const Arguments &Args, uint32_t Default) {
-  return StringSwitch<uint32_t>(Args.value("--action"))
+  return StringSwitch<uint32_t>(Args.value(OPT_action))
       .Case("log", XFILTER_ACTION_LOG)
       .Case("errno", XFILTER_ACTION_ERRNO)
       .Case("kill", XFILTER_ACTION_KILL)
@@ -32,11 +33,11 @@ static uint32_t chosenAction(const Arguments &Args, uint32_t Default) {
 static Expected<std::vector<SetPolicy>>
 choosePolicies(Policies &Source, Input &File, const Arguments &Args) {
   std::vector<SetPolicy> Parts;
-  if (!Args.has("--policy"))
+  if (!Args.has(OPT_policy))
     if (Error E = Source.derive(Args.Operands[0], File)
                       .moveInto(Parts.emplace_back()))
       return std::move(E);
-  for (StringRef Path : Args.Options.lookup("--policy"))
+  for (StringRef Path : Args.values(OPT_policy))
     if (Error E = Source.read(Path, File.image().arch())
                       .moveInto(Parts.emplace_back()))
       return std::move(E);
@@ -49,7 +50,7 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   if (!Parts)
     return Parts.takeError();
   const SetPolicy &Set = Wanted.Notes =
-      Args.has("--signed-children")
+      Args.has(OPT_signed_children)
           ? unite(*Parts)
           : uniteWithChildren(Source.system(), *Parts);
   if (Error E = requireComplete(Set, Args))
@@ -58,7 +59,7 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   uint32_t Action = chosenAction(Args, XFILTER_ACTION_KILL);
   Filter &F =
       Wanted.Filters.emplace_back(Filter{Xfilter{Set.Syscalls, Action}});
-  if (Args.value("--type") == "seccomp")
+  if (Args.value(OPT_type) == "seccomp")
     return compileBpf(File.image().arch(), Set.Syscalls, seccompResult(Action))
         .moveInto(F.Rules);
   return Error::success();
@@ -79,19 +80,19 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
 static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
                                            const Arguments &Args) {
   Confinement Wanted;
-  if (Args.has("--policy") || !Args.has("--bpf")) {
+  if (Args.has(OPT_policy) || !Args.has(OPT_bpf)) {
     if (Error E = addSetFilter(Wanted, Source, File, Args))
       return std::move(E);
-  } else if (Args.has("--action") || Args.value("--type") == "xfilter") {
+  } else if (Args.has(OPT_action) || Args.value(OPT_type) == "xfilter") {
     return failure("--type and --action are for --policy: a --bpf program "
                    "returns its own actions");
   }
-  for (StringRef Path : Args.Options.lookup("--bpf"))
+  for (StringRef Path : Args.values(OPT_bpf))
     if (Error E = addProgram(Wanted, Path))
       return std::move(E);
   for (Filter &F : Wanted.Filters)
-    F.SpecAllow = Args.has("--spec-allow");
-  if (!Args.has("--add"))
+    F.SpecAllow = Args.has(OPT_spec_allow);
+  if (!Args.has(OPT_add))
     return Wanted;
 
   Expected<Confinement> Carried = File.confinement();
@@ -130,20 +131,25 @@ static Error openOperand(const Arguments &Args,
 }
 
 static Expected<Answer> write(const Input &File, const Confinement &Wanted,
-                              Expected<RewrittenFile> Result, StringRef Out) {
+                              function_ref<Error(ElfWriter &)> AddSections,
+                              StringRef Out) {
   StringRef Path = File.path();
-  if (!Result)
-    return fileError(Path, Result.takeError());
-  if (Error E = writeLike(Path, Out, Result->Contents))
+  Expected<ElfWriter> Copy =
+      ElfWriter::open(File.contents(), File.image(), ElfWriter::Filters::Drop);
+  if (Error E = Copy ? AddSections(*Copy) : Copy.takeError())
+    return fileError(Path, std::move(E));
+  bool HadTrailingData = Copy->hadTrailingData();
+  if (Error E = writeLike(Path, Out, std::move(*Copy).finish()))
     return std::move(E);
   if (File.image().code(File.image().entry()).empty())
     warn(printablePath(Path) +
          " has no code at its entry point: is it a debug file?");
-  if (Result->HadTrailingData)
+  if (HadTrailingData)
     warn(printablePath(Path) +
          " ends in data of its own, which stays in place but is no "
          "longer last: check that the program still finds it");
-  warnAboutSet(File, Wanted);
+  if (!Wanted.Filters.empty())
+    warnAboutSet(File, Wanted);
   return Answer::Done;
 }
 
@@ -156,28 +162,58 @@ Expected<Answer> embed(const Arguments &Args) {
     return fileError(
         File->path(),
         failure("has an injected filter: embed into the original"));
-  Expected<Confinement> Wanted = chooseFilters(*Source, *File, Args);
+  Expected<Layers> Chosen = chooseLayers(*Source, *File, Args);
+  if (!Chosen)
+    return Chosen.takeError();
+  Expected<Confinement> Wanted = Chosen->HasSet
+                                     ? chooseFilters(*Source, *File, Args)
+                                     : File->confinement();
   if (!Wanted)
     return Wanted.takeError();
-  Expected<std::vector<uint8_t>> Section =
-      encodeFilters(File->image().arch(), Wanted->Filters);
-  if (!Section)
-    return Section.takeError();
-  return write(
-      *File, *Wanted,
-      withFilterSections(*File, *Section,
-                         arrayRefFromStringRef(encodeNotes(Wanted->Notes))),
-      Args.value("-o"));
+  std::vector<uint8_t> Section;
+  if (!Wanted->Filters.empty())
+    if (Error E = encodeFilters(File->image().arch(), Wanted->Filters)
+                      .moveInto(Section))
+      return std::move(E);
+  auto AddSections = [&](ElfWriter &Copy) -> Error {
+    if (!Chosen->NewPolicy.empty()) {
+      if (Error E = Copy.beginSegment(ELF::PF_R, /*Covers=*/1))
+        return E;
+      Copy.cover(Copy.addLoaded(".sysflow", Chosen->NewPolicy),
+                 PT_SYSWEIR_FLOW);
+    }
+    Copy.addUnloaded(FilterNotesSection,
+                     arrayRefFromStringRef(encodeNotes(Wanted->Notes)),
+                     SYSFILTER_ADDRESS + SYSFILTER_MAX_SIZE);
+    Copy.addUnloaded(SYSFILTER_SECTION, Section, SYSFILTER_ADDRESS);
+    return Error::success();
+  };
+  return write(*File, *Wanted, AddSections, Args.value(OPT_o));
+}
+
+/// In a segment of their own, where every strip tool leaves them.
+static Error addStub(ElfWriter &Copy, const Image &Program, Bytes Stub,
+                     StringRef Notes) {
+  if (Error E = Copy.beginSegment(ELF::PF_R | ELF::PF_X, /*Covers=*/0))
+    return E;
+  if (!Notes.empty())
+    Copy.addLoaded(FilterNotesSection, arrayRefFromStringRef(Notes));
+  uint64_t Address =
+      Copy.addLoaded(InjectedSection, Stub, ELF::SHF_EXECINSTR).sh_addr;
+  reinterpret_cast<InjectedHeader *>(Copy.at(Address))->Entry =
+      Program.entry() - Address;
+  Copy.setEntry(Address + sizeof(InjectedHeader));
+  return Error::success();
 }
 
 /// With the calls of the programs that will inherit the filter.
 static Expected<SetPolicy> chooseInherited(Policies &Source, Input &File,
                                            const Arguments &Args) {
-  if (Args.has("--recipe") && Args.has("--policy"))
+  if (Args.has(OPT_recipe) && Args.has(OPT_policy))
     return failure("give --recipe or --policy, not both: a recipe names the "
                    "policies");
-  if (Args.has("--recipe"))
-    return followRecipe(Source, Args.value("--recipe"), File);
+  if (Args.has(OPT_recipe))
+    return followRecipe(Source, Args.value(OPT_recipe), File);
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
@@ -213,18 +249,20 @@ Expected<Answer> inject(const Arguments &Args) {
   Expected<BpfProgram> Bpf =
       compileBpf(Program.arch(), Set.Syscalls,
                  seccompResult(chosenAction(Args, XFILTER_ACTION_ERRNO)),
-                 Args.has("--linear") ? Search::Linear : Search::Tree);
+                 Args.has(OPT_linear) ? Search::Linear : Search::Tree);
   if (!Bpf)
     return Bpf.takeError();
   Expected<std::vector<uint8_t>> Stub =
-      buildStub(Program, *Bpf, Args.has("--spec-allow"));
+      buildStub(Program, *Bpf, Args.has(OPT_spec_allow));
   if (!Stub)
     return Stub.takeError();
   Wanted.Filters.push_back({*Bpf});
-  return write(*File, Wanted,
-               withInjectedSection(*File, *Stub,
-                                   arrayRefFromStringRef(encodeNotes(Set))),
-               Args.value("-o"));
+  return write(
+      *File, Wanted,
+      [&](ElfWriter &Copy) {
+        return addStub(Copy, Program, *Stub, encodeNotes(Set));
+      },
+      Args.value(OPT_o));
 }
 
 } // namespace sysembed

@@ -66,6 +66,8 @@ private:
            printable(V.SiteFile);
   }
 
+  static constexpr StringRef WithoutOrigin =
+      "embed into the original with --layers set";
   static constexpr StringLiteral AbiRemedy =
       "make it use the 64-bit ABI: no set allows another";
   bool isOfAnotherAbi(const Violation &V) const {
@@ -138,7 +140,10 @@ private:
              << " came from outside the program's code\n"
              << "    remedy   if the program generates code, let that call "
                 "libc for its system calls,\n"
-             << "             or link with -fsysweir-log=origin"
+             << "             or "
+             << (File.image().hasEmbeddedPolicy()
+                     ? WithoutOrigin
+                     : "link with -fsysweir-log=origin")
              << (File.image().cfiPolicy() ? " -fsysweir=flow" : "") << ";\n"
              << "             if not, somebody else's code ran in it\n";
     } else {
@@ -208,7 +213,11 @@ private:
         File.image().cfiPolicy() ? "origin,flow,cfi" : "origin,flow";
     outs() << "    remedy   look for a corrupted pointer or return address; if "
               "the program is correct,\n"
-           << "             link with -fsysweir-log=" << Layers
+           << "             "
+           << (File.image().hasEmbeddedPolicy()
+                   ? Twine(WithoutOrigin)
+                   : "link with -fsysweir-log=" + Layers)
+                  .str()
            << " meanwhile and report it as a bug\n";
   }
 

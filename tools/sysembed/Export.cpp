@@ -110,9 +110,9 @@ Expected<SetPolicy> readOperand(Policies &Source, StringRef Named,
 }
 
 Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
-  StringRef Format = Args.value("--format"),
-            Action = Args.has("--action") ? Args.value("--action") : "errno";
-  if (Args.has("--action") && Action != "kill" &&
+  StringRef Format = Args.value(OPT_format),
+            Action = Args.has(OPT_action) ? Args.value(OPT_action) : "errno";
+  if (Args.has(OPT_action) && Action != "kill" &&
       (Format == "minijail" || Format == "sysfilter"))
     return failure("a " + Format + " policy cannot say --action " + Action);
   if (Format == "sysfilter") {
@@ -135,7 +135,7 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
   Add({"execve", "restart_syscall"});
   if (Format == "systemd")
     return asSystemd(Set.Architecture, Calls, Action);
-  bool IsPrivileged = !Args.has("--no-new-privileges");
+  bool IsPrivileged = !Args.has(OPT_no_new_privileges);
   Add(DroppingCalls, IsPrivileged);
   if (Format == "minijail")
     return asMinijail(Calls);
@@ -143,7 +143,7 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
   Add(RuntimeCalls);
   Add(RuntimeSetupCalls, IsPrivileged);
   ContainerProfile Profile(Set.Architecture, Calls, Action);
-  if (Names Refused = Args.has("--allow-privileged")
+  if (Names Refused = Args.has(OPT_allow_privileged)
                           ? Names()
                           : Profile.keepWithinDefault();
       !Refused.empty())
@@ -153,7 +153,7 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
          join(Refused, " "));
   if (Format == "oci")
     return Profile.asOci();
-  return Profile.asKubernetes(Args.has("--name") ? Args.value("--name")
+  return Profile.asKubernetes(Args.has(OPT_name) ? Args.value(OPT_name)
                               : Set.Program.empty()
                                   ? sys::path::stem(Args.Operands[0])
                                   : sys::path::filename(Set.Program));
@@ -168,7 +168,7 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   std::optional<Arch> A = chosenArch(Args);
   std::vector<SetPolicy> Parts;
   for (StringRef Named : Args.Operands) {
-    if (sys::fs::equivalent(Source->locate(Named), Args.value("-o")))
+    if (sys::fs::equivalent(Source->locate(Named), Args.value(OPT_o)))
       return failure("-o names " + printablePath(Named) +
                      ", which the export would replace");
     if (Error E = readOperand(*Source, Named, A).moveInto(Parts.emplace_back()))
@@ -178,13 +178,13 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   SetPolicy Set = uniteWithChildren(Source->system(), Parts);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
-  if (Args.value("--format") != "sysfilter" &&
+  if (Args.value(OPT_format) != "sysfilter" &&
       !all_of(Parts, std::mem_fn(&SetPolicy::isOfStaticProgram)))
     addAlternatives(Set.Architecture, Set.Syscalls);
   Expected<std::string> Text = render(Set, Args);
   if (!Text)
     return Text.takeError();
-  if (Error E = writeText(Args.value("-o"), *Text))
+  if (Error E = writeText(Args.value(OPT_o), *Text))
     return std::move(E);
   for (const std::string &Warning : Set.warnings())
     warn(Warning);

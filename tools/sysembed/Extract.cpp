@@ -2,6 +2,7 @@
 //
 // sysembed extract.
 
+#include "Batch.h"
 #include "Output.h"
 #include "Policies.h"
 #include "Survey.h"
@@ -9,7 +10,6 @@
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/ThreadPool.h"
 #include <chrono>
 
 using namespace llvm;
@@ -93,7 +93,7 @@ static Error keep(const SetPolicy &Set, StringRef Directory) {
 
 static Expected<Answer> extractMany(Policies &Source, unsigned Jobs,
                                     const Arguments &Args) {
-  StringRef Directory = Args.value("-o");
+  StringRef Directory = Args.value(OPT_o);
   if (std::error_code Code = Directory.empty()
                                  ? std::error_code()
                                  : sys::fs::create_directories(Directory))
@@ -113,52 +113,81 @@ static Expected<Answer> extractMany(Policies &Source, unsigned Jobs,
       Programs.insert(Named.str());
   }
 
-  std::mutex Lock;
   Progress Shown(Programs.size());
-  DefaultThreadPool Workers(hardware_concurrency(Jobs));
-  for (const std::string &Path : Programs)
-    Workers.async([&] {
-      Extraction Details = {};
-      Expected<SetPolicy> Set = Source.derive(Path, &Details);
-      Error Failure = Set ? keep(*Set, Directory) : Set.takeError();
-      std::lock_guard Guard(Lock);
-      if (!Failure)
-        Summary.add(*Set, Details);
-      else if (std::string Text = toString(std::move(Failure));
-               all_of(Text, isPrint))
-        Summary.addFailure(Text);
-      else
-        Summary.addFailure(printable(Text));
-      Shown.advance();
-    });
-  Workers.wait();
+  auto Work = [&](StringRef Path) -> json::Value {
+    Extraction Details = {};
+    Expected<SetPolicy> Set = Source.derive(Path, &Details);
+    Error Failure = Set ? keep(*Set, Directory) : Set.takeError();
+    if (!Failure)
+      return Survey::entryFor(*Set, Details);
+    std::string Text = toString(std::move(Failure));
+    return all_of(Text, isPrint) ? Text : printable(Text);
+  };
+  auto Done = [&](const json::Value &Result) {
+    if (const json::Object *Entry = Result.getAsObject())
+      Summary.add(*Entry);
+    else
+      Summary.addFailure(*Result.getAsString());
+    Shown.advance();
+  };
+  auto Died = [&](StringRef Path, StringRef Why) {
+    Done("'" + printable(Path) + "': " + Why.str());
+  };
+  if (Error E =
+          Batch{Jobs, Work, Done, Died}.run({Programs.begin(), Programs.end()}))
+    return std::move(E);
 
-  if (Args.has("--json"))
+  if (Args.has(OPT_json))
     Summary.printJson(outs());
   else
     Summary.printText(outs());
   return Summary.hasFailures() ? Answer::Negative : Answer::Done;
 }
 
+/// Each front end prints the functions that it has lifted.
+static Expected<Answer> dump(Policies &Source, StringRef Named) {
+  std::unique_ptr<Input> File;
+  Policy Carried;
+  if (Error E = Source.open(Named).moveInto(File))
+    return std::move(E);
+  if (Error E = File->policy().moveInto(Carried))
+    return std::move(E);
+  if (!Carried.Layers || File->image().hasEmbeddedPolicy()) {
+    if (Error E = Source.derive(Named, *File).takeError())
+      return std::move(E);
+    return Answer::Done;
+  }
+  Expected<Analysis> Linked = File->analyze(Carried);
+  if (!Linked)
+    return Linked.takeError();
+  Linked->dump(outs());
+  return Answer::Done;
+}
+
 Expected<Answer> extract(const Arguments &Args) {
   unsigned Jobs = 0;
-  if (Args.has("--jobs") &&
-      (Args.value("--jobs").getAsInteger(10, Jobs) || !Jobs))
+  if (Args.has(OPT_jobs) &&
+      (Args.value(OPT_jobs).getAsInteger(10, Jobs) || !Jobs))
     return failure("--jobs must be a number, 1 or more");
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
   std::string Path = Source->locate(Args.Operands[0]);
-  if (Args.Operands.size() > 1 || sys::fs::is_directory(Path))
+  bool IsMany = Args.Operands.size() > 1 || sys::fs::is_directory(Path);
+  if (Args.has(OPT_dump) && (IsMany || Args.has(OPT_o)))
+    return failure("--dump prints one program's code, and makes no policy");
+  if (Args.has(OPT_dump))
+    return dump(*Source, Args.Operands[0]);
+  if (IsMany)
     return extractMany(*Source, Jobs, Args);
-  if (sys::fs::equivalent(Path, Args.value("-o")))
+  if (sys::fs::equivalent(Path, Args.value(OPT_o)))
     return failure(
         "-o names the program itself, which the policy would replace");
 
   Expected<SetPolicy> Set = Source->derive(Args.Operands[0]);
   if (!Set)
     return Set.takeError();
-  if (Error E = writeText(Args.value("-o"), encodePolicyFile(*Set)))
+  if (Error E = writeText(Args.value(OPT_o), encodePolicyFile(*Set)))
     return std::move(E);
   for (const std::string &Warning : Set->warnings())
     warn(Warning);

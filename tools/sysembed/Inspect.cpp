@@ -226,11 +226,11 @@ void Report::printText(StringRef Path) const {
 }
 
 Answer verdict(const Arguments &Args, bool Passes) {
-  return Passes || !Args.has("--check") ? Answer::Done : Answer::Negative;
+  return Passes || !Args.has(OPT_check) ? Answer::Done : Answer::Negative;
 }
 
 Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
-  if (Args.has("--dot"))
+  if (Args.has(OPT_dot))
     return failure("a policy file has no state machine to draw");
   Expected<SetPolicy> Set = readPolicyFile(Args.Operands[0], std::nullopt);
   if (!Set)
@@ -239,7 +239,7 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
   if (!Staleness.empty())
     Set->Notes.push_back(Staleness);
   Answer Result = verdict(Args, Staleness.empty() && Set->Gaps.empty());
-  if (Args.has("--json")) {
+  if (Args.has(OPT_json)) {
     outs() << encodePolicyFile(*Set, /*IsStale=*/!Staleness.empty());
     return Result;
   }
@@ -258,9 +258,9 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
 } // namespace
 
 Expected<Answer> inspect(const Arguments &Args) {
-  if (Args.has("--json") && Args.has("--dot"))
+  if (Args.has(OPT_json) && Args.has(OPT_dot))
     return failure("give --json or --dot, not both");
-  Expected<Root> System = openRoot(Args.value("--root"));
+  Expected<Root> System = openRoot(Args.value(OPT_root));
   if (!System)
     return System.takeError();
   if (isPolicyFile(Args.Operands[0]))
@@ -273,9 +273,9 @@ Expected<Answer> inspect(const Arguments &Args) {
     return std::move(E);
 
   Report R(*File, Carried, *System);
-  if (Args.has("--dot"))
+  if (Args.has(OPT_dot))
     R.printDot();
-  else if (Args.has("--json"))
+  else if (Args.has(OPT_json))
     R.printJson();
   else
     R.printText(Args.Operands[0]);

@@ -34,9 +34,9 @@ Expected<std::unique_ptr<Input>> openProgram(const Root &System,
 }
 
 std::optional<Arch> chosenArch(const Arguments &Args) {
-  if (!Args.has("--arch"))
+  if (!Args.has(OPT_arch))
     return std::nullopt;
-  return Args.value("--arch") == "aarch64" ? Arch::AArch64 : Arch::X86_64;
+  return Args.value(OPT_arch) == "aarch64" ? Arch::AArch64 : Arch::X86_64;
 }
 
 /// sysfilter's format.
@@ -67,18 +67,19 @@ static Error readLibraries(StringRef Path, std::vector<NamedLibrary> &To) {
 }
 
 Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
-                                                     StringRef RootOption) {
+                                                     OptionId RootOption) {
   Expected<Root> System = openRoot(Args.value(RootOption));
   if (!System)
     return System.takeError();
   std::unique_ptr<Policies> Result(new Policies(std::move(*System)));
   ExtractionOptions &Options = Result->Options;
-  Options.Graph = StringSwitch<GraphKind>(Args.value("--call-graph"))
+  Options.Graph = StringSwitch<GraphKind>(Args.value(OPT_call_graph))
                       .Case("direct", GraphKind::Direct)
                       .Case("address-taken", GraphKind::AddressTaken)
                       .Default(GraphKind::Vacuumed);
-  Options.ListsFunctions = Args.has("--functions");
-  for (StringRef List : Args.Options.lookup("--library-path"))
+  Options.Dump = Args.has(OPT_dump) ? &outs() : nullptr;
+  Options.ListsFunctions = Args.has(OPT_functions);
+  for (StringRef List : Args.values(OPT_library_path))
     for (StringRef Directory : split(List, ':'))
       Options.LibraryPath.push_back(Result->system().locate(Directory));
   if (const char *List = getenv("LD_LIBRARY_PATH");
@@ -87,9 +88,9 @@ Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
       if (!Directory.empty())
         Options.PossibleLibraryPath.push_back(
             Result->system().locate(Directory));
-  if (Args.has("--dl-file"))
+  if (Args.has(OPT_dl_file))
     Options.Libraries.emplace();
-  for (StringRef Path : Args.Options.lookup("--dl-file"))
+  for (StringRef Path : Args.values(OPT_dl_file))
     if (Error E = readLibraries(Path, *Options.Libraries))
       return fileError(Path, std::move(E));
   if (const char *List = getenv("LD_PRELOAD");
@@ -133,7 +134,7 @@ Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
                                      Extraction *Details) {
   std::string Path = system().locate(Named);
   SetPolicy Result;
-  if (File.image().policy()) {
+  if (File.image().policy() && !File.image().hasEmbeddedPolicy()) {
     if (Error E = linkedSet(File).moveInto(Result))
       return std::move(E);
   } else {

@@ -22,7 +22,7 @@ class Policies {
 public:
   /// By the options for extraction; \p RootOption names the root's.
   static llvm::Expected<std::unique_ptr<Policies>>
-  create(const Arguments &Args, llvm::StringRef RootOption = "--root");
+  create(const Arguments &Args, OptionId RootOption = OPT_root);
 
   const sysweir::Root &system() const { return Engine.system(); }
   std::string locate(llvm::StringRef Named) const {

@@ -70,7 +70,7 @@ static Expected<std::vector<StringRef>> filesToSign(ArrayRef<StringRef> Paths) {
 }
 
 Expected<Answer> sign(const Arguments &Args) {
-  StringRef Key = Args.value("--key");
+  StringRef Key = Args.value(OPT_key);
   if (Error E = readRegularFile(Key).takeError())
     return std::move(E);
   Expected<std::vector<StringRef>> Files = filesToSign(Args.Operands);

@@ -13,25 +13,31 @@ static constexpr StringLiteral KindNames[] = {
     "run-time syscall number", "run-time library", "run-time symbol",
     "foreign ABI", "direct call graph"};
 
-void Survey::add(const SetPolicy &Set, const Extraction &Details) {
-  Sizes.insert(Set.Syscalls.size());
-  Complete += Set.Gaps.empty();
-  Execs += Set.canExec();
+json::Value Survey::entryFor(const SetPolicy &Set, const Extraction &Details) {
   Names Kinds;
   for (const Extraction::Gap &Gap : Details.Gaps)
     Kinds.insert(KindNames[Gap.What].str());
   // The linker's only kind.
   if (Kinds.empty() && !Set.Gaps.empty())
     Kinds.insert(KindNames[Extraction::Gap::Number].str());
+  return json::Object{{"execs", Set.canExec()},
+                      {"kinds", json::Array(Kinds)},
+                      {"gaps", json::Array(Set.Gaps)},
+                      {"callers", json::Array(Details.Callers)},
+                      {"syscalls", json::Array(Set.names())}};
+}
 
-  auto Count = [](Counts &To, const auto &Keys) {
-    for (const std::string &Key : Keys)
-      ++To[Key];
+void Survey::add(const json::Object &Entry) {
+  auto Count = [&](Counts &To, StringRef Key) {
+    for (const json::Value &Name : *Entry.getArray(Key))
+      ++To[Name.getAsString()->str()];
+    return Entry.getArray(Key)->size();
   };
-  Count(GapKinds, Kinds);
-  Count(Gaps, Set.Gaps);
-  Count(Callers, Details.Callers);
-  Count(Syscalls, Set.names());
+  Execs += *Entry.getBoolean("execs");
+  Count(GapKinds, "kinds");
+  Complete += !Count(Gaps, "gaps");
+  Count(Callers, "callers");
+  Sizes.insert(Count(Syscalls, "syscalls"));
 }
 
 void Survey::addFailure(StringRef Message) { Failures.insert(Message.str()); }

@@ -12,7 +12,10 @@ namespace sysembed {
 
 class Survey {
 public:
-  void add(const SetPolicy &Set, const sysweir::Extraction &Details);
+  /// What add() needs of one program, in a form that can cross a pipe.
+  static llvm::json::Value entryFor(const SetPolicy &Set,
+                                    const sysweir::Extraction &Details);
+  void add(const llvm::json::Object &Entry);
   void addFailure(llvm::StringRef Message);
   void addOtherFile() { ++OtherFiles; }
 

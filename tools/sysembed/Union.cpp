@@ -79,7 +79,7 @@ SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
 }
 
 Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
-  if (Set.Gaps.empty() || Args.has("--allow-incomplete"))
+  if (Set.Gaps.empty() || Args.has(OPT_allow_incomplete))
     return Error::success();
   std::set<StringRef> Remedies;
   for (StringRef Gap : Set.Gaps)

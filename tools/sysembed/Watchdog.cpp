@@ -60,12 +60,17 @@ public:
     std::lock_guard Guard(Lock);
     Inputs.erase(Entry);
   }
+  void start(std::function<void(const std::string &)> Instead = nullptr) {
+    Report = std::move(Instead);
+    Started = clock();
+    std::thread([this] { watch(); }).detach();
+  }
 
 private:
   Watchdog() {
     install_bad_alloc_error_handler(
         [](void *, const char *, bool) { get().refuse("out of memory"); });
-    std::thread([this] { watch(); }).detach();
+    start();
   }
 
   [[noreturn]] void watch() {
@@ -85,13 +90,17 @@ private:
   [[noreturn]] void refuse(const Twine &Why) {
     Lock.lock();
     // The first is the command's own.
-    errs() << "sysembed: error: "
-           << printable(join(drop_begin(Inputs, Inputs.size() > 1), " or "))
-           << ": " << Why << '\n';
+    if (Report)
+      Report(Why.str());
+    else
+      errs() << "sysembed: error: "
+             << printable(join(drop_begin(Inputs, Inputs.size() > 1), " or "))
+             << ": " << Why << '\n';
     sys::RunInterruptHandlers();
     _exit(ErrorStatus);
   }
 
+  std::function<void(const std::string &)> Report;
   std::recursive_mutex Lock;
   std::list<std::string> Inputs;
   std::atomic<clock_t> Started = 0;
@@ -102,5 +111,10 @@ private:
 Watched::Watched(StringRef Input)
     : Entry(Watchdog::get().add(sysweir::printablePath(Input))) {}
 Watched::~Watched() { Watchdog::get().remove(Entry); }
+
+void watchAfterFork(std::function<void(const std::string &Why)> Report) {
+  forgetElfBytesRead();
+  Watchdog::get().start(std::move(Report));
+}
 
 } // namespace sysembed

@@ -8,6 +8,7 @@
 #define SYSEMBED_WATCHDOG_H
 
 #include "llvm/ADT/StringRef.h"
+#include <functional>
 #include <list>
 
 namespace sysembed {
@@ -23,6 +24,10 @@ public:
 private:
   std::list<std::string>::iterator Entry;
 };
+
+/// In a new process, which has lost the watchdog's thread. The limits count
+/// from here, and \p Report takes the place of the error message.
+void watchAfterFork(std::function<void(const std::string &Why)> Report);
 
 } // namespace sysembed
 

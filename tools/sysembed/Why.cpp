@@ -84,9 +84,9 @@ Expected<Answer> why(const Arguments &Args) {
            << ": the policy has no flow layer\n";
     return Answer::Done;
   }
-  if (!P.Layers)
+  if (!P.Layers || (*File)->image().hasEmbeddedPolicy())
     return whyInStock(*Source, Args.Operands[0], **File, Numbers[0], First,
-                      !Carried->Filters.empty());
+                      P.Layers || !Carried->Filters.empty());
   if (!allows(P, Numbers)) {
     outs() << Last << " may not follow " << First << '\n';
     return Answer::Negative;

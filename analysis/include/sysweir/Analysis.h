@@ -56,6 +56,8 @@ public:
   /// A shortest way to a system call, or from one to the next; else empty.
   Path pathTo(uint32_t Number) const;
   Path pathBetween(uint32_t First, uint32_t Next) const;
+  /// Every function that was lifted.
+  void dump(llvm::raw_ostream &Out) const;
 
 private:
   struct Steps;

@@ -6,6 +6,7 @@
 #ifndef SYSWEIR_EXTRACTION_H
 #define SYSWEIR_EXTRACTION_H
 
+#include "sysweir/Policy.h"
 #include "sysweir/Root.h"
 #include "sysweir/Syscalls.h"
 #include <map>
@@ -38,6 +39,8 @@ struct ExtractionOptions {
   /// If given, they answer every name that is known only at run time.
   std::optional<std::vector<NamedLibrary>> Libraries;
   bool ListsFunctions = false;
+  /// Gets the blocks of every live function.
+  llvm::raw_ostream *Dump = nullptr;
 };
 
 /// All text but paths is fit to print.
@@ -53,6 +56,10 @@ struct Extraction {
   /// With the way to each, a step to a line.
   std::map<uint32_t, std::vector<std::string>> Syscalls;
   std::vector<Gap> Gaps;
+  /// The origin layer, for the program's own file.
+  Policy Origin;
+  /// Why each layer cannot be enforced; empty if it can.
+  std::string OriginObstacle, FlowObstacle;
   /// What would be gaps, but for ExtractionOptions::Libraries.
   std::vector<std::string> Waived;
   std::vector<std::string> Notes;

@@ -32,17 +32,18 @@ struct Range {
 };
 
 /// Some offsets: Offset, plus any multiple of Stride.
-struct Spread {
+struct StridedOffset {
   int32_t Offset = 0;
   uint16_t Stride = 0;
   /// The multiple is not negative.
   bool OnlyUp = false;
 
-  static Spread anywhere() { return {0, 1}; }
+  static StridedOffset anywhere() { return {0, 1}; }
   /// Wider than asked for, if a number does not fit.
-  static Spread of(int64_t Offset, uint64_t Stride = 0, bool OnlyUp = false);
+  static StridedOffset of(int64_t Offset, uint64_t Stride = 0,
+                          bool OnlyUp = false);
 
-  Spread operator+(Spread Other) const;
+  StridedOffset operator+(StridedOffset Other) const;
   auto key() const { return std::tuple(Offset, Stride, OnlyUp); }
   bool isZero() const { return !Offset && !Stride; }
 };
@@ -150,7 +151,7 @@ struct FunctionFacts {
     };
     Place From, To;
     Kind What = Copy;
-    Spread Shift;
+    StridedOffset Shift;
     uint16_t Size = 0;
   };
 

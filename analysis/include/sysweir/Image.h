@@ -61,6 +61,8 @@ public:
 
   /// From \p Address to the end of its segment; empty if it is not code.
   Bytes code(uint64_t Address) const;
+  /// Where each run of code begins.
+  std::vector<uint64_t> codeStarts() const;
   /// PF_R, PF_W and PF_X, as the kernel maps the address.
   uint32_t rightsAt(uint64_t Address) const;
   /// Its stack or some of its data is executable from the start.
@@ -70,6 +72,14 @@ public:
   /// As much of the given range as the file holds. The rest starts as zeroes.
   Bytes initial(uint64_t Address, uint64_t Size) const;
 
+  /// The addresses of .eh_frame_hdr and .eh_frame; zero if they are not known.
+  struct Unwinding {
+    uint64_t Header = 0, Table = 0, TableSize = 0;
+  };
+  const Unwinding &unwinding() const { return Unwind; }
+
+  /// sysembed has added its policy to a stock program.
+  bool hasEmbeddedPolicy() const { return Policy && HasMovedHeaders; }
   /// The policy that the kernel would load.
   std::optional<Bytes> policy() const { return Policy; }
   std::optional<Bytes> cfiPolicy() const { return CfiPolicy; }
@@ -97,7 +107,8 @@ private:
   Arch Architecture = Arch::X86_64;
   uint64_t Entry = 0;
   bool IsLibrary = false, HasLoader = false, HasDamagedSections = false,
-       HasWritableCode = false;
+       HasWritableCode = false, HasMovedHeaders = false;
+  Unwinding Unwind;
   std::string BuildId;
   std::vector<Segment> Segments;
   /// Sections where there are any, as a segment of code may hold data too.

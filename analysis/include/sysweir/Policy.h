@@ -41,6 +41,8 @@ struct Policy {
   /// SYSWEIR_LAYER_*.
   uint32_t Layers = 0;
   uint32_t LogLayers = 0;
+  /// SYSFLOW_FLAG_NO_LIBRARIES.
+  bool RefusesLibraries = false;
   /// In ascending order of site, then number.
   std::vector<State> States;
   std::vector<Landing> Landings;

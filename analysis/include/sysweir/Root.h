@@ -17,6 +17,8 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 mapRegularFile(const llvm::Twine &Path);
 /// The size of all the different ELF files that those have read.
 uint64_t elfBytesRead();
+/// Only while no other thread reads any.
+void forgetElfBytesRead();
 
 /// The directory that a program will see as "/". Paths are this machine's
 /// unless they are called inner.

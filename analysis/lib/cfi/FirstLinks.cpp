@@ -11,7 +11,7 @@
 // So a site sees either the right link or none, and the kernel is told where it
 // may be none.
 
-#include "Plan.h"
+#include "cfi/Plan.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace llvm;

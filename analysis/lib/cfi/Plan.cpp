@@ -2,8 +2,8 @@
 //
 // Decides whether a program can have the cfi layer, and runs the steps.
 
-#include "Plan.h"
-#include "../Musl.h"
+#include "cfi/Plan.h"
+#include "runtime/Musl.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;
@@ -13,7 +13,7 @@ namespace sysweir::cfi {
 using ObjectNamer = function_ref<std::string(uint64_t)>;
 
 Range Subject::codeOf(const Function &F, const Block &B) const {
-  if (musl::isLongjmp(Map, F.Entry)) {
+  if (musl::is(musl::Longjmp, Map, F.Entry)) {
     uint64_t Last = F.Entry;
     while (Machine.decode(Last).What == Instruction::Plain)
       Last += WordSize;
@@ -92,7 +92,7 @@ static Error requireOurRegisters(const Subject &S, ObjectNamer ObjectAt) {
 static std::string findObstacle(const Subject &S) {
   for (const Function *F : S.Functions)
     for (const Block &B : F->Blocks)
-      if (B.What == Block::WildJump)
+      if (B.What == Block::UnresolvedJump)
         return S.Map.describe(B.Last) + " jumps to an unknown place";
   return "";
 }

@@ -5,9 +5,9 @@
 #ifndef SYSWEIR_LIB_CFI_PLAN_H
 #define SYSWEIR_LIB_CFI_PLAN_H
 
-#include "../FlowGraph.h"
-#include "Instrumentation.h"
+#include "solve/linked/FlowGraph.h"
 #include "sysweir/Cfi.h"
+#include "target/CfiInstructions.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/Sequence.h"
 

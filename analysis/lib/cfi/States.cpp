@@ -12,8 +12,8 @@
 // All that an indirect call may reach is entered in one state and returns in
 // one. That is a class.
 
-#include "../Musl.h"
-#include "Plan.h"
+#include "cfi/Plan.h"
+#include "runtime/Musl.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/MapVector.h"
@@ -121,9 +121,9 @@ Point Solver::addCall(const Function &F, const Block &B, Point Call) {
 }
 
 void Solver::addFunction(const Function &F) {
-  if (musl::isSetjmp(S.Map, F.Entry))
+  if (musl::is(musl::Setjmp, S.Map, F.Entry))
     Joined.join(exitOf(&F), SetjmpExit);
-  if (musl::isLongjmp(S.Map, F.Entry)) {
+  if (musl::is(musl::Longjmp, S.Map, F.Entry)) {
     Joined.join(addCode(S.codeOf(F, F.Blocks[0])), SetjmpExit);
     return;
   }

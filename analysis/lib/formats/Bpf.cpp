@@ -3,7 +3,7 @@
 // Checks a seccomp-BPF program, and runs it with the arguments left open.
 
 #include "sysweir/Bpf.h"
-#include "Encoding.h"
+#include "formats/Encoding.h"
 #include <array>
 #include <map>
 

@@ -3,7 +3,7 @@
 // libseccomp would do for compileBpf, but it cannot translate a number that is
 // newer than itself, or one of another architecture.
 
-#include "Encoding.h"
+#include "formats/Encoding.h"
 #include "sysweir/Bpf.h"
 
 using namespace llvm;

@@ -3,7 +3,7 @@
 // Writes and reads a .sfp section.
 
 #include "sysweir/Cfi.h"
-#include "Encoding.h"
+#include "formats/Encoding.h"
 
 using namespace llvm;
 

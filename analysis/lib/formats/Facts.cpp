@@ -4,7 +4,7 @@
 // that serves the writer and the reader alike.
 
 #include "sysweir/Facts.h"
-#include "Records.h"
+#include "formats/Records.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
@@ -193,7 +193,7 @@ bool isInUserSpace(const Layout &L) {
 
 } // namespace
 
-Spread Spread::of(int64_t Offset, uint64_t Stride, bool OnlyUp) {
+StridedOffset StridedOffset::of(int64_t Offset, uint64_t Stride, bool OnlyUp) {
   if (!isInt<32>(Offset))
     return anywhere();
   if (!isUInt<16>(Stride))
@@ -203,7 +203,7 @@ Spread Spread::of(int64_t Offset, uint64_t Stride, bool OnlyUp) {
   return {int32_t(Offset), uint16_t(Stride), Stride && OnlyUp};
 }
 
-Spread Spread::operator+(Spread Other) const {
+StridedOffset StridedOffset::operator+(StridedOffset Other) const {
   return of(int64_t(Offset) + Other.Offset, std::gcd(Stride, Other.Stride),
             (!Stride || OnlyUp) && (!Other.Stride || Other.OnlyUp));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Filter.h"
-#include "Encoding.h"
+#include "formats/Encoding.h"
 #include <array>
 #include <cerrno>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Image.h"
-#include "Records.h"
+#include "formats/Records.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Facts.h"
 #include "llvm/Object/ELF.h"
@@ -94,11 +94,14 @@ Expected<Image> Image::parse(Bytes File) {
   Result.Architecture =
       Elf->getHeader().e_machine == EM_X86_64 ? Arch::X86_64 : Arch::AArch64;
   Result.Entry = Elf->getHeader().e_entry;
+  Result.HasMovedHeaders = Elf->getHeader().e_phoff != sizeof(ELF64LE::Ehdr);
   Result.IsLibrary = isSharedLibrary(*Elf, *Headers);
   for (const ELF64LE::Phdr &Header : *Headers) {
     bool IsOurs =
         Header.p_type >= PT_SYSWEIR_FIRST && Header.p_type <= PT_SYSWEIR_LAST;
     Result.HasLoader |= Header.p_type == PT_INTERP;
+    if (Header.p_type == PT_GNU_EH_FRAME)
+      Result.Unwind.Header = Header.p_vaddr;
     if (Header.p_type == PT_NOTE && Result.BuildId.empty())
       Result.BuildId = findBuildId(*Elf, Header);
     if (Header.p_type == PT_LOAD || Header.p_type == PT_GNU_STACK)
@@ -135,6 +138,9 @@ Expected<Image> Image::parse(Bytes File) {
                          .value_or(Bytes());
     StringRef Name =
         expectedToStdOptional(Elf->getSectionName(Section)).value_or("");
+    if (Name == ".eh_frame" && (Section.sh_flags & SHF_ALLOC) &&
+        isUserAddress(Section.sh_addr))
+      Result.Unwind = {Result.Unwind.Header, Section.sh_addr, Section.sh_size};
     // A separate debug file keeps the header alone.
     if (Section.sh_type != SHT_NOBITS &&
         isFilterSection(Name, Section.sh_flags, Section.sh_addr, Contents))
@@ -179,6 +185,14 @@ Bytes Image::code(uint64_t Address) const {
         Address - S.Address < S.Contents.size())
       return S.Contents.drop_front(Address - S.Address);
   return {};
+}
+
+std::vector<uint64_t> Image::codeStarts() const {
+  std::vector<uint64_t> Starts;
+  for (const Segment &S : Code.empty() ? Segments : Code)
+    if (S.Flags & PF_X)
+      Starts.push_back(S.Address);
+  return Starts;
 }
 
 std::vector<DroppedLayer> Image::dropped() const {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "sysweir/Policy.h"
-#include "Encoding.h"
+#include "formats/Encoding.h"
 #include "llvm/ADT/MapVector.h"
 #include <set>
 
@@ -73,6 +73,7 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   Header.magic = SYSFLOW_MAGIC;
   Header.version = SYSFLOW_VERSION;
   Header.arch = auditArch(P.Architecture);
+  Header.flags = P.RefusesLibraries ? SYSFLOW_FLAG_NO_LIBRARIES : 0;
   Header.layers = P.Layers;
   Header.log_layers = P.LogLayers;
   Header.state_count = P.States.size();
@@ -96,7 +97,8 @@ static Error checkHeader(const sysflow_header &Header) {
       Header.landing_count > SYSFLOW_MAX_LANDINGS ||
       Header.row_count > SYSFLOW_MAX_ROWS || Header.size != encodedSize(Header))
     return damaged("wrong size");
-  if (Header.flags || Header.reserved[0] || Header.reserved[1] ||
+  if ((Header.flags & ~SYSFLOW_FLAG_NO_LIBRARIES) || Header.reserved[0] ||
+      Header.reserved[1] ||
       (Header.layers & ~(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)))
     return failure("policy with an unknown flag or layer: use a newer Sysweir");
   if (!Header.layers || (Header.log_layers & ~Header.layers))
@@ -118,6 +120,7 @@ Expected<Policy> decodePolicy(Bytes Section) {
   Policy P;
   P.Architecture =
       Header.arch == AUDIT_ARCH_X86_64 ? Arch::X86_64 : Arch::AArch64;
+  P.RefusesLibraries = Header.flags & SYSFLOW_FLAG_NO_LIBRARIES;
   P.Layers = Header.layers;
   P.LogLayers = Header.log_layers;
 

@@ -8,7 +8,7 @@ using namespace llvm;
 
 namespace sysweir {
 
-#include "SyscallTables.inc"
+#include "target/SyscallTables.inc"
 
 StringRef archName(Arch A) { return A == Arch::X86_64 ? "x86_64" : "aarch64"; }
 

@@ -2,7 +2,7 @@
 //
 // What every architecture takes from LLVM's disassembler and its tables.
 
-#include "Target.h"
+#include "target/Target.h"
 #include "sysweir/Errors.h"
 #include "llvm/MC/MCAsmInfo.h"
 #include "llvm/MC/MCContext.h"
@@ -86,7 +86,7 @@ uint64_t Target::disassemble(uint64_t Address, MCInst &Inst) const {
   return Size;
 }
 
-Instruction Target::decode(uint64_t Address, Clues *Found) const {
+Instruction Target::decode(uint64_t Address, AddressHints *Found) const {
   MCInst Inst;
   Instruction Result;
   Result.Size = disassemble(Address, Inst);
@@ -109,7 +109,7 @@ Instruction Target::decode(uint64_t Address, Clues *Found) const {
     Result.What = Desc.isBarrier() ? Instruction::Jump : Instruction::Branch;
   classify(Inst, Address, Result);
   if (Found)
-    findClues(Inst, Address, Result, *Found);
+    findAddressHints(Inst, Address, Result, *Found);
   return Result;
 }
 

@@ -81,7 +81,7 @@ struct Instruction {
 };
 
 /// What one instruction adds to the forming of an address.
-struct Clue {
+struct AddressHint {
   enum Kind : uint8_t {
     Address,   ///< It takes the address Value, plus a page if there is a Base.
     Access,    ///< It reads or writes Size bytes there.
@@ -94,7 +94,7 @@ struct Clue {
   Reg Base = NoReg;
   uint8_t Size = 8;
 };
-using Clues = llvm::SmallVector<Clue, 2>;
+using AddressHints = llvm::SmallVector<AddressHint, 2>;
 
 /// How A stands to B.
 enum Relation : uint8_t { Equal = 1, Below = 2, Less = 4, Negative = 8 };
@@ -173,7 +173,7 @@ public:
                                                         uint64_t Base = 0);
   virtual ~Target();
 
-  Instruction decode(uint64_t Address, Clues *Found = nullptr) const;
+  Instruction decode(uint64_t Address, AddressHints *Found = nullptr) const;
   /// Without what a call or a system call does by convention.
   Effects effects(uint64_t Address) const;
   /// The steps that set Flags and Outcome, and then the effects.
@@ -200,8 +200,9 @@ protected:
   /// Corrects what LLVM's tables say about control flow.
   virtual void classify(const llvm::MCInst &Inst, uint64_t Address,
                         Instruction &Result) const = 0;
-  virtual void findClues(const llvm::MCInst &Inst, uint64_t Address,
-                         const Instruction &Decoded, Clues &Out) const = 0;
+  virtual void findAddressHints(const llvm::MCInst &Inst, uint64_t Address,
+                                const Instruction &Decoded,
+                                AddressHints &Out) const = 0;
   virtual void modelControl(const llvm::MCInst &Inst, uint64_t Next,
                             Effects &Out) const = 0;
   /// Returns false, with \p Out untouched, for an instruction without a model.

@@ -3,7 +3,7 @@
 // AArch64. LLVM does not install its opcode numbers, so instructions are known
 // by name: a mnemonic, a register class, and the form, as in ADDXri.
 
-#include "Target.h"
+#include "target/Target.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/bit.h"
@@ -123,11 +123,11 @@ public:
     Address += 4 * Is(Address, BtiC);
     if (!Is(Address + 12 + 4 * Is(Address + 12, Autia1716), BrX17))
       return 0;
-    Clues Found;
+    AddressHints Found;
     decode(Address, &Found);
     decode(Address + 4, &Found);
-    bool IsStub = Found.size() == 2 && Found[0].What == Clue::Page &&
-                  Found[0].Base == X16 && Found[1].What == Clue::Access;
+    bool IsStub = Found.size() == 2 && Found[0].What == AddressHint::Page &&
+                  Found[0].Base == X16 && Found[1].What == AddressHint::Access;
     return IsStub ? Found[0].Value + Found[1].Value : 0;
   }
 
@@ -161,39 +161,40 @@ private:
   }
 
   void findTransferClues(const MCInst &Inst, const Transfer &T,
-                         Clues &Out) const {
+                         AddressHints &Out) const {
     unsigned First = T.Form == "pre" || T.Form == "post", Count = 1 + T.IsPair;
     Reg Base = whole(Inst.getOperand(First + Count));
     if (T.Form == "ui" && Base != SP)
-      Out.push_back({Clue::Access,
+      Out.push_back({AddressHint::Access,
                      uint64_t(Inst.getOperand(2).getImm()) * T.Size, Base,
                      T.Size});
     for (unsigned I = 0; I < Count && (Base == SP || Base == FP); ++I)
       if (Reg Data = whole(Inst.getOperand(First + I));
           Data != NoReg && T.Size == 8)
-        Out.push_back(
-            {Clue::Move, T.IsLoad ? Pushed : Data, T.IsLoad ? Data : Pushed});
+        Out.push_back({AddressHint::Move, T.IsLoad ? Pushed : Data,
+                       T.IsLoad ? Data : Pushed});
   }
 
-  void findClues(const MCInst &Inst, uint64_t Address,
-                 const Instruction &Decoded, Clues &Out) const override {
+  void findAddressHints(const MCInst &Inst, uint64_t Address,
+                        const Instruction &Decoded,
+                        AddressHints &Out) const override {
     StringRef Name = name(Inst);
     auto Register = [&](unsigned I) { return whole(Inst.getOperand(I)); };
     auto Move = [&](Reg To, Reg From) {
       if (To != NoReg && From != NoReg)
-        Out.push_back({Clue::Move, From, To});
+        Out.push_back({AddressHint::Move, From, To});
     };
     if (Name == "ADRP" && Register(0) != NoReg) {
       Out.push_back(
-          {Clue::Page,
+          {AddressHint::Page,
            alignDown(Address, 4096) + 4096 * Inst.getOperand(1).getImm(),
            Register(0)});
     } else if (Name == "ADR" || Name == "LDRXl") {
-      Out.push_back(
-          {Name == "ADR" ? Clue::Address : Clue::Access, Decoded.Target});
+      Out.push_back({Name == "ADR" ? AddressHint::Address : AddressHint::Access,
+                     Decoded.Target});
     } else if (Name == "ADDXri" && !Inst.getOperand(3).getImm()) {
-      Out.push_back(
-          {Clue::Address, uint64_t(Inst.getOperand(2).getImm()), Register(1)});
+      Out.push_back({AddressHint::Address,
+                     uint64_t(Inst.getOperand(2).getImm()), Register(1)});
     } else if (Name == "ORRXrs" || Name == "CSELXr") {
       Move(Register(0), Register(1));
       Move(Register(0), Register(2));

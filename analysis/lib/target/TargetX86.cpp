@@ -3,7 +3,7 @@
 // x86-64. LLVM does not install its opcode numbers, so instructions are known
 // by name: a mnemonic, a width, and the form of the operands, as in MOV32ri.
 
-#include "Target.h"
+#include "target/Target.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Endian.h"
@@ -146,8 +146,9 @@ private:
     return Size;
   }
 
-  void findClues(const MCInst &Inst, uint64_t Address,
-                 const Instruction &Decoded, Clues &Out) const override {
+  void findAddressHints(const MCInst &Inst, uint64_t Address,
+                        const Instruction &Decoded,
+                        AddressHints &Out) const override {
     constexpr uint8_t ShortestWithAddress = 5;
     if (Decoded.Size < ShortestWithAddress ||
         (Decoded.Target && Decoded.What != Instruction::Plain))
@@ -155,13 +156,14 @@ private:
     for (unsigned I = 0; I < Inst.getNumOperands(); ++I) {
       const MCOperand &O = Inst.getOperand(I);
       if (O.isImm() && (!isInt<16>(O.getImm()) || name(Inst) == "MOV64ri")) {
-        Out.push_back({Clue::Immediate, uint64_t(O.getImm())});
+        Out.push_back({AddressHint::Immediate, uint64_t(O.getImm())});
       } else if (O.isReg() && O.getReg() && whole(O) == NoReg &&
                  name(O) == "RIP") {
         uint64_t Where =
             Address + Decoded.Size + Inst.getOperand(I + Displacement).getImm();
-        Out.push_back({Decoded.Target ? Clue::Address : Clue::Access, Where,
-                       NoReg, accessSize(Inst)});
+        Out.push_back(
+            {Decoded.Target ? AddressHint::Address : AddressHint::Access, Where,
+             NoReg, accessSize(Inst)});
         I += MemoryOperands - 1;
       }
     }

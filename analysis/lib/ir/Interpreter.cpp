@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: MIT
+//
+// A stack slot keeps its value across a call, or a store through a pointer,
+// only if the compiler says that its address is never taken or if it holds a
+// saved register. Any other slot is not even read once the function has taken
+// an address in its frame. Callees are trusted to keep the calling convention,
+// unless they are known to break it.
+
+#include "ir/Interpreter.h"
+#include "llvm/ADT/BitVector.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+/// How often a loop may change a state before its growing sets are given up.
+static constexpr unsigned TurnsBeforeWidening = 6;
+
+const MachineState::Slot *MachineState::slotAt(int64_t Offset) const {
+  const Slot *Found =
+      find_if(Slots, [&](const Slot &S) { return S.Offset == Offset; });
+  return Found == Slots.end() ? nullptr : Found;
+}
+
+std::optional<Equality> equalityOnBranch(ArrayRef<Operation> Steps,
+                                         bool IsTaken,
+                                         const CallingConvention &ABI) {
+  std::optional<Equality> Compared;
+  Reg Tested = NoReg;
+  bool IsEqual = false;
+  for (const Operation &Step : Steps) {
+    Reg Left =
+        Step.A.Register < StackedReturnAddress ? Step.A.Register : Tested;
+    if (Step.What == Operation::Compare && Step.Size == 8 &&
+        Step.B.Register == NoReg && Left != NoReg && Left != ABI.StackPointer)
+      Compared = {Left, Step.B.Immediate};
+    else if (Step.What == Operation::Compare || Step.To == Flags ||
+             (Compared && Step.To == Compared->first))
+      Compared.reset();
+    else if (Step.What == Operation::Decide)
+      IsEqual = uint16_t(IsTaken ? Step.B.Immediate : ~Step.B.Immediate) ==
+                anyOf(Equal);
+    Tested = Step.What == Operation::And &&
+                     Step.A.Register == Step.B.Register &&
+                     Step.A.Register < StackedReturnAddress
+                 ? Step.A.Register
+                 : NoReg;
+  }
+  return IsEqual ? Compared : std::nullopt;
+}
+
+/// The bytes, around a slot, that only a store aimed at them can change.
+std::optional<FunctionFacts::Slot>
+Interpreter::protectedArea(const Function &F,
+                           const MachineState::Slot &S) const {
+  if (auto Private = Env.privateSlotAt(F, S.Offset))
+    return Private;
+  if (S.IsSaved)
+    return FunctionFacts::Slot{S.Offset, S.Size};
+  return std::nullopt;
+}
+
+void Interpreter::forgetExposedSlots(const Function &F, MachineState &S) const {
+  erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+    return !protectedArea(F, Slot);
+  });
+}
+
+MachineState Interpreter::entryState() {
+  MachineState S;
+  for (Reg R = 0; R < StackedReturnAddress; ++R)
+    S.Registers[R] = Domain.entryRegister(R);
+  S.Registers[ABI.StackPointer] = Value::frame(ABI.EntryStackOffset);
+  S.Exposed = 0;
+  if (ABI.ReturnAddress == StackedReturnAddress)
+    S.Slots.push_back({ABI.EntryStackOffset, 8, true,
+                       Domain.entryRegister(StackedReturnAddress)});
+  return S;
+}
+
+static uint8_t partOfFrameAt(const Value &Address) {
+  if (!Address.isOnStack())
+    return 0;
+  if (!Address.isAtMostOffset() || Address.Offset < 0)
+    return MachineState::Locals;
+  return MachineState::WholeFrame;
+}
+
+Value Interpreter::load(const Function &F, const Value &Address, unsigned Size,
+                        const MachineState &S) {
+  if (!Address.isOnStack())
+    return Env.read(Domain, Address, Size);
+  const MachineState::Slot *Slot =
+      Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
+  if (!Slot || Slot->Size < Size)
+    return {};
+  bool IsExposed =
+      S.Exposed & (Slot->Offset < 0 ? MachineState::Locals
+                                    : MachineState::StackedArguments);
+  if (IsExposed && !protectedArea(F, *Slot))
+    return {};
+  return Domain.extend(Slot->Held, Size, false);
+}
+
+void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
+  if (SecondReturns.empty())
+    return;
+  auto [Known, IsNew] = EverStored.try_emplace({Begin, End}, Stored);
+  Value Joined = Domain.join(Known->second, Stored);
+  StoredMore |= IsNew || Joined != Known->second;
+  Known->second = Joined;
+}
+
+void Interpreter::store(const Function &F, const Operation &Step,
+                        const Value &Address, const Value &Stored,
+                        MachineState &S) {
+  bool IsExact = Step.What <= Operation::Push;
+  // Saving the frame pointer gives nothing away.
+  if (IsExact && Step.What != Operation::Push)
+    S.Exposed |= partOfFrameAt(Stored);
+  int64_t End = IsExact && Address.isAtMostOffset() ? Address.Offset + Step.Size
+                                                    : INT64_MAX;
+  if (Address.What != Value::Frame || Step.What == Operation::Scatter) {
+    // A probing loop hides the stack pointer, through which the compiler goes
+    // on reaching its slots.
+    bool IsHidden = Address.isOnStack() && Address.What != Value::StackArray &&
+                    Step.What != Operation::Push &&
+                    S.Registers[ABI.StackPointer].What != Value::Frame;
+    if (IsHidden || (Address.isOnStack() &&
+                     (!Env.knowsArrays() || Step.What == Operation::Scatter))) {
+      noteStore(INT64_MIN, End, Value());
+      erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+        return !Slot.IsSaved && Slot.Offset < End;
+      });
+    }
+    return forgetExposedSlots(F, S);
+  }
+
+  if (IsExact)
+    noteStore(Address.Offset, End, Stored);
+  else if (auto Area = Env.privateSlotAt(F, Address.Offset))
+    noteStore(Area->Offset, Area->Offset + int64_t(Area->Size), Value());
+  erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
+    if (IsExact)
+      return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
+    std::optional<FunctionFacts::Slot> Area = protectedArea(F, Slot);
+    return !Area || uint64_t(Address.Offset) - Area->Offset < Area->Size;
+  });
+  if (!IsExact || Step.Size > 8 || Stored == Value())
+    return;
+
+  bool IsSaved =
+      Stored.What == Value::Known &&
+      (Stored.Set->Registers & (ABI.CalleeSaved | regBit(ABI.ReturnAddress)));
+  IsSaved |= Step.What == Operation::Push && Stored.isOnStack();
+  S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
+}
+
+void Interpreter::execute(const Function &F, const Operation &Step,
+                          const Layout::Reference *Relocation,
+                          MachineState &S) {
+  assert((Step.To == NoReg) == (Step.What > Operation::Load) &&
+         "only a store has no result");
+  assert(Step.To != Unknowable && "nothing may make it known");
+  auto Read = [&](Operand O) {
+    return O.Register == NoReg ? Domain.constant(O.Immediate)
+                               : S.Registers[O.Register];
+  };
+  Value Result;
+  switch (Step.What) {
+  case Operation::Forget:
+    break;
+  case Operation::Copy:
+    Result = Read(Step.A);
+    break;
+  case Operation::Either:
+    Result = Domain.join(Read(Step.A), Read(Step.B));
+    break;
+  case Operation::ZeroExtend:
+  case Operation::SignExtend:
+    Result = Domain.extend(Read(Step.A), Step.Size,
+                           Step.What == Operation::SignExtend);
+    break;
+  case Operation::Compare:
+  case Operation::Decide:
+    Result = Domain.judge(Step, Read(Step.A), Read(Step.B));
+    break;
+  case Operation::SetLowByte:
+    Result = Domain.setLowByte(Read(Step.A), Read(Step.B));
+    break;
+  case Operation::Load:
+    if (Relocation && Relocation->What == Layout::Reference::Indirect)
+      Result = Domain.constant(Relocation->Target);
+    else if (S.Registers[Pushed].isConstants() &&
+             Step.A.Register == ABI.StackPointer)
+      Result = S.Registers[Pushed];
+    else
+      Result = load(F, Read(Step.A), Step.Size, S);
+    break;
+  case Operation::Store:
+  case Operation::Push:
+  case Operation::Overwrite:
+  case Operation::Scatter:
+    return store(F, Step, Read(Step.A), Read(Step.B), S);
+  default:
+    Result = Domain.binary(Step.What, Read(Step.A), Read(Step.B));
+  }
+
+  // An address is no constant: the program may be loaded anywhere.
+  if (Relocation && Result.constant() == Relocation->Target)
+    Result = Value::table(Relocation->Target, Relocation->Extent);
+  if (Step.To < StackedReturnAddress && Step.To != ABI.StackPointer &&
+      Step.To != ABI.FramePointer)
+    S.Exposed |= partOfFrameAt(Result);
+  S.Registers[Step.To] = Result;
+}
+
+void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
+  S.Registers[Outcome] = Value();
+  Env.forEachInstruction(B, [&](ArrayRef<Operation> Steps,
+                                const Layout::Reference *Relocation) {
+    Value Top = S.Registers[Pushed];
+    bool Pushes = false;
+    for (const Operation &Step : Steps) {
+      execute(F, Step, Relocation, S);
+      if (Step.What == Operation::Push && Step.B.Register == NoReg) {
+        Top = Domain.constant(Step.B.Immediate);
+        Pushes = true;
+      } else if (!Pushes && (Step.To == NoReg || Step.To == ABI.StackPointer)) {
+        Top = Value();
+      }
+    }
+    S.Registers[Pushed] = Top;
+  });
+  std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
+}
+
+void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
+  if (B.What != Block::Call && B.What != Block::Syscall)
+    return;
+  uint64_t Kept = B.What == Block::Call
+                      ? ABI.CalleeSaved | regBit(ABI.StackPointer)
+                      : ~(ABI.SyscallClobbers | regBit(Pushed) | regBit(Flags));
+  if (B.Callee)
+    Kept &= ~B.Callee->Unsaved;
+  for (Reg R = 0; R < RegCount; ++R)
+    if (!(Kept & regBit(R)))
+      S.Registers[R] = Value();
+  forgetExposedSlots(F, S);
+  if (!is_contained(SecondReturns, &B - F.Blocks.data()))
+    return;
+
+  S.Exposed = MachineState::WholeFrame;
+  for (MachineState::Slot &Slot : S.Slots) {
+    for (const auto &[Bytes, Stored] : EverStored) {
+      auto [Begin, End] = Bytes;
+      if (Begin < Slot.Offset + Slot.Size && Slot.Offset < End && !Slot.IsSaved)
+        Slot.Held = Begin == Slot.Offset && End - Begin >= Slot.Size
+                        ? Domain.join(Slot.Held, Stored)
+                        : Value();
+    }
+  }
+}
+
+bool Interpreter::merge(MachineState &Into, const MachineState &From,
+                        bool Widen) {
+  bool Changed = false;
+  auto Join = [&](Value &Old, const Value &New) {
+    if (Old == New || Old == Value())
+      return;
+    Value Joined = Domain.join(Old, New);
+    if (Joined != Old) {
+      Old = Widen ? ValueDomain::widen(Joined) : Joined;
+      Changed = true;
+    }
+  };
+  for (Reg R = 0; R < RegCount; ++R)
+    Join(Into.Registers[R], From.Registers[R]);
+  Changed |= bool(From.Exposed & ~Into.Exposed);
+  Into.Exposed |= From.Exposed;
+
+  SmallVector<MachineState::Slot, 8> Common;
+  for (MachineState::Slot Slot : Into.Slots) {
+    const MachineState::Slot *Other = From.slotAt(Slot.Offset);
+    Changed |=
+        !Other || Other->Size < Slot.Size || Other->IsSaved < Slot.IsSaved;
+    if (!Other)
+      continue;
+    Slot.Size = std::min(Slot.Size, Other->Size);
+    Slot.IsSaved &= Other->IsSaved;
+    Join(Slot.Held, Other->Held);
+    Common.push_back(Slot);
+  }
+  Into.Slots = std::move(Common);
+  return Changed;
+}
+
+/// Each block's place in reverse postorder.
+static std::vector<uint32_t> visitingOrder(const Function &F) {
+  std::vector<uint32_t> Rank(F.Blocks.size());
+  BitVector Seen(F.Blocks.size());
+  uint32_t NextRank = F.Blocks.size();
+  for (uint32_t Root = 0; Root < F.Blocks.size(); ++Root) {
+    SmallVector<std::pair<uint32_t, uint32_t>> Stack;
+    if (!Seen.test(Root))
+      Stack.emplace_back(Root, 0);
+    Seen.set(Root);
+    while (!Stack.empty()) {
+      auto [Number, Done] = Stack.back();
+      if (Done == F.Blocks[Number].Successors.size()) {
+        Rank[Number] = --NextRank;
+        Stack.pop_back();
+        continue;
+      }
+      uint32_t Next = F.Blocks[Number].Successors[Stack.back().second++];
+      if (!Seen.test(Next))
+        Stack.emplace_back(Next, 0);
+      Seen.set(Next);
+    }
+  }
+  return Rank;
+}
+
+std::vector<std::optional<MachineState>>
+Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
+  assert(!F.Blocks.empty() && "a function has its entry block");
+  std::vector<uint32_t> Rank = visitingOrder(F);
+  std::vector<std::optional<MachineState>> Before(F.Blocks.size());
+  std::vector<unsigned> Turns(F.Blocks.size());
+  std::set<std::pair<uint32_t, uint32_t>> Work;
+  auto Reach = [&](uint32_t Number, const MachineState &S, bool IsLoop) {
+    std::optional<MachineState> &Known = Before[Number];
+    if (!Known)
+      Known = S;
+    else if (!merge(*Known, S, IsLoop && Turns[Number] >= TurnsBeforeWidening))
+      return;
+    Turns[Number] += IsLoop;
+    Work.emplace(Rank[Number], Number);
+  };
+
+  Reach(0, Entry, false);
+  for (auto [Number, B] : enumerate(F.Blocks)) {
+    if (B.IsLabel && Which == Paths::All)
+      Reach(Number, MachineState(), false);
+    if (B.What == Block::Call && Env.returnsTwice(B))
+      SecondReturns.push_back(Number);
+  }
+
+  while (!Work.empty()) {
+    uint32_t Number = Work.extract(Work.begin()).value().second;
+    const Block &B = F.Blocks[Number];
+    if (B.What == Block::UnresolvedJump && Which == Paths::Certain)
+      continue;
+    MachineState S = *Before[Number];
+    execute(F, B, S);
+    leave(F, B, S);
+    for (uint32_t Next : B.Successors) {
+      if (!Env.mayGo(B, Next, S))
+        continue;
+      auto [R, Equals] =
+          Env.learnedOnWay(B, Next, S).value_or(std::pair(NoReg, 0));
+      Value Old = R == NoReg
+                      ? Value()
+                      : std::exchange(S.Registers[R], Domain.constant(Equals));
+      Reach(Next, S, Rank[Next] <= Rank[Number]);
+      if (R != NoReg)
+        S.Registers[R] = Old;
+    }
+    if (std::exchange(StoredMore, false))
+      for (uint32_t Call : SecondReturns)
+        if (Before[Call])
+          Work.emplace(Rank[Call], Call);
+  }
+  return Before;
+}
+
+void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
+  std::vector<std::optional<MachineState>> Before =
+      solve(F, Which, entryState());
+  for (auto [Number, State] : enumerate(Before)) {
+    if (State && F.Blocks[Number].What != Block::Plain) {
+      execute(F, F.Blocks[Number], *State);
+      Visit(Number, *State);
+    }
+  }
+}
+
+} // namespace sysweir

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+//
+// Runs one function on abstract values, to a fixed point.
+
+#ifndef SYSWEIR_LIB_IR_INTERPRETER_H
+#define SYSWEIR_LIB_IR_INTERPRETER_H
+
+#include "ir/Function.h"
+#include "ir/Value.h"
+#include <map>
+
+namespace sysweir {
+
+struct MachineState {
+  struct Slot {
+    int64_t Offset;
+    uint8_t Size;
+    /// Holds a saved register, which no correct program overwrites by pointer.
+    bool IsSaved;
+    Value Held;
+  };
+
+  std::array<Value, RegCount> Registers;
+  /// What is known of the stack frame; the rest is unknown.
+  llvm::SmallVector<Slot, 8> Slots;
+  /// Where an address has been taken. Through it a signal handler or another
+  /// thread may write at any moment.
+  enum : uint8_t { Locals = 1, StackedArguments = 2, WholeFrame = 3 };
+  uint8_t Exposed = WholeFrame;
+
+  const Slot *slotAt(int64_t Offset) const;
+};
+
+/// A register, and the number that it holds.
+using Equality = std::pair<Reg, uint64_t>;
+
+/// What a block with these \p Steps shows by going that way. Compilers make use
+/// of it: a count that is found to be zero is also the number of read.
+std::optional<Equality> equalityOnBranch(llvm::ArrayRef<Operation> Steps,
+                                         bool IsTaken,
+                                         const CallingConvention &ABI);
+
+/// What the interpreter asks about a function and the file around it.
+class Environment {
+public:
+  using Consumer = llvm::function_ref<void(llvm::ArrayRef<Operation> Steps,
+                                           const Layout::Reference *Only)>;
+  virtual ~Environment() = default;
+
+  virtual const CallingConvention &convention() const = 0;
+  virtual void forEachInstruction(const Block &B, Consumer Use) const = 0;
+  /// Memory other than the stack.
+  virtual Value read(ValueDomain &Domain, const Value &Address,
+                     unsigned Size) const = 0;
+  /// The bytes, around a place in the frame, whose address is never taken.
+  virtual std::optional<FunctionFacts::Slot>
+  privateSlotAt(const Function &F, int64_t Offset) const = 0;
+  /// Those bytes are known to be no part of an array.
+  virtual bool knowsArrays() const = 0;
+  virtual bool returnsTwice(const Block &) const { return false; }
+  /// Whether control may go on to \p Next, given the state as \p From ends.
+  virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,
+                     const MachineState &) const {
+    return true;
+  }
+  /// A register that must hold a certain number for control to go that way.
+  virtual std::optional<Equality> learnedOnWay(const Block & /*From*/,
+                                               uint32_t /*Next*/,
+                                               const MachineState &) const {
+    return std::nullopt;
+  }
+};
+
+class Interpreter {
+public:
+  Interpreter(const Environment &Env, ValueDomain &Domain)
+      : Env(Env), ABI(Env.convention()), Domain(Domain) {}
+
+  enum class Paths : uint8_t {
+    All,
+    /// Only those that surely exist: none through an unresolved jump or from a
+    /// label.
+    Certain,
+  };
+  using Visitor =
+      llvm::function_ref<void(uint32_t Block, const MachineState &)>;
+
+  /// Use it once. Shows \p Visit the state as each block ends, before its call
+  /// or its system call takes effect.
+  void run(const Function &F, Paths Which, Visitor Visit);
+  /// The same from any state. Gives the state before each block that it
+  /// reaches.
+  std::vector<std::optional<MachineState>> solve(const Function &F, Paths Which,
+                                                 const MachineState &Entry);
+
+  MachineState entryState();
+  void execute(const Function &F, const Block &B, MachineState &S);
+  void execute(const Function &F, const Operation &Step,
+               const Layout::Reference *Relocation, MachineState &S);
+
+private:
+  std::optional<FunctionFacts::Slot>
+  protectedArea(const Function &F, const MachineState::Slot &S) const;
+  void forgetExposedSlots(const Function &F, MachineState &S) const;
+  void leave(const Function &F, const Block &B, MachineState &S);
+  void noteStore(int64_t Begin, int64_t End, const Value &Stored);
+  Value load(const Function &F, const Value &Address, unsigned Size,
+             const MachineState &S);
+  void store(const Function &F, const Operation &Step, const Value &Address,
+             const Value &Stored, MachineState &S);
+  bool merge(MachineState &Into, const MachineState &From, bool Widen);
+
+  const Environment &Env;
+  const CallingConvention &ABI;
+  ValueDomain &Domain;
+
+  /// Of the function being run: its calls that return twice, and for their sake
+  /// all that it ever stores into each range of its frame.
+  llvm::SmallVector<uint32_t, 2> SecondReturns;
+  std::map<std::pair<int64_t, int64_t>, Value> EverStored;
+  bool StoredMore = false;
+};
+
+} // namespace sysweir
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+//
+// The few internals of our libc that the analysis knows by name, because no
+// reading of their code would explain them.
+
+#ifndef SYSWEIR_LIB_RUNTIME_MUSL_H
+#define SYSWEIR_LIB_RUNTIME_MUSL_H
+
+#include "ir/Function.h"
+#include "load/CodeMap.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace sysweir::musl {
+
+struct Role {
+  /// A program's own function may have the same name.
+  enum Source : uint8_t { Any, Assembly, Compiled } From;
+  llvm::StringLiteral Names;
+};
+
+/// Never returns; instead, some call to setjmp returns again.
+inline constexpr Role Longjmp = {Role::Assembly, "longjmp _longjmp"};
+inline constexpr Role Setjmp = {Role::Assembly, "setjmp _setjmp __setjmp"};
+/// Parks its return address in the jmp_buf, calls setjmp, and takes it back.
+inline constexpr Role Sigsetjmp = {Role::Assembly, "sigsetjmp __sigsetjmp"};
+/// By its second return, the caller's frame may have changed in any way.
+inline constexpr Role ReturnsTwice = {
+    Role::Assembly, "setjmp _setjmp __setjmp sigsetjmp __sigsetjmp vfork"};
+/// The first puts its first argument into a struct, from which the second makes
+/// that call, in a signal handler of every thread.
+inline constexpr Role SendsNumber = {Role::Any, "__setxid"};
+inline constexpr Role ReceivesNumber = {Role::Any, "do_setxid"};
+/// (function, stack, flags, argument, ...) calls function(argument) in the
+/// child, which finds the argument on its new stack.
+inline constexpr Role Clone = {Role::Assembly, "__clone"};
+inline constexpr Role CallsVdso = {Role::Any, "__vdso_call"};
+/// Of constructors or destructors, by an address kept as a number.
+inline constexpr Role CallsEachOfAnArray = {
+    Role::Any, "__libc_start_init __libc_exit_fini"};
+/// Neither keeps its argument, nor reads it but to move it. It may be returned.
+inline constexpr Role TakesMemoryBack = {Role::Any,
+                                         "__libc_free __libc_realloc"};
+/// Its rt_sigaction passes handlers only through handlerField().
+inline constexpr Role KeepsHandlersPrivate = {
+    Role::Compiled, "__libc_sigaction __sigaction abort"};
+inline constexpr Role StartsThreads = {Role::Any, "__pthread_create"};
+/// Its futex calls are for a lock that another thread holds or wants.
+inline constexpr Role Lock = {
+    Role::Any,
+    "__sysweir_lock __sysweir_unlock __sysweir_lockfile __sysweir_unlockfile"};
+/// Touches memory on the way to its system call, and its registers are none of
+/// a program's business.
+inline constexpr Role ExpectsNoFault = {Role::Assembly,
+                                        "__clone __syscall_cp_asm"};
+/// A handler that sends the thread to a label of libc's.
+inline constexpr Role CancelsThread = {Role::Any, "cancel_handler"};
+/// Calls mprotect, but only on what it has just mapped.
+inline constexpr Role ProtectsOwnMappings = {
+    Role::Any, "__pthread_create __malloc_alloc_meta"};
+inline constexpr Role AnswersFromTable = {Role::Any, "sysconf"};
+
+inline bool is(const Role &R, const CodeMap &Map, uint64_t Entry) {
+  return llvm::any_of(llvm::split(R.Names, ' '),
+                      [&](llvm::StringRef Name) {
+                        return Map.hasSymbol(Entry, {Name});
+                      }) &&
+         (R.From == Role::Any ||
+          (R.From == Role::Compiled) == bool(Map.compiledAt(Entry)));
+}
+
+inline std::vector<FunctionFacts::Flow> flowsOfClone() {
+  std::vector<FunctionFacts::Flow> Flows = {
+      {{Place::Parameter}, {Place::Callee}},
+      {{Place::Parameter, 0, 3}, {Place::IndirectArgument}},
+      {{Place::Pool}, {Place::Return}}};
+  // The kernel gets the others. Only the seventh has no slot of its own, and
+  // that is a number's address.
+  for (uint8_t Slot : {1, 4, 5})
+    Flows.push_back({{Place::Parameter, 0, Slot}, {Place::Pool}});
+  return Flows;
+}
+
+inline bool callsDirectly(const CodeMap &Map, const Function &F,
+                          llvm::StringRef Name) {
+  return llvm::any_of(F.Blocks, [&](const Block &B) {
+    return B.Callee && Map.hasSymbol(B.Callee->Entry, {Name});
+  });
+}
+
+/// libc's own malloc or calloc, and not a program's that replaces it.
+inline bool returnsFreshMemory(const CodeMap &Map, const Function &F) {
+  if (Map.hasSymbol(F.Entry, {"malloc"}))
+    return Map.hasSymbol(F.Entry, {"default_malloc"});
+  return Map.hasSymbol(F.Entry, {"calloc"}) &&
+         callsDirectly(Map, F, "default_malloc") &&
+         callsDirectly(Map, F, "__malloc_allzerop");
+}
+
+inline Place handlerField() { return Place::field("sigaction.handler"); }
+
+/// The private field in which stdin, stdout or stderr holds \p F from the
+/// start.
+inline std::optional<Place> fieldOfStreamMethod(const CodeMap &Map,
+                                                const Function &F) {
+  for (auto [Method, Field] : {std::pair("__stdio_close", "FILE.close"),
+                               {"__stdio_read", "FILE.read"},
+                               {"__stdio_seek", "FILE.seek"},
+                               {"__stdio_write", "FILE.write"},
+                               {"__stdout_write", "FILE.write"}})
+    if (F.Compiled && Map.hasSymbol(F.Entry, {Method}))
+      return Place::field(Field);
+  return std::nullopt;
+}
+
+inline bool waitsOnlyForThreads(const CodeMap &Map, const Function &F) {
+  if (Map.hasSymbol(F.Entry, {"locking_getc", "locking_putc"}))
+    return callsDirectly(Map, F, "__sysweir_lockfile");
+  return is(Lock, Map, F.Entry);
+}
+
+} // namespace sysweir::musl
+
+#endif

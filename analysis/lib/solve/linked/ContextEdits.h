@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: MIT
+
+#ifndef SYSWEIR_LIB_SOLVE_LINKED_CONTEXTEDITS_H
+#define SYSWEIR_LIB_SOLVE_LINKED_CONTEXTEDITS_H
+
+#include "solve/linked/Pointers.h"
+
+namespace sysweir {
+
+/// Names a store into saved registers after which no order of system calls can
+/// be derived. Empty if there is none.
+std::string findContextEdit(const CodeMap &Map, const LiftedProgram &Program,
+                            const CallTargets &Targets);
+
+} // namespace sysweir
+
+#endif
