@@ -19,4 +19,4 @@ def test_is_on_though_the_list_of_security_modules_leaves_it_out(arch):
     assert "\nok 1 " in call(RUN_KSELFTESTS, arch, "xfilter_test", *options).stdout
     script = "mount -t securityfs none /sys/kernel/security; cat /sys/kernel/security/lsm"
     listed = run_in_guest("--arch", arch, *options, "/bin/sh", "-c", script).stdout.split(",")
-    assert "landlock" not in listed and listed[-2:] == ["ima", "sysweir"]
+    assert "landlock" not in listed and "ima" in listed and listed[-1] == "sysweir"

@@ -98,7 +98,7 @@ def test_execs_itself_without_end_and_starts_without_the_seccomp_call(arch, tmp_
     program = gcc(arch, text, tmp_path / "p", "-static")
     assert inspect(inject(gcc(arch, text, tmp_path / "dynamic")))["complete"]
     # So long that the kernel's limit on stacked filters is soon reached.
-    long_set = sorted(calls_of(program) - {"getsid"}) + list(range(500, 1024))
+    long_set = [*set(extract(program)["syscalls"]) - {"getsid"}, *range(500, 1024)]
     policy = write_json(tmp_path / "p.json", long_set)
     injected = inject(program, "--policy", policy, "--linear", "--action=errno")
     launcher = gcc(arch, PROGRAMS / "refusing.c", tmp_path / "launcher", "-static")
