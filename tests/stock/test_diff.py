@@ -1,7 +1,7 @@
 """sysembed diff, as a gate."""
 
-from support.stock import extract, gcc, inject, write_json
-from support.tools import SYSEMBED, call, compile_text
+from support.stock import calls_of, extract, gcc, inject, write_json
+from support.tools import SYSEMBED, call, compile_text, inspect
 
 X86 = "x86_64"
 OLD = "int main(void) { return getsid(0); }"
@@ -51,7 +51,8 @@ def test_fails_when_a_layer_is_lost(tmp_path):
     logged = inject(old, "--action=log", output=tmp_path / "logged")
     lost = "! the set layer is no longer enforced\n"
     assert diff(inject(old), logged, 1) == lost
-    assert diff(inject(old), old, 1).endswith(lost)
+    alternatives = sorted(set(inspect(inject(old))["syscalls"]) - calls_of(old))
+    assert diff(inject(old), old, 1) == "".join(f"- {name}\n" for name in alternatives) + lost
 
 
 def test_linked_programs(tmp_path):

@@ -137,7 +137,9 @@ def test_injecting_again_replaces(tmp_path):
     assert again.read_bytes() == inject(program).read_bytes()
     assert call(again).stdout == "0"
     report = inspect(again)
-    assert report["injected"] and set(report["syscalls"]) >= calls_of(program)
+    exported = call(SYSEMBED, "export", program, "--format=minijail", "--no-new-privileges").stdout
+    with_alternatives = {line.partition(":")[0] for line in exported.splitlines()} - {"execve"}
+    assert report["injected"] and set(report["syscalls"]) == with_alternatives > calls_of(program)
 
 
 def test_large_bss(tmp_path):
