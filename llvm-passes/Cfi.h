@@ -14,7 +14,7 @@ class Module;
 
 namespace sysweir {
 
-/// Symbols a function for instrumentCfi, also when the linker compiles it.
+/// Marks a function for instrumentCfi, also when the linker compiles it.
 inline constexpr llvm::StringLiteral CfiAttribute = "sysweir-cfi";
 /// Every instrumented object has this section, which is empty.
 inline constexpr llvm::StringLiteral CfiMarkerSection = ".sysweir.cfi";

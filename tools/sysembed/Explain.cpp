@@ -100,8 +100,9 @@ private:
           << "    note     a program that execs itself logs one prctl, which "
              "finds its filter in place\n";
     if (std::string Staleness =
-            describeStaleness(cantFail(openRoot("")), Carried.Notes);
-        IsOwn && !Staleness.empty())
+            IsOwn ? describeStaleness(cantFail(openRoot("")), Carried.Notes)
+                  : "";
+        !Staleness.empty())
       outs() << "    note     " << Staleness << '\n';
     outs() << "    remedy   if the program is correct, " << Remedy << '\n';
   }

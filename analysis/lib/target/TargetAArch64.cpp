@@ -160,7 +160,7 @@ private:
       Result.Target = Address + 4 * Inst.getOperand(1).getImm();
   }
 
-  void findTransferClues(const MCInst &Inst, const Transfer &T,
+  void findTransferHints(const MCInst &Inst, const Transfer &T,
                          AddressHints &Out) const {
     unsigned First = T.Form == "pre" || T.Form == "post", Count = 1 + T.IsPair;
     Reg Base = whole(Inst.getOperand(First + Count));
@@ -203,7 +203,7 @@ private:
     } else if (Name == "FMOVDXr") {
       Move(Register(0), Pushed);
     } else if (std::optional<Transfer> T = Transfer::parse(Name)) {
-      findTransferClues(Inst, *T, Out);
+      findTransferHints(Inst, *T, Out);
     }
   }
 

@@ -133,7 +133,7 @@ bool LazyFunction::computesTarget(const Block &Jump) const {
   return Sums & regBit(Outcome);
 }
 
-/// Symbols what the entry and the labels reach. Padding does not count.
+/// Marks what the entry and the labels reach. Padding does not count.
 std::optional<uint64_t> LazyFunction::firstOrphan(BitVector &Seen) const {
   SmallVector<uint32_t> Work;
   for (auto [Number, B] : enumerate(Graph.Blocks))
