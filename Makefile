@@ -188,7 +188,7 @@ $S/plugin: $(cmake_files) $(facts_files) $(call files,llvm-passes) | packages-ho
 $S/llvm-source: $S/revision-llvm scripts/llvm-source.sh $(call files,lld-patches/patches)
 	$(call kept,build/src/llvm) scripts/llvm-source.sh
 
-$S/linker: $S/llvm-source $(cmake_files) $(filter-out analysis/lib/lift/stock/% analysis/lib/solve/stock/%,$(call files,analysis llvm-passes lld-patches)) \
+$S/linker: $S/llvm-source $(cmake_files) $(call files,analysis llvm-passes lld-patches) \
 		| packages-host
 	$(step) scripts/cmake.sh -DSYSWEIR_LLD_SOURCE=$(CURDIR)/build/src/llvm/lld ld.lld
 

@@ -21,7 +21,8 @@ int main(int Count, char **Words) {
   Image Program = Check(Image::parse(arrayRefFromStringRef(File->getBuffer())));
   Facts Known = Check(decodeFacts(Program.facts()));
   Known.Functions.clear();
-  Policy Looser = Check(Analysis::run(Program, Known))
-                      .policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW);
+  Policy Looser =
+      Check(Analysis::run(arrayRefFromStringRef(File->getBuffer()), Known))
+          .policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW);
   outs() << toStringRef(Check(encodePolicy(Looser)));
 }

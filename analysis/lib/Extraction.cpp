@@ -4,9 +4,10 @@
 // are all in it. Then lists each claim that some instruction makes, such as a
 // system call, and keeps those whose instruction survives the pruning.
 
-#include "solve/stock/Loading.h"
-#include "solve/stock/Plugins.h"
-#include "solve/stock/Sites.h"
+#include "lift/stock/StockModule.h"
+#include "solve/order/Order.h"
+#include "solve/reachability/Loading.h"
+#include "solve/reachability/Plugins.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -16,15 +17,15 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
-StringRef verbFor(const CallGraph &Graph, const Edge &E) {
+StringRef verbFor(const StockGraph &Graph, const Edge &E) {
   const Node &From = Graph[E.From.Node], &To = Graph[E.To];
   if (To.What != Node::Code)
     return To.What == Node::File ? "loads" : "refers to";
+  if (E.IsInside)
+    return "leads into";
   switch (E.What) {
   case Edge::Call:
     return "calls";
-  case Edge::Inside:
-    return "leads into";
   case Edge::Invoked:
     return From.Body ? "leads to" : "runs";
   case Edge::Pointer:
@@ -32,10 +33,11 @@ StringRef verbFor(const CallGraph &Graph, const Edge &E) {
   }
   if (From.Body)
     return "takes the address of";
-  return From.Data ? "which points to" : "has data that points to";
+  return From.What == Node::Variable ? "which points to"
+                                     : "has data that points to";
 }
 
-std::vector<std::string> explain(const CallGraph &Graph, const Pruning &Paths,
+std::vector<std::string> explain(const StockGraph &Graph, const Pruning &Paths,
                                  const ReachingDef &By) {
   std::vector<std::string> Steps;
   for (const Edge &E : Paths.pathTo(By.Where.Node))
@@ -47,7 +49,46 @@ std::vector<std::string> explain(const CallGraph &Graph, const Pruning &Paths,
   return Steps;
 }
 
-Extraction conclude(const CallGraph &Graph, const Claims &Found,
+/// For the program's own file. \p Result has its system calls and its gaps.
+void findLayers(const StockGraph &Graph, const Pruning &Paths, uint32_t Layers,
+                Extraction &Result) {
+  const Scope &Files = Graph.scope();
+  Policy &P = Result.Layers;
+  P = {Result.Architecture, Layers};
+  P.RefusesLibraries = Files.files().size() > 1 || !Files.missed().empty() ||
+                       !Result.Waived.empty();
+  for (const Gap &Each : Result.Gaps) {
+    P.RefusesLibraries |= Each.What == Gap::Library;
+    if (Each.What == Gap::Abi || Each.What == Gap::Graph)
+      Result.OriginObstacle = Each.Text;
+  }
+  if (Files.loader())
+    Result.OriginObstacle = "it is dynamically linked";
+  if (!Result.OriginObstacle.empty())
+    return;
+
+  auto Set = make_first_range(Result.Syscalls);
+  Numbers Found(Graph, &Paths, {Set.begin(), Set.end()});
+  if (!P.hasFlow()) {
+    P.States = findStates(Graph, Found);
+    return;
+  }
+  StackUse Stacks =
+      Files.program().File->symbolMap().goFunctions().empty()
+          ? checkStacks(Graph)
+          : StackUse{"Go's scheduler moves threads between stacks"};
+  Result.FlowObstacle = Stacks.Obstacle;
+  if (!Stacks.Obstacle.empty())
+    return;
+  // Nothing shows that it makes no code.
+  FlowGraph Flow =
+      buildFlowGraph(Graph, CallTargets(Graph, Handlers::InThePool), Found,
+                     Stacks, {/*Exists=*/true});
+  P.States = Flow.States;
+  Order(Flow).fillRows(P);
+}
+
+Extraction conclude(const StockGraph &Graph, const Claims &Found,
                     const ExtractionOptions &Options) {
   const Scope &Files = Graph.scope();
   const Image &Program = Files.program().object().image();
@@ -97,15 +138,15 @@ Extraction conclude(const CallGraph &Graph, const Claims &Found,
         std::vector<std::string>{
             "the kernel or the vDSO makes it for any program"});
 
-  findOrigin(Graph, Paths, Found.Sites, Result);
+  if (Options.Layers)
+    findLayers(Graph, Paths, Options.Layers, Result);
 
   for (auto [Id, N] : enumerate(Graph.nodes())) {
     if (Options.ListsFunctions && N.Body && Paths.isLive(Id))
       Result.Functions[printable(N.In->name())].insert(
           printable(N.In->File->describe(N.Body->Entry)));
     if (Options.Dump && N.Body && Paths.isLive(Id))
-      dump(*Options.Dump, Graph.functionOf(Id).graph(),
-           Graph.describe({NodeId(Id)}), N.In->File->machine());
+      N.function().dump(*Options.Dump, Graph.describe({N.Id}));
   }
   return Result;
 }
@@ -113,7 +154,7 @@ Extraction conclude(const CallGraph &Graph, const Claims &Found,
 Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
                              const ExtractionOptions &Options) {
   Scope Files(Known, Options);
-  CallGraph Graph(Files, Options.Graph);
+  StockGraph Graph(Files, Options.Graph);
   Loading Late(Files, Graph, Options);
   if (Error E = Files.start(Program, Path))
     return std::move(E);
@@ -126,7 +167,7 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
   Plugins Hidden(Known.system(), Files, Graph);
   Claims Found;
   for (size_t Edges = 0;
-       std::exchange(Edges, Graph.edgeCount()) != Graph.edgeCount();) {
+       std::exchange(Edges, Graph.edges().size()) != Graph.edges().size();) {
     Graph.settle();
     if (Error E = Hidden.update())
       return std::move(E);

@@ -133,7 +133,7 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   if (!facts)
     return facts.takeError();
   Expected<sysweir::Analysis> analysis =
-      sysweir::Analysis::run(*image, *facts, logLayers);
+      sysweir::Analysis::run(linked, *facts, logLayers);
   if (!analysis)
     return analysis.takeError();
 

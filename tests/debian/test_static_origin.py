@@ -1,4 +1,4 @@
-"""Static programs that people really run, under an origin layer from sysembed."""
+"""Static programs that people really run, under the layers from sysembed."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import pytest
 
 from support import debian
 from support.origin import compare_under_origin, with_origin
-from support.tools import call
+from support.tools import SYSEMBED, call
 
 pytestmark = pytest.mark.guest
 
@@ -18,9 +18,9 @@ SCRIPT = """set -e; cd "$(mktemp -d)"; seq 2000 | sort -r | awk '{ print $1 * 2 
     wget -qO- http://127.0.0.1:8080/all.tgz | tar xzO | sed s/4/x/ | sha256sum; kill $!"""
 
 
-def confine(plain, *options):
+def confine(plain, *options, **keywords):
     (plain.parent / "confined").mkdir()
-    return with_origin(plain, plain.parent / "confined" / plain.name, *options)
+    return with_origin(plain, plain.parent / "confined" / plain.name, *options, **keywords)
 
 
 def test_busybox(arch, tmp_path):
@@ -35,7 +35,9 @@ def test_go_server(arch, tmp_path):
     variables = os.environ | {"CGO_ENABLED": "0", "GOARCH": {"x86_64": "amd64"}.get(arch, "arm64")}
     plain = tmp_path / "p"
     call("/usr/bin/go", "build", "-ldflags=-s", "-o", plain, HERE / "busy.go", env=variables)
-    confined = confine(plain, "--signed-children")
+    said = call(SYSEMBED, "embed", plain, "--layers=flow", "-o", tmp_path / "out", status=2)
+    assert "Go's scheduler" in said.stderr
+    confined = confine(plain, "--signed-children", layers="set,origin")
     assert "served" in compare_under_origin(arch, plain, confined, [], tmp_path)
 
 

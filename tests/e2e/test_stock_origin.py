@@ -5,7 +5,7 @@ import pytest
 from support.batch import ONE_CPU, run_batch, shell_words
 from support.origin import compare_under_origin, injector, with_origin
 from support.stock import PROGRAMS, gcc
-from support.tools import KILLED, LLVM, SYSEMBED, call, cc, inspect
+from support.tools import KILLED, LLVM, SYSEMBED, TOP, call, cc, inspect
 
 X86 = "x86_64"
 WORKER = PROGRAMS / "static_worker.c"
@@ -18,6 +18,62 @@ def test_works_as_before_and_injected_code_dies(arch, shape, tmp_path):
     confined = with_origin(plain, tmp_path / "confined")
     assert inspect(confined)["complete"]
     assert compare_under_origin(arch, plain, confined, [], tmp_path) == "7 0\n"
+
+
+TAKES_A_SHORT_CUT = """
+    __attribute__((noinline)) void last(void) { exit(getsid(0) < 0); }
+    int main(int count, char **words) {
+        getppid();
+        if (count > 1)
+            ((void (*)(void))strtol(words[1], 0, 16))();
+        getpgid(0);
+        last();
+    }"""
+# Between them: setjmp and longjmp, vfork, signals, threads and their cancellation.
+CASES = ["longjmp", "processes", "edited_context", "started_by_libc"]
+
+
+@pytest.mark.guest
+def test_order(arch, tmp_path):
+    plain = gcc(arch, TAKES_A_SHORT_CUT, tmp_path / "plain", "-static")
+    (last,) = (
+        line for line in call(LLVM / "llvm-nm", plain).stdout.splitlines() if "T last" in line
+    )
+    with_origin(plain, tmp_path / "flow")
+    with_origin(plain, tmp_path / "origin", layers="set,origin")
+    commands = {name: f"exec ./{name} {last.split()[0]}" for name in ("origin", "flow")}
+    commands["honest"] = "./flow"
+    for name in CASES:
+        program = gcc(arch, TOP / f"tests/cases/{name}.c", tmp_path / name, "-static", "-s")
+        with_origin(program, program, layers="origin,flow")
+        commands[name] = f"./{name}"
+    outcomes = run_batch(arch, commands, tmp_path)
+    (line,) = outcomes.pop("flow").violations
+    assert "layer=flow" in line and "syscall=getsid" in line
+    assert not [name for name, outcome in outcomes.items() if outcome.status or outcome.violations]
+
+
+SWITCHES = """asm("swap: mov %rsp, (%rdi); mov %rsi, %rsp; ret");
+    int main(int count, char **words) { swap(words, words[1]); }"""
+THUNKS = "int (*volatile next)(void); int main(void) { return next() + 1; }"
+FAKES_A_CALL = (
+    (TOP / "tests/cases/faked_call.c").read_text().replace('"case', f'"{TOP}/tests/cases/case')
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "flag", "cause"),
+    [
+        (SWITCHES, "-s", "switches to another stack"),
+        (THUNKS, "-mindirect-branch=thunk", "somewhere other than its caller"),
+        (FAKES_A_CALL, "-s", "in a signal context"),
+    ],
+    ids=["stacks", "retpoline", "context"],
+)
+def test_flow_that_does_not_hold(source, flag, cause, tmp_path):
+    program = gcc(X86, source, tmp_path / "p", "-static", flag)
+    said = call(SYSEMBED, "embed", program, "--layers=flow", "-o", tmp_path / "out", status=2)
+    assert f"{cause}; ask for --layers set,origin" in said.stderr
 
 
 @pytest.mark.guest
@@ -47,7 +103,6 @@ def test_libraries_strip_and_the_remedy(arch, tmp_path):
     ("flags", "options", "cause"),
     [
         ("", "--layers=set,origin", "cannot enforce origin, because it is dynamically linked"),
-        ("-static", "--layers=set,origin,flow", "one stack; ask for --layers set,origin"),
         ("-static", "--layers=origin,cfi", "only sysweir-cc"),
         ("-static", "--layers=origin --call-graph=direct", "leaves out every call"),
         ("-static", "--layers=set,orgin", "unknown layer 'orgin'"),
@@ -63,6 +118,6 @@ def test_a_layer_that_cannot_be_given(flags, options, cause, tmp_path):
 def test_a_linked_program_keeps_the_layers_of_its_link(tmp_path):
     (tmp_path / "p.c").write_text("int main(void) {}")
     cc(X86, "-fsysweir=origin", "p.c", "-o", "p", cwd=tmp_path)
-    with_origin(tmp_path / "p", tmp_path / "out")
+    with_origin(tmp_path / "p", tmp_path / "out", layers="set,origin")
     said = call(SYSEMBED, "embed", "p", "--layers=flow", "-o", "out", cwd=tmp_path, status=2)
     assert "-fsysweir=flow" in said.stderr

@@ -11,11 +11,11 @@
 using namespace llvm;
 using namespace sysweir;
 
-static void analyzeLinked(const Image &Program) {
+static void analyzeLinked(Bytes Input, const Image &Program) {
   std::optional<Facts> Known = accepted(decodeFacts(Program.facts()));
   if (!Known)
     return;
-  std::optional<Analysis> Result = accepted(Analysis::run(Program, *Known));
+  std::optional<Analysis> Result = accepted(Analysis::run(Input, *Known));
   if (!Result)
     return;
   Policy P = Result->policy(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW);
@@ -37,6 +37,7 @@ static void extractStock(Bytes Input) {
   System.write("/usr/lib/libc.so.6", Input);
   ExtractionOptions Options;
   Options.ListsFunctions = true;
+  Options.Layers = SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW;
   accepted(Extractor(cantFail(Root::open(System.path())))
                .extract(System.write("/program", Input), Options));
 }
@@ -99,6 +100,6 @@ void fuzz(Bytes Input) {
   } else if (Program->facts().empty()) {
     extractStock(Input);
   } else {
-    analyzeLinked(*Program);
+    analyzeLinked(Input, *Program);
   }
 }

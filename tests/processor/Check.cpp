@@ -43,18 +43,17 @@ public:
   const CallingConvention &convention() const override {
     return Machine->convention();
   }
+  ArrayRef<Block> blocks() const override { return {}; }
   void forEachInstruction(const Block &B, Consumer Use) const override {
     Use(Machine->effectsOnControl(B.Last), nullptr);
   }
-  Value read(ValueDomain &, const Value &, unsigned) const override {
+  Value read(ValueDomain &, const Value &, const Operation &) const override {
     return {};
   }
   /// So that only a store which the interpreter has seen can change a slot.
-  std::optional<FunctionFacts::Slot> privateSlotAt(const Function &,
-                                                   int64_t) const override {
+  std::optional<FunctionFacts::Slot> privateSlotAt(int64_t) const override {
     return FunctionFacts::Slot{-(1 << 24), 1 << 25};
   }
-  bool knowsArrays() const override { return false; }
 
 private:
   struct Headers {
@@ -282,7 +281,7 @@ private:
   void follow(Bytes Cell, uint64_t Arrived) {
     Block B;
     B.Last = Code.addressOf(Cell.data());
-    Interpreter(Code, *Domain).execute(Function(), B, Known);
+    Interpreter(Code, *Domain).execute(B, Known);
     auto [Number, Size] = Llvm.decode(Cell);
     Ran.insert(Number);
     ++Count;

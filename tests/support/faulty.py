@@ -8,20 +8,20 @@ from .tools import BUILD, TOP, call
 
 # The file, what is right, and what takes its place.
 FAULTS = {
-    "longjmp": ("solve/linked/Order.cpp", "Next |= AfterLongJump;", ";"),
+    "longjmp": ("solve/order/Order.cpp", "Next |= AfterLongJump;", ";"),
     "constants": (
-        "solve/linked/Variants.cpp",
-        "From.Successors[!IsTaken]",
+        "ir/Function.cpp",
         "From.Successors[IsTaken]",
+        "From.Successors[!IsTaken]",
     ),
-    "return": ("solve/linked/Order.cpp", "Follow[Callee] |= Follow[Caller];", "continue;"),
+    "return": ("solve/order/Order.cpp", "Follow[Callee] |= Follow[Caller];", "continue;"),
     "exposed slots": ("ir/Interpreter.cpp", "if (IsExposed &&", "if (false &&"),
     "assembly outputs": (
-        "lift/linked/LinkedEnvironment.cpp",
+        "lift/linked/LinkedFunction.cpp",
         "Own.insert(Before,",
         "Effects().append(",
     ),
-    "mixed numbers": ("solve/linked/FlowGraph.cpp", "N.Choices.push_back(Other - 1);", ";"),
+    "mixed numbers": ("solve/order/FlowGraph.cpp", "N.Choices.push_back(Other - 1);", ";"),
     "unmodelled stores": (
         "target/Target.cpp",
         "(Desc.mayStore() || Desc.hasUnmodeledSideEffects())",

@@ -1,12 +1,12 @@
-"""Stock static programs, under an origin layer from sysembed."""
+"""Stock static programs, under the origin and flow layers from sysembed."""
 
 from .batch import ONE_CPU, run_batch, shell_words
 from .tools import KILLED, SYSEMBED, TOP, call, cc, inspect
 
 
-def with_origin(program, output, *options):
-    call(SYSEMBED, "embed", program, "--layers=set,origin", *options, "-o", output)
-    assert inspect(output)["layers"] == ["set", "origin"]
+def with_origin(program, output, *options, layers="set,origin,flow"):
+    call(SYSEMBED, "embed", program, f"--layers={layers}", *options, "-o", output)
+    assert inspect(output)["layers"] == layers.split(",")
     return output
 
 

@@ -1,10 +1,10 @@
-#include "solve/linked/Order.h"
+#include "solve/order/Order.h"
 #include "llvm/ADT/StringExtras.h"
 #include "gtest/gtest.h"
 
 using namespace llvm;
 using namespace sysweir;
-using Node = FlowGraph::Node;
+using Point = FlowGraph::Point;
 
 /// Each clone is alternatives joined by '|'. In one, a small letter is a
 /// system call, a digit calls that clone, and '!' is a longjmp.
@@ -12,23 +12,24 @@ static FlowGraph grammar(ArrayRef<StringRef> Clones) {
   FlowGraph G;
   G.States.resize(26);
   for (auto [Id, Text] : enumerate(Clones)) {
-    auto Add = [&, Clone = FlowGraph::CloneId(Id)](Node::Kind What,
+    auto Add = [&, Clone = FlowGraph::CloneId(Id)](Point::Kind What,
                                                    uint32_t Choice) {
-      G.Nodes.push_back({What, false, Clone, 0, {}, {Choice}});
-      return FlowGraph::NodeId(G.Nodes.size() - 1);
+      G.Points.push_back({What, false, Clone, 0, {}, {Choice}});
+      return FlowGraph::PointId(G.Points.size() - 1);
     };
-    FlowGraph::NodeId Entry = Add(Node::Plain, 0), Exit = Add(Node::Return, 0);
+    FlowGraph::PointId Entry = Add(Point::Plain, 0),
+                       Exit = Add(Point::Return, 0);
     G.Clones.push_back({nullptr, Entry});
     for (StringRef Alternative : split(Text, '|')) {
-      FlowGraph::NodeId Last = Entry;
+      FlowGraph::PointId Last = Entry;
       for (char Event : Alternative) {
-        FlowGraph::NodeId Next = isDigit(Event) ? Add(Node::Call, Event - '0')
-                                 : Event == '!'
-                                     ? Add(Node::LongJump, 0)
-                                     : Add(Node::Syscall, Event - 'a');
-        G.Nodes[std::exchange(Last, Next)].Successors.push_back(Next);
+        FlowGraph::PointId Next = isDigit(Event) ? Add(Point::Call, Event - '0')
+                                  : Event == '!'
+                                      ? Add(Point::LongJump, 0)
+                                      : Add(Point::Syscall, Event - 'a');
+        G.Points[std::exchange(Last, Next)].Successors.push_back(Next);
       }
-      G.Nodes[Last].Successors.push_back(Exit);
+      G.Points[Last].Successors.push_back(Exit);
     }
   }
   return G;

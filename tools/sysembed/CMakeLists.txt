@@ -46,5 +46,5 @@ add_executable(sysembed
   Why.cpp
   aarch64.inc
   x86_64.inc)
-target_link_libraries(sysembed PRIVATE sysembed-options sysweir-stock)
+target_link_libraries(sysembed PRIVATE sysembed-options sysweir-analysis)
 set_target_properties(sysembed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${SYSWEIR_PREFIX}/bin")

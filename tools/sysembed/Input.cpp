@@ -78,7 +78,8 @@ Expected<Analysis> Input::analyze(const Policy &Carried) {
                                    "as it was linked, without -s"));
   if (Error E = decodeFacts(Program.facts()).moveInto(Known))
     return fileError(Path, std::move(E));
-  Expected<Analysis> Result = Analysis::run(Program, Known, Carried.LogLayers);
+  Expected<Analysis> Result =
+      Analysis::run(contents(), Known, Carried.LogLayers);
   if (!Result)
     return fileError(Path, Result.takeError());
 

@@ -17,23 +17,24 @@ derivePolicy(Policies &Source, Input &File, StringRef Named, uint32_t Wanted) {
                              "; ask for --layers " + Instead));
   };
   Extraction Found = {};
-  if (Error E = Source.derive(Named, &Found).takeError())
+  if (Error E =
+          Source.derive(Named, &Found, Wanted & ~SYSWEIR_LAYER_CFI).takeError())
     return std::move(E);
   if (!Found.OriginObstacle.empty())
     return Refuse("origin", Found.OriginObstacle, "set");
   if (Wanted & SYSWEIR_LAYER_CFI)
     return Refuse("cfi", "only sysweir-cc can instrument a program",
                   "set,origin");
-  if (Wanted & SYSWEIR_LAYER_FLOW)
+  if (!Found.FlowObstacle.empty())
     return Refuse("flow", Found.FlowObstacle, "set,origin");
 
-  for (const Policy::State &S : Found.Origin.States)
+  for (const Policy::State &S : Found.Layers.States)
     if (!S.Number)
       warn(describeOpenSite(File, S));
-  if (Found.Origin.RefusesLibraries)
+  if (Found.Layers.RefusesLibraries)
     warn("under origin it can load no library, such as a name service or a "
          "converter of glibc's: that fails as if none were installed");
-  return encodePolicy(Found.Origin);
+  return encodePolicy(Found.Layers);
 }
 
 Expected<Layers> chooseLayers(Policies &Source, Input &File,

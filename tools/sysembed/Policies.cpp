@@ -131,14 +131,16 @@ static SetPolicy fromExtraction(Extraction &Found) {
 }
 
 Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
-                                     Extraction *Details) {
+                                     Extraction *Details, uint32_t Layers) {
   std::string Path = system().locate(Named);
   SetPolicy Result;
   if (File.image().policy() && !File.image().hasEmbeddedPolicy()) {
     if (Error E = linkedSet(File).moveInto(Result))
       return std::move(E);
   } else {
-    Expected<Extraction> Found = Engine.extract(Path, Options);
+    ExtractionOptions Wanted = Options;
+    Wanted.Layers = Layers;
+    Expected<Extraction> Found = Engine.extract(Path, Wanted);
     if (!Found)
       return fileError(Named, Found.takeError());
     if (!Preload.empty() && !Found->Sources.empty())
@@ -156,12 +158,13 @@ Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
   return Result;
 }
 
-Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details) {
+Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details,
+                                     uint32_t Layers) {
   Watched Work(Named);
   Expected<std::unique_ptr<Input>> File = open(Named);
   if (!File)
     return File.takeError();
-  return ofCode(Named, **File, Details);
+  return ofCode(Named, **File, Details, Layers);
 }
 
 Expected<SetPolicy> Policies::derive(StringRef Named, Input &File) {

@@ -33,9 +33,10 @@ public:
   }
 
   /// What a program's code can call: by its link, or else by extraction, whose
-  /// other findings then go to \p Details.
+  /// other findings, \p Layers among them, then go to \p Details.
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named,
-                                   sysweir::Extraction *Details = nullptr);
+                                   sysweir::Extraction *Details = nullptr,
+                                   uint32_t Layers = 0);
   /// The same, where \p File is what open() gave for \p Named.
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named, Input &File);
   /// What a program's filter allows, or else what its code can call.
@@ -48,7 +49,8 @@ private:
   explicit Policies(sysweir::Root System) : Engine(std::move(System)) {}
   /// The caller has told the watchdog.
   llvm::Expected<SetPolicy> ofCode(llvm::StringRef Named, Input &File,
-                                   sysweir::Extraction *Details);
+                                   sysweir::Extraction *Details,
+                                   uint32_t Layers = 0);
 
   sysweir::Extractor Engine;
   sysweir::ExtractionOptions Options;

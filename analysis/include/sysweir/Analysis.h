@@ -35,7 +35,7 @@ class Analysis {
 public:
   /// \p Program and \p Known must outlive the result. \p LogLayers are those
   /// that will only log.
-  static llvm::Expected<Analysis> run(const Image &Program, const Facts &Known,
+  static llvm::Expected<Analysis> run(Bytes Program, const Facts &Known,
                                       uint32_t LogLayers = 0);
 
   Analysis(Analysis &&) noexcept;

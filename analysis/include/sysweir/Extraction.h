@@ -38,6 +38,8 @@ struct ExtractionOptions {
   std::vector<std::string> LibraryPath, PossibleLibraryPath;
   /// If given, they answer every name that is known only at run time.
   std::optional<std::vector<NamedLibrary>> Libraries;
+  /// SYSWEIR_LAYER_ORIGIN, and SYSWEIR_LAYER_FLOW.
+  uint32_t Layers = 0;
   bool ListsFunctions = false;
   /// Gets the blocks of every live function.
   llvm::raw_ostream *Dump = nullptr;
@@ -56,8 +58,8 @@ struct Extraction {
   /// With the way to each, a step to a line.
   std::map<uint32_t, std::vector<std::string>> Syscalls;
   std::vector<Gap> Gaps;
-  /// The origin layer, for the program's own file.
-  Policy Origin;
+  /// Those that were asked for.
+  Policy Layers;
   /// Why each layer cannot be enforced; empty if it can.
   std::string OriginObstacle, FlowObstacle;
   /// What would be gaps, but for ExtractionOptions::Libraries.

@@ -21,15 +21,15 @@ namespace {
 
 /// A block that ends by handing a number to the kernel or to a carrier.
 struct Use {
-  const Function *In;
+  const Node *In;
   uint32_t Block;
   /// Null for the kernel.
-  const Function *Carrier;
+  const Node *Carrier;
   std::optional<uint32_t> Constant;
   /// The number is the one that In was given.
   bool Forwards;
 
-  const sysweir::Block &block() const { return In->Blocks[Block]; }
+  const sysweir::Block &block() const { return In->blocks()[Block]; }
 };
 
 class Linker {
@@ -38,11 +38,11 @@ public:
   FirstLinks run();
 
 private:
-  const Function *directCallee(const Function &F, const Block &B) const;
+  const Node *directCallee(const Node &F, const Block &B) const;
   void findUses();
-  BitVector leadingToForwards(const Function &F) const;
+  BitVector leadingToForwards(const Node &F) const;
   bool dropLinkIn(const Block &B);
-  bool carryThrough(const Function &F);
+  bool carryThrough(const Node &F);
   bool edit(uint64_t Address, uint32_t Word) {
     return Out.Edits.try_emplace(Address, Word).first->second == Word;
   }
@@ -52,33 +52,34 @@ private:
 
   const Subject &S;
   Numbers &Found;
-  MapVector<const Function *, Reg> Carriers;
+  MapVector<const Node *, Reg> Carriers;
   /// The carriers that may be entered without a link.
-  DenseSet<const Function *> Bare;
+  DenseSet<const Node *> Bare;
   std::vector<Use> Uses;
   FirstLinks Out;
 };
 
 /// Also of a jump that is a tail call, but not of a conditional one.
-const Function *Linker::directCallee(const Function &F, const Block &B) const {
-  if (B.Code.Begin == B.Code.End)
+const Node *Linker::directCallee(const Node &F, const Block &B) const {
+  if (!B.hasCode())
     return nullptr;
   if (B.What == Block::Plain && B.Successors.size() == 1 &&
-      F.Blocks[B.Successors[0]].What == Block::TailCall)
-    return F.Blocks[B.Successors[0]].Callee;
-  return B.Callee;
+      F.blocks()[B.Successors[0]].What == Block::TailCall)
+    return S.Live.calleeAt(F, F.blocks()[B.Successors[0]]);
+  return S.Live.calleeAt(F, B);
 }
 
 void Linker::findUses() {
   Uses.clear();
-  for (const Function *F : S.Functions) {
-    for (auto [Number, B] : enumerate(F->Blocks)) {
-      const Function *Callee = directCallee(*F, B);
+  for (const Node *F : S.Functions) {
+    for (auto [Number, B] : enumerate(F->blocks())) {
+      const Node *Callee = directCallee(*F, B);
       if (B.What != Block::Syscall && !Carriers.contains(Callee))
         continue;
       const Choices *Set = Found.registerAt(
-          *F, Number,
-          Callee ? Carriers[Callee] : S.Machine.convention().SyscallNumber);
+          {F->Id, B.Last}, Callee
+                               ? Carriers[Callee]
+                               : S.File.machine().convention().SyscallNumber);
       Use U{F, uint32_t(Number), Callee};
       if (Set && !Set->Registers && Set->Constants.size() == 1)
         U.Constant = Set->Constants[0];
@@ -90,13 +91,13 @@ void Linker::findUses() {
 }
 
 /// The blocks from which the number is forwarded before any other call.
-BitVector Linker::leadingToForwards(const Function &F) const {
-  BitVector Leads(F.Blocks.size());
+BitVector Linker::leadingToForwards(const Node &F) const {
+  BitVector Leads(F.blocks().size());
   for (const Use &U : Uses)
     if (U.In == &F && U.Forwards)
       Leads.set(U.Block);
   for (bool Grew = true; std::exchange(Grew, false);)
-    for (auto [Number, B] : enumerate(F.Blocks))
+    for (auto [Number, B] : enumerate(F.blocks()))
       if (!Leads[Number] && B.What == Block::Plain &&
           any_of(B.Successors, [&](uint32_t Next) { return Leads[Next]; }))
         Grew = Leads[Number] = true;
@@ -115,12 +116,12 @@ bool Linker::dropLinkIn(const Block &B) {
 }
 
 /// Returns false if a link could get out of \p F to where it is not meant.
-bool Linker::carryThrough(const Function &F) {
+bool Linker::carryThrough(const Node &F) {
   BitVector Leads = leadingToForwards(F);
   SetVector<uint32_t> Reached;
   Reached.insert(0);
   for (size_t I = 0; I < Reached.size(); ++I) {
-    const Block &B = F.Blocks[Reached[I]];
+    const Block &B = F.blocks()[Reached[I]];
     if (Leads[Reached[I]]) {
       for (uint64_t Address : addressesIn(B.Code))
         if ((isUpdate(S.word(Address)) || S.word(Address) == Salt) &&
@@ -144,7 +145,7 @@ void Linker::linkConstants() {
   for (const Use &U : Uses) {
     uint64_t Patch = U.block().Last - PatchSize;
     bool HasPatch =
-        U.block().Code.contains(Patch) && startsPatch(S.Map.image(), Patch);
+        U.block().Code.contains(Patch) && startsPatch(S.File.image(), Patch);
     std::optional<uint32_t> &Number =
         Agreed.try_emplace(Patch, U.Constant).first->second;
     if (!HasPatch || Number != U.Constant)
@@ -162,12 +163,13 @@ bool Linker::mayLackLink(const Use &U) const {
     return true;
 
   // A call spends the link, and a signal's landing has none.
-  const std::vector<Block> &Blocks = U.In->Blocks;
+  ArrayRef<Block> Blocks = U.In->blocks();
   SetVector<uint32_t> Reached;
   for (auto [Number, B] : enumerate(Blocks)) {
     if (B.What != Block::Plain)
       Reached.insert(B.Successors.begin(), B.Successors.end());
-    if (S.Graph.Landings.count(B.Code.Begin))
+    if (S.Graph.Landings.lower_bound(B.Code.Begin) !=
+        S.Graph.Landings.lower_bound(B.Code.End))
       Reached.insert(Number);
   }
   for (size_t I = 0; I < Reached.size(); ++I)
@@ -177,13 +179,13 @@ bool Linker::mayLackLink(const Use &U) const {
 }
 
 void Linker::findUnlinked() {
-  for (const Function *F : S.Targets.all())
+  for (const Node *F : S.Targets.all())
     Bare.insert(F);
-  for (const Function *F : S.Functions)
-    for (const Block &B : F->Blocks)
+  for (const Node *F : S.Functions)
+    for (const Block &B : F->blocks())
       for (uint32_t Next : B.Successors)
-        if (F->Blocks[Next].What == Block::TailCall && !directCallee(*F, B))
-          Bare.insert(F->Blocks[Next].Callee);
+        if (F->blocks()[Next].What == Block::TailCall && !directCallee(*F, B))
+          Bare.insert(S.Live.calleeAt(*F, F->blocks()[Next]));
 
   for (bool Grew = true; std::exchange(Grew, false);)
     for (const Use &U : Uses)
@@ -193,7 +195,7 @@ void Linker::findUnlinked() {
 }
 
 FirstLinks Linker::run() {
-  for (const Function *F : S.Functions)
+  for (const Node *F : S.Functions)
     if (uint64_t Registers = Found.numberRegisters(*F);
         has_single_bit(Registers))
       Carriers[F] = countr_zero(Registers);
@@ -203,8 +205,8 @@ FirstLinks Linker::run() {
     Before = Carriers.size();
     Out.Edits.clear();
     findUses();
-    DenseSet<const Function *> Failed;
-    for (const Function *F : make_first_range(Carriers))
+    DenseSet<const Node *> Failed;
+    for (const Node *F : make_first_range(Carriers))
       if (!carryThrough(*F))
         Failed.insert(F);
     Carriers.remove_if(

@@ -12,38 +12,39 @@ namespace sysweir::cfi {
 
 using ObjectNamer = function_ref<std::string(uint64_t)>;
 
-Range Subject::codeOf(const Function &F, const Block &B) const {
-  if (musl::is(musl::Longjmp, Map, F.Entry)) {
-    uint64_t Last = F.Entry;
-    while (Machine.decode(Last).What == Instruction::Plain)
+Range Subject::codeOf(const Node &F, const Block &B) const {
+  if (musl::is(musl::Longjmp, File, F.entry())) {
+    uint64_t Last = F.entry();
+    while (File.machine().decode(Last).What == Instruction::Plain)
       Last += WordSize;
-    return {F.Entry, Last + WordSize};
+    return {F.entry(), Last + WordSize};
   }
   Range Code = B.Code;
-  if (!F.Compiled || !Code.Begin)
+  if (!F.Body->Compiled || !Code.Begin)
     return Code;
   // A later pass puts these before the labels in the facts.
-  if (F.Compiled->isJumpTarget(Code.Begin) &&
+  if (F.Body->Compiled->isJumpTarget(Code.Begin) &&
       isLandingPad(word(Code.Begin - WordSize)))
     Code.Begin -= WordSize;
   // The lifter skips what follows an instruction that does not decode.
-  if (std::optional<Range> Assembly = F.Compiled->assemblyAt(B.Last);
-      Assembly && Code.End == B.Last)
+  if (std::optional<Range> Assembly = F.Body->Compiled->assemblyAt(B.Last);
+      Assembly && Code.End == B.Last + 1)
     Code.End = Assembly->End;
   return Code;
 }
 
 /// Code that only runs on into the next function has no place for an update.
-static bool isInstrumented(const Subject &S, const Function &F) {
+static bool isInstrumented(const Subject &S, const Node &F) {
   bool Branches = false;
-  for (const Block &B : F.Blocks) {
+  for (const Block &B : F.blocks()) {
     Range Code = S.codeOf(F, B);
     if (any_of(addressesIn(Code),
                [&](uint64_t Address) { return isUpdate(S.word(Address)); }))
       return true;
-    Branches |= Code.Begin != Code.End &&
-                !is_contained({Instruction::Plain, Instruction::Trap},
-                              S.Machine.decode(Code.End - WordSize).What);
+    Branches |=
+        Code.Begin != Code.End &&
+        !is_contained({Instruction::Plain, Instruction::Trap},
+                      S.File.machine().decode(Code.End - WordSize).What);
   }
   return !Branches;
 }
@@ -56,18 +57,18 @@ static bool writesOurRegisters(const Subject &S, uint64_t Address) {
               [&](int Shift) { return IsOurs(Word >> Shift & 31); }) ||
       isInstrumentation(Word) || S.word(Address + WordSize) == ForeignCall)
     return false;
-  return any_of(S.Machine.effects(Address),
+  return any_of(S.File.machine().effects(Address),
                 [&](const Operation &Step) { return IsOurs(Step.To); });
 }
 
 static Error requireInstrumentation(const Subject &S, ObjectNamer ObjectAt) {
   Error All = Error::success();
   std::set<std::string> Named;
-  for (const Function *F : S.Functions)
-    if (!isInstrumented(S, *F) && Named.insert(ObjectAt(F->Entry)).second)
+  for (const Node *F : S.Functions)
+    if (!isInstrumented(S, *F) && Named.insert(ObjectAt(F->entry())).second)
       All = joinErrors(
           std::move(All),
-          failure(ObjectAt(F->Entry) + ": " + S.Map.describe(F->Entry) +
+          failure(ObjectAt(F->entry()) + ": " + S.File.describe(F->entry()) +
                   " is not instrumented for cfi: compile C with sysweir-cc "
                   "-fsysweir=cfi, and begin assembly with #include "
                   "<sysweir-cfi.inc>"));
@@ -78,22 +79,23 @@ static Error requireOurRegisters(const Subject &S, ObjectNamer ObjectAt) {
   constexpr const char *ConventionRemedy =
       "a calling convention such as preserve_none passes arguments there; drop "
       "the attribute, or use -fsysweir=flow";
-  for (const Function *F : S.Functions)
-    for (const Block &B : F->Blocks)
+  for (const Node *F : S.Functions)
+    for (const Block &B : F->blocks())
       for (uint64_t Address : addressesIn(S.codeOf(*F, B)))
         if (writesOurRegisters(S, Address))
-          return failure(ObjectAt(Address) + ": " + S.Map.describe(Address) +
+          return failure(ObjectAt(Address) + ": " + S.File.describe(Address) +
                          " writes x27 or x28, which cfi reserves: " +
-                         (F->hasFactsAt(Address) ? ConventionRemedy
-                                                 : "use other registers"));
+                         (F->Body->hasFactsAt(Address)
+                              ? ConventionRemedy
+                              : "use other registers"));
   return Error::success();
 }
 
 static std::string findObstacle(const Subject &S) {
-  for (const Function *F : S.Functions)
-    for (const Block &B : F->Blocks)
-      if (B.What == Block::UnresolvedJump)
-        return S.Map.describe(B.Last) + " jumps to an unknown place";
+  for (const Node *F : S.Functions)
+    for (const Block &B : F->blocks())
+      if (B.What == Block::IndirectJump)
+        return S.File.describe(B.Last) + " jumps to an unknown place";
   return "";
 }
 
@@ -101,25 +103,27 @@ static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
   CfiPlan Result{std::move(Obstacle)};
   // Whole sequences only: here the program may use x27 and x28 itself.
   auto Ours = [&](uint64_t Address) -> uint64_t {
-    if (startsPatch(S.Map.image(), Address))
+    if (startsPatch(S.File.image(), Address))
       return PatchSize;
     if (S.word(Address) == Salt && isUpdate(S.word(Address + WordSize)))
       return WordSize;
     return isUpdate(S.word(Address)) ? WordSize : 0;
   };
-  for (const Function *F : S.Functions)
-    for (const Block &B : F->Blocks)
+  for (const Node *F : S.Functions)
+    for (const Block &B : F->blocks())
       for (uint64_t First : addressesIn(S.codeOf(*F, B)))
         for (uint64_t Address : addressesIn({First, First + Ours(First)}))
           Result.Edits[Address] = Nop;
   return Result;
 }
 
-Expected<CfiPlan> plan(Subject S, const LiftedProgram &Program, Numbers &Found,
-                       StringRef Earlier, ObjectNamer ObjectAt) {
-  for (const Function &F : Program.Functions)
-    if (F.Compiled || !S.Map.compiledAt(F.Entry) ||
-        Program.CalledWithoutFacts.contains(&F))
+Expected<CfiPlan> plan(Subject S, Numbers &Found, StringRef Earlier,
+                       ObjectNamer ObjectAt) {
+  for (const Node &F : S.Live.routines())
+    if (F.Body->Compiled || !S.File.facts().compiledAt(F.entry()) ||
+        any_of(F.Incoming, [&](uint32_t Index) {
+          return S.Live.edge(Index).What == Edge::Call;
+        }))
       S.Functions.insert(&F);
 
   if (Error E = requireInstrumentation(S, ObjectAt))

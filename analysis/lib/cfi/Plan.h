@@ -5,7 +5,7 @@
 #ifndef SYSWEIR_LIB_CFI_PLAN_H
 #define SYSWEIR_LIB_CFI_PLAN_H
 
-#include "solve/linked/FlowGraph.h"
+#include "solve/order/FlowGraph.h"
 #include "sysweir/Cfi.h"
 #include "target/CfiInstructions.h"
 #include "llvm/ADT/DenseSet.h"
@@ -15,16 +15,18 @@ namespace sysweir::cfi {
 
 /// What the steps work on.
 struct Subject {
-  const CodeMap &Map;
-  const Target &Machine;
+  const Module &File;
+  const CallGraph &Live;
   const CallTargets &Targets;
   const FlowGraph &Graph;
   /// All that may run. Of a label in compiled code, that is its function.
-  llvm::SetVector<const Function *> Functions;
+  llvm::SetVector<const Node *> Functions;
 
-  uint32_t word(uint64_t Address) const { return wordAt(Map.image(), Address); }
+  uint32_t word(uint64_t Address) const {
+    return wordAt(File.image(), Address);
+  }
   /// A block's instructions, with those that the lifter has no use for.
-  Range codeOf(const Function &F, const Block &B) const;
+  Range codeOf(const Node &F, const Block &B) const;
 };
 
 inline auto addressesIn(Range Code) {
@@ -46,8 +48,7 @@ llvm::Expected<CfiPlan> solveStates(const Subject &S, const FirstLinks &Links);
 /// \p Earlier is the obstacle that another step has found, if any. \p ObjectAt
 /// names the input that an address came from.
 llvm::Expected<CfiPlan>
-plan(Subject S, const LiftedProgram &Program, Numbers &Found,
-     llvm::StringRef Earlier,
+plan(Subject S, Numbers &Found, llvm::StringRef Earlier,
      llvm::function_ref<std::string(uint64_t)> ObjectAt);
 
 } // namespace sysweir::cfi

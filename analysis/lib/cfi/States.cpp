@@ -40,16 +40,16 @@ private:
     return IsNew ? Known->second = fresh() : Known->second;
   }
   Point before(uint64_t Address) { return pointOf(Befores, Address); }
-  Point exitOf(const Function *F) { return pointOf(Exits, F); }
+  Point exitOf(const Node *F) { return pointOf(Exits, F); }
   uint32_t word(uint64_t Address) const {
     auto Edit = Links.Edits.find(Address);
     return Edit == Links.Edits.end() ? S.word(Address) : Edit->second;
   }
 
   Point addCode(Range Code);
-  void bind(Point Call, Point Return, const Function *Callee);
-  Point addCall(const Function &F, const Block &B, Point Call);
-  void addFunction(const Function &F);
+  void bind(Point Call, Point Return, const Node *Callee);
+  Point addCall(const Node &F, const Block &B, Point Call);
+  void addFunction(const Node &F);
   void addPool();
 
   Error numberStates();
@@ -66,7 +66,7 @@ private:
   IntEqClasses Joined;
   unsigned PointCount = 0;
   DenseMap<uint64_t, Point> Befores;
-  DenseMap<const Function *, Point> Exits;
+  DenseMap<const Node *, Point> Exits;
   Point PoolEntry = fresh(), PoolExit = fresh(), SetjmpExit = fresh();
 
   /// By address. The first is sorted once it is whole.
@@ -96,22 +96,22 @@ Point Solver::addCode(Range Code) {
   return Last;
 }
 
-void Solver::bind(Point Call, Point Return, const Function *Callee) {
+void Solver::bind(Point Call, Point Return, const Node *Callee) {
   if (!S.Functions.contains(Callee))
     return;
-  Joined.join(Call, before(Callee->Entry));
+  Joined.join(Call, before(Callee->entry()));
   Joined.join(Return, exitOf(Callee));
 }
 
 /// Returns the point to which the callee returns.
-Point Solver::addCall(const Function &F, const Block &B, Point Call) {
+Point Solver::addCall(const Node &F, const Block &B, Point Call) {
   if (S.word(B.Last) == ForeignCall)
     return Call;
-  if (!B.Callee)
+  if (!S.Live.calleeAt(F, B))
     IndirectCalls.insert(B.Last);
   Point Return = fresh();
   Callees Reached = S.Targets.of(F, B);
-  for (const Function *Callee : Reached.Named)
+  for (const Node *Callee : Reached.Named)
     bind(Call, Return, Callee);
   if (Reached.IncludesPool) {
     Joined.join(Call, PoolEntry);
@@ -120,18 +120,18 @@ Point Solver::addCall(const Function &F, const Block &B, Point Call) {
   return Return;
 }
 
-void Solver::addFunction(const Function &F) {
-  if (musl::is(musl::Setjmp, S.Map, F.Entry))
+void Solver::addFunction(const Node &F) {
+  if (musl::is(musl::Setjmp, S.File, F.entry()))
     Joined.join(exitOf(&F), SetjmpExit);
-  if (musl::is(musl::Longjmp, S.Map, F.Entry)) {
-    Joined.join(addCode(S.codeOf(F, F.Blocks[0])), SetjmpExit);
+  if (musl::is(musl::Longjmp, S.File, F.entry())) {
+    Joined.join(addCode(S.codeOf(F, F.blocks()[0])), SetjmpExit);
     return;
   }
 
   SmallVector<Point> Entries;
-  for (const Block &B : F.Blocks)
+  for (const Block &B : F.blocks())
     Entries.push_back(B.Code.Begin ? before(B.Code.Begin) : fresh());
-  for (auto [B, Entry] : zip_equal(F.Blocks, Entries)) {
+  for (auto [B, Entry] : zip_equal(F.blocks(), Entries)) {
     Point End = B.Code.Begin ? addCode(S.codeOf(F, B)) : Entry;
     if (B.isCall())
       End = addCall(F, B, End);
@@ -148,9 +148,9 @@ void Solver::addFunction(const Function &F) {
 /// The kernel calls a handler as the pool is called, and it returns to a
 /// restorer.
 void Solver::addPool() {
-  for (const Function *F : S.Targets.withUnknownCallers()) {
+  for (const Node *F : S.Targets.withUnknownCallers()) {
     if (is_contained(S.Graph.Restorers, F))
-      Joined.join(PoolExit, before(F->Entry));
+      Joined.join(PoolExit, before(F->entry()));
     else
       bind(PoolEntry, PoolExit, F);
   }
@@ -160,7 +160,7 @@ void Solver::addPool() {
 Error Solver::numberStates() {
   auto Unjustified = [&](uint64_t Address) {
     return failure("no patch justifies the state at " +
-                   S.Map.describe(Address) +
+                   S.File.describe(Address) +
                    ": link assembly that jumps into or out of compiled code "
                    "with -fsysweir=flow");
   };
@@ -246,9 +246,9 @@ void Solver::addPatches() {
 
 void Solver::addClasses() {
   MapVector<uint32_t, sfp_class> Classes;
-  for (const Function *F : S.Targets.all())
+  for (const Node *F : S.Targets.all())
     if (S.Functions.contains(F) && !is_contained(S.Graph.Restorers, F))
-      ++Classes[stateBefore(F->Entry)].targets;
+      ++Classes[stateBefore(F->entry())].targets;
   for (uint64_t Call : IndirectCalls)
     if (auto *Class = Classes.find(stateBefore(Call)); Class != Classes.end())
       ++Class->second.calls;
@@ -259,13 +259,13 @@ void Solver::addClasses() {
 }
 
 Expected<CfiPlan> Solver::run() {
-  for (const Function *F : S.Functions)
+  for (const Node *F : S.Functions)
     addFunction(*F);
   addPool();
   Joined.compress();
   for (uint64_t Address : Patches)
-    if (!startsPatch(S.Map.image(), Address) || !Befores.contains(Address))
-      return failure(S.Map.describe(Address) +
+    if (!startsPatch(S.File.image(), Address) || !Befores.contains(Address))
+      return failure(S.File.describe(Address) +
                      ": something has taken a cfi patch apart");
 
   Out.Edits = Links.Edits;

@@ -11,7 +11,7 @@ static std::string nameOf(Operand O) {
   return O.Register == NoReg ? hex(O.Immediate) : "r" + utostr(O.Register);
 }
 
-static void dump(raw_ostream &Out, const Operation &Step) {
+static void print(raw_ostream &Out, const Operation &Step) {
   constexpr StringLiteral Names[] = {
       "forget", "copy", "either",    "add",          "sub",
       "mul",    "and",  "or",        "xor",          "compare",
@@ -24,24 +24,23 @@ static void dump(raw_ostream &Out, const Operation &Step) {
       << ", " << nameOf(Step.B);
 }
 
-void dump(raw_ostream &Out, const Function &F, StringRef Name,
-          const Target &Machine) {
+void Function::dump(raw_ostream &Out, StringRef Name) const {
   constexpr StringLiteral Ends[] = {"goto",    "call",   "tail call",
-                                    "syscall", "return", "unresolved jump"};
-  static_assert(std::size(Ends) == Block::UnresolvedJump + 1);
+                                    "syscall", "return", "indirect jump"};
+  static_assert(std::size(Ends) == Block::IndirectJump + 1);
   Out << "function " << Name << '\n';
-  for (auto [Number, B] : enumerate(F.Blocks)) {
+  for (auto [Number, B] : enumerate(Blocks)) {
     Out << "  b" << Number << (B.IsLabel ? ", a label:\n" : ":\n");
-    for (uint64_t At = B.Code.Begin; At < B.Code.End;
-         At += std::max<uint8_t>(Machine.decode(At).Size, 1)) {
-      for (const Operation &Step : Machine.effects(At)) {
-        dump(Out << "    " << hex(At) << "  ", Step);
+    for (const Statement &S : statementsOf(B)) {
+      for (const Operation &Step : stepsOf(S)) {
+        print(Out << "    " << hex(S.Address) << "  ", Step);
         Out << '\n';
       }
     }
     Out << "    " << hex(B.Last) << "  " << Ends[B.What];
-    if (B.Callee)
-      Out << ' ' << hex(B.Callee->Entry);
+    for (const Xref &L : Body.xrefsFrom(B.Last))
+      if (B.isCall() && L.isTransfer())
+        Out << ' ' << hex(L.To);
     for (uint32_t Next : B.Successors)
       Out << " -> b" << Next;
     Out << '\n';

@@ -51,18 +51,17 @@ std::optional<Equality> equalityOnBranch(ArrayRef<Operation> Steps,
 
 /// The bytes, around a slot, that only a store aimed at them can change.
 std::optional<FunctionFacts::Slot>
-Interpreter::protectedArea(const Function &F,
-                           const MachineState::Slot &S) const {
-  if (auto Private = Env.privateSlotAt(F, S.Offset))
+Interpreter::protectedArea(const MachineState::Slot &S) const {
+  if (auto Private = Env.privateSlotAt(S.Offset))
     return Private;
   if (S.IsSaved)
     return FunctionFacts::Slot{S.Offset, S.Size};
   return std::nullopt;
 }
 
-void Interpreter::forgetExposedSlots(const Function &F, MachineState &S) const {
+void Interpreter::forgetExposedSlots(MachineState &S) const {
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
-    return !protectedArea(F, Slot);
+    return !protectedArea(Slot);
   });
 }
 
@@ -86,20 +85,20 @@ static uint8_t partOfFrameAt(const Value &Address) {
   return MachineState::WholeFrame;
 }
 
-Value Interpreter::load(const Function &F, const Value &Address, unsigned Size,
+Value Interpreter::load(const Value &Address, const Operation &Step,
                         const MachineState &S) {
   if (!Address.isOnStack())
-    return Env.read(Domain, Address, Size);
+    return Env.read(Domain, Address, Step);
   const MachineState::Slot *Slot =
       Address.What == Value::Frame ? S.slotAt(Address.Offset) : nullptr;
-  if (!Slot || Slot->Size < Size)
+  if (!Slot || Slot->Size < Step.Size)
     return {};
   bool IsExposed =
       S.Exposed & (Slot->Offset < 0 ? MachineState::Locals
                                     : MachineState::StackedArguments);
-  if (IsExposed && !protectedArea(F, *Slot))
+  if (IsExposed && !protectedArea(*Slot))
     return {};
-  return Domain.extend(Slot->Held, Size, false);
+  return Domain.extend(Slot->Held, Step.Size, false);
 }
 
 void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
@@ -111,9 +110,8 @@ void Interpreter::noteStore(int64_t Begin, int64_t End, const Value &Stored) {
   Known->second = Joined;
 }
 
-void Interpreter::store(const Function &F, const Operation &Step,
-                        const Value &Address, const Value &Stored,
-                        MachineState &S) {
+void Interpreter::store(const Operation &Step, const Value &Address,
+                        const Value &Stored, MachineState &S) {
   bool IsExact = Step.What <= Operation::Push;
   // Saving the frame pointer gives nothing away.
   if (IsExact && Step.What != Operation::Push)
@@ -127,23 +125,23 @@ void Interpreter::store(const Function &F, const Operation &Step,
                     Step.What != Operation::Push &&
                     S.Registers[ABI.StackPointer].What != Value::Frame;
     if (IsHidden || (Address.isOnStack() &&
-                     (!Env.knowsArrays() || Step.What == Operation::Scatter))) {
+                     (!Env.KnowsArrays || Step.What == Operation::Scatter))) {
       noteStore(INT64_MIN, End, Value());
       erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
         return !Slot.IsSaved && Slot.Offset < End;
       });
     }
-    return forgetExposedSlots(F, S);
+    return forgetExposedSlots(S);
   }
 
   if (IsExact)
     noteStore(Address.Offset, End, Stored);
-  else if (auto Area = Env.privateSlotAt(F, Address.Offset))
+  else if (auto Area = Env.privateSlotAt(Address.Offset))
     noteStore(Area->Offset, Area->Offset + int64_t(Area->Size), Value());
   erase_if(S.Slots, [&](const MachineState::Slot &Slot) {
     if (IsExact)
       return Slot.Offset + Slot.Size > Address.Offset && Slot.Offset < End;
-    std::optional<FunctionFacts::Slot> Area = protectedArea(F, Slot);
+    std::optional<FunctionFacts::Slot> Area = protectedArea(Slot);
     return !Area || uint64_t(Address.Offset) - Area->Offset < Area->Size;
   });
   if (!IsExact || Step.Size > 8 || Stored == Value())
@@ -156,15 +154,21 @@ void Interpreter::store(const Function &F, const Operation &Step,
   S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
 }
 
-void Interpreter::execute(const Function &F, const Operation &Step,
+void Interpreter::execute(const Operation &Step,
                           const Layout::Reference *Relocation,
                           MachineState &S) {
   assert((Step.To == NoReg) == (Step.What > Operation::Load) &&
          "only a store has no result");
   assert(Step.To != Unknowable && "nothing may make it known");
+  if (Observer)
+    Observer(Step, S);
   auto Read = [&](Operand O) {
-    return O.Register == NoReg ? Domain.constant(O.Immediate)
-                               : S.Registers[O.Register];
+    static constexpr Range NoExtent;
+    if (O.Register != NoReg)
+      return S.Registers[O.Register];
+    return isNear(Env.OpaqueBase, O.Immediate)
+               ? Value::table(O.Immediate - Env.OpaqueBase, NoExtent)
+               : Domain.constant(O.Immediate);
   };
   Value Result;
   switch (Step.What) {
@@ -195,19 +199,21 @@ void Interpreter::execute(const Function &F, const Operation &Step,
              Step.A.Register == ABI.StackPointer)
       Result = S.Registers[Pushed];
     else
-      Result = load(F, Read(Step.A), Step.Size, S);
+      Result = load(Read(Step.A), Step, S);
     break;
   case Operation::Store:
   case Operation::Push:
   case Operation::Overwrite:
   case Operation::Scatter:
-    return store(F, Step, Read(Step.A), Read(Step.B), S);
+    return store(Step, Read(Step.A), Read(Step.B), S);
   default:
     Result = Domain.binary(Step.What, Read(Step.A), Read(Step.B));
   }
 
   // An address is no constant: the program may be loaded anywhere.
-  if (Relocation && Result.constant() == Relocation->Target)
+  if (Relocation && (Result.What == Value::Table && !Result.Stride
+                         ? Result.Offset
+                         : Result.constant()) == Relocation->Target)
     Result = Value::table(Relocation->Target, Relocation->Extent);
   if (Step.To < StackedReturnAddress && Step.To != ABI.StackPointer &&
       Step.To != ABI.FramePointer)
@@ -215,14 +221,14 @@ void Interpreter::execute(const Function &F, const Operation &Step,
   S.Registers[Step.To] = Result;
 }
 
-void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
+void Interpreter::execute(const Block &B, MachineState &S) {
   S.Registers[Outcome] = Value();
   Env.forEachInstruction(B, [&](ArrayRef<Operation> Steps,
                                 const Layout::Reference *Relocation) {
     Value Top = S.Registers[Pushed];
     bool Pushes = false;
     for (const Operation &Step : Steps) {
-      execute(F, Step, Relocation, S);
+      execute(Step, Relocation, S);
       if (Step.What == Operation::Push && Step.B.Register == NoReg) {
         Top = Domain.constant(Step.B.Immediate);
         Pushes = true;
@@ -235,19 +241,24 @@ void Interpreter::execute(const Function &F, const Block &B, MachineState &S) {
   std::fill(&S.Registers[Temp0], S.Registers.end(), Value());
 }
 
-void Interpreter::leave(const Function &F, const Block &B, MachineState &S) {
+void Interpreter::leave(const Block &B, MachineState &S) {
   if (B.What != Block::Call && B.What != Block::Syscall)
     return;
-  uint64_t Kept = B.What == Block::Call
-                      ? ABI.CalleeSaved | regBit(ABI.StackPointer)
-                      : ~(ABI.SyscallClobbers | regBit(Pushed) | regBit(Flags));
-  if (B.Callee)
-    Kept &= ~B.Callee->Unsaved;
+  uint64_t Kept =
+      B.What == Block::Call
+          ? (ABI.CalleeSaved & ~Env.unsavedBy(B)) | regBit(ABI.StackPointer)
+          : ~(ABI.SyscallClobbers | regBit(Pushed) | regBit(Flags));
+  // Assembly parks its return address in a scratch register if it knows that
+  // the callee leaves that alone.
+  for (Reg R : registersIn(~ABI.ArgumentRegisters & ~ABI.ResultRegisters &
+                           ~regBit(ABI.ReturnAddress) & UINT32_MAX & ~Kept))
+    if (S.Registers[R] == Domain.entryRegister(ABI.ReturnAddress))
+      Kept |= regBit(R);
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)))
       S.Registers[R] = Value();
-  forgetExposedSlots(F, S);
-  if (!is_contained(SecondReturns, &B - F.Blocks.data()))
+  forgetExposedSlots(S);
+  if (!is_contained(SecondReturns, &B - Blocks.data()))
     return;
 
   S.Exposed = MachineState::WholeFrame;
@@ -296,23 +307,23 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From,
 }
 
 /// Each block's place in reverse postorder.
-static std::vector<uint32_t> visitingOrder(const Function &F) {
-  std::vector<uint32_t> Rank(F.Blocks.size());
-  BitVector Seen(F.Blocks.size());
-  uint32_t NextRank = F.Blocks.size();
-  for (uint32_t Root = 0; Root < F.Blocks.size(); ++Root) {
+static std::vector<uint32_t> visitingOrder(ArrayRef<Block> Blocks) {
+  std::vector<uint32_t> Rank(Blocks.size());
+  BitVector Seen(Blocks.size());
+  uint32_t NextRank = Blocks.size();
+  for (uint32_t Root = 0; Root < Blocks.size(); ++Root) {
     SmallVector<std::pair<uint32_t, uint32_t>> Stack;
     if (!Seen.test(Root))
       Stack.emplace_back(Root, 0);
     Seen.set(Root);
     while (!Stack.empty()) {
       auto [Number, Done] = Stack.back();
-      if (Done == F.Blocks[Number].Successors.size()) {
+      if (Done == Blocks[Number].Successors.size()) {
         Rank[Number] = --NextRank;
         Stack.pop_back();
         continue;
       }
-      uint32_t Next = F.Blocks[Number].Successors[Stack.back().second++];
+      uint32_t Next = Blocks[Number].Successors[Stack.back().second++];
       if (!Seen.test(Next))
         Stack.emplace_back(Next, 0);
       Seen.set(Next);
@@ -322,11 +333,11 @@ static std::vector<uint32_t> visitingOrder(const Function &F) {
 }
 
 std::vector<std::optional<MachineState>>
-Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
-  assert(!F.Blocks.empty() && "a function has its entry block");
-  std::vector<uint32_t> Rank = visitingOrder(F);
-  std::vector<std::optional<MachineState>> Before(F.Blocks.size());
-  std::vector<unsigned> Turns(F.Blocks.size());
+Interpreter::solve(Paths Which, const MachineState &Entry, uint32_t Start) {
+  assert(!Blocks.empty() && "a function has its entry block");
+  std::vector<uint32_t> Rank = visitingOrder(Blocks);
+  std::vector<std::optional<MachineState>> Before(Blocks.size());
+  std::vector<unsigned> Turns(Blocks.size());
   std::set<std::pair<uint32_t, uint32_t>> Work;
   auto Reach = [&](uint32_t Number, const MachineState &S, bool IsLoop) {
     std::optional<MachineState> &Known = Before[Number];
@@ -338,22 +349,28 @@ Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
     Work.emplace(Rank[Number], Number);
   };
 
-  Reach(0, Entry, false);
-  for (auto [Number, B] : enumerate(F.Blocks)) {
+  Reach(Start, Entry, false);
+  for (auto [Number, B] : enumerate(Blocks)) {
     if (B.IsLabel && Which == Paths::All)
       Reach(Number, MachineState(), false);
     if (B.What == Block::Call && Env.returnsTwice(B))
       SecondReturns.push_back(Number);
   }
 
+  std::optional<MachineState> AfterJumps;
   while (!Work.empty()) {
     uint32_t Number = Work.extract(Work.begin()).value().second;
-    const Block &B = F.Blocks[Number];
-    if (B.What == Block::UnresolvedJump && Which == Paths::Certain)
-      continue;
+    const Block &B = Blocks[Number];
     MachineState S = *Before[Number];
-    execute(F, B, S);
-    leave(F, B, S);
+    execute(B, S);
+    leave(B, S);
+    if (B.isUnreadJump() && Env.JumpsAnywhere && Which == Paths::All &&
+        (!AfterJumps || merge(*AfterJumps, S, /*Widen=*/true))) {
+      AfterJumps = AfterJumps.value_or(S);
+      for (auto [Next, To] : enumerate(Blocks))
+        if (Next && To.hasCode())
+          Reach(Next, *AfterJumps, false);
+    }
     for (uint32_t Next : B.Successors) {
       if (!Env.mayGo(B, Next, S))
         continue;
@@ -372,17 +389,6 @@ Interpreter::solve(const Function &F, Paths Which, const MachineState &Entry) {
           Work.emplace(Rank[Call], Call);
   }
   return Before;
-}
-
-void Interpreter::run(const Function &F, Paths Which, Visitor Visit) {
-  std::vector<std::optional<MachineState>> Before =
-      solve(F, Which, entryState());
-  for (auto [Number, State] : enumerate(Before)) {
-    if (State && F.Blocks[Number].What != Block::Plain) {
-      execute(F, F.Blocks[Number], *State);
-      Visit(Number, *State);
-    }
-  }
 }
 
 } // namespace sysweir

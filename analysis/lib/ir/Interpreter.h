@@ -5,7 +5,7 @@
 #ifndef SYSWEIR_LIB_IR_INTERPRETER_H
 #define SYSWEIR_LIB_IR_INTERPRETER_H
 
-#include "ir/Function.h"
+#include "ir/Block.h"
 #include "ir/Value.h"
 #include <map>
 
@@ -29,6 +29,10 @@ struct MachineState {
   uint8_t Exposed = WholeFrame;
 
   const Slot *slotAt(int64_t Offset) const;
+  /// An immediate counts as unknown.
+  Value operator[](Operand O) const {
+    return O.Register == NoReg ? Value() : Registers[O.Register];
+  }
 };
 
 /// A register, and the number that it holds.
@@ -48,15 +52,16 @@ public:
   virtual ~Environment() = default;
 
   virtual const CallingConvention &convention() const = 0;
+  virtual llvm::ArrayRef<Block> blocks() const = 0;
   virtual void forEachInstruction(const Block &B, Consumer Use) const = 0;
   /// Memory other than the stack.
   virtual Value read(ValueDomain &Domain, const Value &Address,
-                     unsigned Size) const = 0;
+                     const Operation &Load) const = 0;
   /// The bytes, around a place in the frame, whose address is never taken.
   virtual std::optional<FunctionFacts::Slot>
-  privateSlotAt(const Function &F, int64_t Offset) const = 0;
-  /// Those bytes are known to be no part of an array.
-  virtual bool knowsArrays() const = 0;
+  privateSlotAt(int64_t Offset) const = 0;
+  /// The callee-saved registers that its callee does not save.
+  virtual uint64_t unsavedBy(const Block &) const { return 0; }
   virtual bool returnsTwice(const Block &) const { return false; }
   /// Whether control may go on to \p Next, given the state as \p From ends.
   virtual bool mayGo(const Block & /*From*/, uint32_t /*Next*/,
@@ -69,48 +74,52 @@ public:
                                                const MachineState &) const {
     return std::nullopt;
   }
+
+  /// Private slots are known to be no part of an array.
+  bool KnowsArrays = false;
+  /// An unread jump may lead to any block.
+  bool JumpsAnywhere = false;
+  /// Immediates near it are addresses that must not count as constants.
+  uint64_t OpaqueBase = 0;
 };
 
 class Interpreter {
 public:
   Interpreter(const Environment &Env, ValueDomain &Domain)
-      : Env(Env), ABI(Env.convention()), Domain(Domain) {}
+      : Env(Env), Blocks(Env.blocks()), ABI(Env.convention()), Domain(Domain) {}
 
   enum class Paths : uint8_t {
     All,
-    /// Only those that surely exist: none through an unresolved jump or from a
+    /// Only those that surely exist: none through an unread jump or from a
     /// label.
     Certain,
   };
-  using Visitor =
-      llvm::function_ref<void(uint32_t Block, const MachineState &)>;
-
-  /// Use it once. Shows \p Visit the state as each block ends, before its call
-  /// or its system call takes effect.
-  void run(const Function &F, Paths Which, Visitor Visit);
-  /// The same from any state. Gives the state before each block that it
-  /// reaches.
-  std::vector<std::optional<MachineState>> solve(const Function &F, Paths Which,
-                                                 const MachineState &Entry);
+  /// Use it once. Gives the state before each block that it reaches.
+  std::vector<std::optional<MachineState>>
+  solve(Paths Which, const MachineState &Entry, uint32_t Start = 0);
 
   MachineState entryState();
-  void execute(const Function &F, const Block &B, MachineState &S);
-  void execute(const Function &F, const Operation &Step,
-               const Layout::Reference *Relocation, MachineState &S);
+  void execute(const Block &B, MachineState &S);
+  void execute(const Operation &Step, const Layout::Reference *Relocation,
+               MachineState &S);
+
+  /// If set, it sees each step and the state before it.
+  std::function<void(const Operation &, const MachineState &)> Observer;
 
 private:
   std::optional<FunctionFacts::Slot>
-  protectedArea(const Function &F, const MachineState::Slot &S) const;
-  void forgetExposedSlots(const Function &F, MachineState &S) const;
-  void leave(const Function &F, const Block &B, MachineState &S);
+  protectedArea(const MachineState::Slot &S) const;
+  void forgetExposedSlots(MachineState &S) const;
+  void leave(const Block &B, MachineState &S);
   void noteStore(int64_t Begin, int64_t End, const Value &Stored);
-  Value load(const Function &F, const Value &Address, unsigned Size,
+  Value load(const Value &Address, const Operation &Step,
              const MachineState &S);
-  void store(const Function &F, const Operation &Step, const Value &Address,
-             const Value &Stored, MachineState &S);
+  void store(const Operation &Step, const Value &Address, const Value &Stored,
+             MachineState &S);
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
   const Environment &Env;
+  llvm::ArrayRef<Block> Blocks;
   const CallingConvention &ABI;
   ValueDomain &Domain;
 

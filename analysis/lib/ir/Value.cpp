@@ -16,7 +16,7 @@ static uint64_t magnitude(uint64_t Number) {
 static uint64_t divisor(const Value &V) {
   if (V.What == Value::Unknown)
     return V.Stride;
-  if (!V.isConstants())
+  if (!V.isConstants() || V.Set->IsData)
     return 1;
   uint64_t Common = 0;
   for (uint64_t Number : V.Set->Constants)
@@ -61,6 +61,7 @@ Value ValueDomain::join(const Value &A, const Value &B) {
     Choices Both = *A.Set;
     append_range(Both.Constants, B.Set->Constants);
     Both.Registers |= B.Set->Registers;
+    Both.IsData |= B.Set->IsData;
     Value Result = known(std::move(Both));
     if (Result.Set && (A.What == Value::LowByte || B.What == Value::LowByte))
       Result.What = Value::LowByte;
@@ -157,7 +158,7 @@ Value ValueDomain::binary(Operation::Kind What, const Value &A,
     return constant(apply(What, *A.constant(), *B.constant()));
   if (A.isConstants() && B.isConstants() &&
       A.Set->Constants.size() * B.Set->Constants.size() <= MaxConstants) {
-    Choices Results;
+    Choices Results{{}, 0, A.Set->IsData || B.Set->IsData};
     for (uint64_t Left : A.Set->Constants)
       for (uint64_t Right : B.Set->Constants)
         Results.Constants.push_back(apply(What, Left, Right));
@@ -193,7 +194,7 @@ static uint64_t relations(uint64_t A, uint64_t B, unsigned Size) {
 
 Value ValueDomain::judge(const Operation &Step, const Value &A,
                          const Value &B) {
-  if (!A.isConstants() || !B.isConstants() ||
+  if (!A.isConstants() || !B.isConstants() || A.Set->IsData || B.Set->IsData ||
       A.Set->Constants.size() * B.Set->Constants.size() > MaxConstants)
     return {};
   Choices Results;

@@ -16,16 +16,25 @@ namespace sysweir {
 /// More than there are system calls.
 inline constexpr size_t MaxConstants = 512;
 
+/// Whether \p Number is an address in a module that is taken to be at \p Base.
+constexpr bool isNear(uint64_t Base, uint64_t Number) {
+  constexpr uint64_t Reach = uint64_t(1) << 39;
+  return Base && Number - Base + Reach < 2 * Reach;
+}
+
 /// One of some constants, or of some registers as they were on entry. Of a
 /// register only the low 32 bits are vouched for; no more of a number counts.
 struct Choices {
   /// Sorted, without duplicates.
   std::vector<uint64_t> Constants;
   uint64_t Registers = 0;
+  /// They come from data that a tool may patch after the link, such as a
+  /// built-in configuration, so they decide no branch.
+  bool IsData = false;
 
   bool operator<(const Choices &Other) const {
-    return std::tie(Registers, Constants) <
-           std::tie(Other.Registers, Other.Constants);
+    return std::tie(Registers, IsData, Constants) <
+           std::tie(Other.Registers, Other.IsData, Other.Constants);
   }
 };
 
@@ -45,7 +54,8 @@ struct Value {
     Stack,
     /// The same, but by a distance computed at run time: inside an array.
     StackArray,
-    /// The address Offset plus some multiple of Stride, in constant data.
+    /// The address Offset plus some multiple of Stride, in Extent unless that
+    /// is empty.
     Table,
     /// An address in Extent, with some of its bits cleared.
     Rounded,
@@ -63,7 +73,7 @@ struct Value {
 
   bool isConstants() const { return What == Known && !Set->Registers; }
   std::optional<uint64_t> constant() const {
-    if (!isConstants() || Set->Constants.size() != 1)
+    if (!isConstants() || Set->Constants.size() != 1 || Set->IsData)
       return std::nullopt;
     return Set->Constants[0];
   }

@@ -11,15 +11,13 @@ namespace sysweir {
 
 using Symbol = Layout::Symbol;
 
-static constexpr StringLiteral ColdSuffix = ".cold";
-
 static Range extentOf(const Symbol &S) {
   return {S.Address, S.Address + S.Size};
 }
 
 /// gcc calls the part that it moves away "name.cold" or "name.cold.1".
 static bool isColdPart(const Symbol &S) {
-  return StringRef(S.Name).rtrim(".0123456789").ends_with(ColdSuffix);
+  return StringRef(S.Name).rtrim(".0123456789").ends_with(".cold");
 }
 
 /// strip takes the symbols of static functions out of an object file, and
@@ -50,17 +48,11 @@ void CodeMap::restoreStrippedSymbols(ArrayRef<FunctionFacts> Functions) {
 }
 
 CodeMap::CodeMap(const Image &Program, const Facts &Known)
-    : Program(Program), Linked(Known.Linked), Symbols(Linked.Symbols),
-      Unwind(readUnwindTable(Program)) {
+    : Program(Program), Linked(Known.Linked), Symbols(Linked.Symbols) {
   restoreStrippedSymbols(Known.Functions);
-  for (const Symbol &S : Symbols) {
-    if (S.What != Symbol::Function || !S.Size)
-      continue;
-    SizedFunctions.push_back(&S);
-    if (isColdPart(S))
-      ColdParts.insert(
-          {StringRef(S.Name).rsplit(ColdSuffix).first, extentOf(S)});
-  }
+  for (const Symbol &S : Symbols)
+    if (S.What == Symbol::Function && S.Size)
+      SizedFunctions.push_back(&S);
   for (const FunctionFacts &F : Known.Functions) {
     if (const Symbol *S = F.Anchor ? sizedFunctionAt(F.Anchor) : nullptr) {
       CompiledCode &Code = Compiled[S->Address];
@@ -111,16 +103,9 @@ const Symbol *CodeMap::sizedFunctionAt(uint64_t Address) const {
   return After[-1];
 }
 
-SmallVector<Range, 2> CodeMap::extentsAround(uint64_t Address) const {
-  SmallVector<Range, 2> Extents;
-  if (const Symbol *Sized = sizedFunctionAt(Address)) {
-    Extents.push_back(extentOf(*Sized));
-    for (const Symbol &Alias : symbolsIn({Sized->Address, Sized->Address + 1}))
-      for (auto &[Name, Cold] : make_range(ColdParts.equal_range(Alias.Name)))
-        Extents.push_back(Cold);
-    return Extents;
-  }
-
+Range CodeMap::extentAround(uint64_t Address) const {
+  if (const Symbol *Sized = sizedFunctionAt(Address))
+    return extentOf(*Sized);
   for (Range Extent : chunksIn({Address, Address + 1})) {
     for (const Symbol &S : symbolsIn(Extent)) {
       if (S.What == Symbol::Function && S.Address <= Address)
@@ -128,9 +113,9 @@ SmallVector<Range, 2> CodeMap::extentsAround(uint64_t Address) const {
       else if (S.What == Symbol::Function)
         Extent.End = std::min(Extent.End, S.Address);
     }
-    Extents.push_back(Extent);
+    return Extent;
   }
-  return Extents;
+  return {};
 }
 
 std::string CodeMap::describe(uint64_t Address) const {
@@ -163,16 +148,6 @@ const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {
     return nullptr;
   const CompiledCode &Before = std::prev(After)->second;
   return Before.Extent.contains(Address) ? &Before : nullptr;
-}
-
-ArrayRef<UnwindEntry> CodeMap::unwindEntriesIn(Range Where) const {
-  auto StartsBefore = [](uint64_t Address) {
-    return [=](const UnwindEntry &E) { return E.Code.Begin < Address; };
-  };
-  return ArrayRef(Unwind)
-      .drop_front(partition_point(Unwind, StartsBefore(Where.Begin)) -
-                  Unwind.begin())
-      .take_while(StartsBefore(Where.End));
 }
 
 ArrayRef<Range> CodeMap::chunksIn(Range Where) const {

@@ -6,7 +6,6 @@
 #define SYSWEIR_LIB_LOAD_CODEMAP_H
 
 #include "ir/CompiledCode.h"
-#include "load/UnwindTable.h"
 #include <map>
 #include <set>
 
@@ -36,15 +35,12 @@ public:
   bool namesData(uint64_t Address) const;
   /// The function symbol with a size that holds \p Address.
   const Layout::Symbol *sizedFunctionAt(uint64_t Address) const;
-  /// All the code that may belong with \p Address, with or without a size.
-  llvm::SmallVector<Range, 2> extentsAround(uint64_t Address) const;
+  /// That, or else what the functions of its chunk leave around it.
+  Range extentAround(uint64_t Address) const;
   /// Like "read" or "read+0x12".
   std::string describe(uint64_t Address) const;
 
   const CompiledCode *compiledAt(uint64_t Address) const;
-
-  /// Of the code that starts in \p Where.
-  llvm::ArrayRef<UnwindEntry> unwindEntriesIn(Range Where) const;
 
   llvm::ArrayRef<Range> chunksIn(Range Where) const;
   llvm::ArrayRef<Layout::Reference> references() const {
@@ -59,9 +55,7 @@ private:
   const Layout &Linked;
   std::vector<Layout::Symbol> Symbols;
   std::vector<const Layout::Symbol *> SizedFunctions;
-  std::multimap<llvm::StringRef, Range> ColdParts;
   std::map<uint64_t, CompiledCode> Compiled;
-  std::vector<UnwindEntry> Unwind;
   std::vector<Range> Writable;
   std::set<uint64_t> Patched;
 };

@@ -276,7 +276,7 @@ void ElfObject::guessPointers() {
 }
 
 Expected<std::unique_ptr<ElfObject>>
-ElfObject::parse(std::unique_ptr<MemoryBuffer> File) {
+ElfObject::parse(std::unique_ptr<MemoryBuffer> File, bool HasFacts) {
   Expected<Image> Program =
       Image::parse(arrayRefFromStringRef(File->getBuffer()));
   if (!Program)
@@ -287,6 +287,8 @@ ElfObject::parse(std::unique_ptr<MemoryBuffer> File) {
   copy_if(Headers, std::back_inserter(O->Segments),
           [](const ELF64LE::Phdr &H) { return H.p_type == PT_LOAD; });
   O->readSections();
+  if (HasFacts)
+    return O;
 
   bool IsDynamic = false;
   for (const ELF64LE::Phdr &H : Headers) {

@@ -50,8 +50,9 @@ struct Pointer {
 
 class ElfObject {
 public:
+  /// With \p HasFacts it leaves symbols and pointers to those.
   static llvm::Expected<std::unique_ptr<ElfObject>>
-  parse(std::unique_ptr<llvm::MemoryBuffer> File);
+  parse(std::unique_ptr<llvm::MemoryBuffer> File, bool HasFacts);
 
   const Image &image() const { return Program; }
   const ElfFile &elf() const { return Elf; }

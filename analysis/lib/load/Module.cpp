@@ -56,16 +56,30 @@ findDebugFile(const Root &System, StringRef Path, const ElfObject &Object) {
   return nullptr;
 }
 
+Error Module::read(std::unique_ptr<MemoryBuffer> File, const Facts &Known) {
+  if (Error E = ElfObject::parse(std::move(File), HasFacts).moveInto(Object))
+    return E;
+  Map = std::make_unique<CodeMap>(image(), Known);
+  return Target::create(image(), base()).moveInto(Machine);
+}
+
+Error Module::open(Bytes File, const Facts &Known) {
+  HasFacts = true;
+  if (Error E =
+          read(MemoryBuffer::getMemBuffer(toStringRef(File), "", false), Known))
+    return E;
+  Symbols = std::make_unique<SymbolMap>(*Object, std::nullopt);
+  return Error::success();
+}
+
 Error Module::open(const Root &System, StringRef Real) {
+  static const Facts None;
   Path = Real;
   Expected<std::unique_ptr<MemoryBuffer>> File = mapRegularFile(Path);
   if (!File)
     return File.takeError();
-  if (Error E = ElfObject::parse(std::move(*File)).moveInto(Object))
+  if (Error E = read(std::move(*File), None))
     return E;
-  if (Error E = Target::create(Object->image(), base()).moveInto(Machine))
-    return E;
-
   if (sectionNamed(Object->elf(), ".symtab").empty())
     DebugFile = findDebugFile(System, Path, *Object);
   Symbols = std::make_unique<SymbolMap>(
@@ -75,7 +89,16 @@ Error Module::open(const Root &System, StringRef Real) {
 }
 
 uint64_t Module::base() const {
-  return Object->isAtFixedAddress() ? 0 : 0x7e5700000000;
+  return Object->isAtFixedAddress() && !HasFacts ? 0 : 0x7e5700000000;
+}
+
+bool Module::startsFunction(uint64_t Address) const {
+  if (Map->startsFunction(Address) || Map->sizedFunctionAt(Address))
+    return Map->startsFunction(Address);
+  auto [Extent, IsDescribed] = Symbols->extentAround(Address);
+  const UnwindEntry *Unwind = Symbols->unwindEntryAt(Address);
+  return IsDescribed && Extent.Begin == Address &&
+         !(Unwind && Unwind->StartsInFrame);
 }
 
 uint64_t Module::slotOfStub(uint64_t Address) const {
@@ -135,6 +158,8 @@ StringRef Module::nameOfCallee(uint64_t Address) const {
 }
 
 std::string Module::describe(uint64_t Address) const {
+  if (HasFacts)
+    return Map->describe(Address);
   auto [Extent, IsDescribed] = Symbols->extentAround(Address);
   uint64_t Start =
       IsDescribed && Symbols->namesAt(Address).empty() ? Extent.Begin : Address;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 //
-// One ELF file of a process. Nothing here depends on the
-// program that loads the file, so all programs and threads share it.
+// One ELF file of a process. Nothing here depends on the program that loads the
+// file, so all programs and threads share it.
 
 #ifndef SYSWEIR_LIB_LOAD_MODULE_H
 #define SYSWEIR_LIB_LOAD_MODULE_H
 
+#include "load/CodeMap.h"
 #include "load/SymbolMap.h"
 #include "sysweir/Root.h"
 #include "target/Target.h"
@@ -18,10 +19,16 @@ public:
   /// Call it once, first. \p Real has no links in it. Errors do not name the
   /// file.
   llvm::Error open(const Root &System, llvm::StringRef Real);
+  /// The same for what a link has made. Both must outlive it.
+  llvm::Error open(Bytes File, const Facts &Known);
 
   const std::string &path() const { return Path; }
   const ElfObject &object() const { return *Object; }
+  const Image &image() const { return Object->image(); }
   const SymbolMap &symbolMap() const { return *Symbols; }
+  bool hasFacts() const { return HasFacts; }
+  /// Empty for a stock file.
+  CodeMap &facts() const { return *Map; }
   const Target &machine() const { return *Machine; }
   /// Where machine() takes it to be loaded: far from any small number.
   uint64_t base() const;
@@ -29,6 +36,8 @@ public:
     return !Object->image().code(Address).empty();
   }
 
+  /// Not a label, nor a cold part.
+  bool startsFunction(uint64_t Address) const;
   /// The slot that a PLT entry leads through, or zero.
   uint64_t slotOfStub(uint64_t Address) const;
   /// Of a described extent.
@@ -42,10 +51,15 @@ public:
   std::string describe(uint64_t Address) const;
 
 protected:
+  llvm::Error read(std::unique_ptr<llvm::MemoryBuffer> File,
+                   const Facts &Known);
+
   std::string Path;
+  bool HasFacts = false;
   std::unique_ptr<ElfObject> Object;
   std::unique_ptr<llvm::MemoryBuffer> DebugFile;
   std::unique_ptr<SymbolMap> Symbols;
+  std::unique_ptr<CodeMap> Map;
   std::unique_ptr<Target> Machine;
 };
 

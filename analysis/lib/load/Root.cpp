@@ -103,20 +103,20 @@ std::optional<std::string> Root::resolve(StringRef Path) const {
   for (unsigned Xrefs = 0; !Rest.empty();) {
     auto [Name, After] = StringRef(Rest).split('/');
     std::string Next = After.str(), Here = Done + "/" + Name.str();
-    std::array<char, PATH_MAX> Xref;
+    std::array<char, PATH_MAX> Link;
     if (Name == "..") {
       if (Done != Directory && !Done.empty())
         Done.resize(Done.rfind('/'));
     } else if (Name.empty() || Name == ".") {
-    } else if (ssize_t Size = readlink(Here.c_str(), Xref.data(), Xref.size());
+    } else if (ssize_t Size = readlink(Here.c_str(), Link.data(), Link.size());
                Size > 0) {
       if (++Xrefs > MaxLinks) {
         errno = ELOOP;
         return std::nullopt;
       }
-      if (Xref[0] == '/')
+      if (Link[0] == '/')
         Done = holds(Done) ? Directory : "";
-      Next = (StringRef(Xref.data(), Size) + "/" + Next).str();
+      Next = (StringRef(Link.data(), Size) + "/" + Next).str();
     } else if (errno == EINVAL) {
       Done = Here;
     } else {

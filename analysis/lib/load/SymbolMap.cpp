@@ -66,7 +66,7 @@ void SymbolMap::settleVariables(const ElfObject &Object) {
   Variables = std::move(Apart);
 }
 
-SymbolMap::SymbolMap(const ElfObject &Object, const ElfFile &Symbols)
+SymbolMap::SymbolMap(const ElfObject &Object, std::optional<ElfFile> Symbols)
     : Unwind(readUnwindTable(Object.image())),
       GoFunctions(readGoFunctions(Object)) {
   for (const DynamicSymbol &S : Object.Symbols) {
@@ -76,15 +76,16 @@ SymbolMap::SymbolMap(const ElfObject &Object, const ElfFile &Symbols)
     if (S.IsDefined && S.Type == STT_NOTYPE)
       addSymbol(Object, {S.Address, S.Size, S.Name}, STT_FUNC);
   }
-  for (const ELF64LE::Shdr &Table : expectedToStdOptional(Symbols.sections())
-                                        .value_or(ELF64LE::ShdrRange())) {
+  auto Sections =
+      Symbols ? expectedToStdOptional(Symbols->sections()) : std::nullopt;
+  for (const ELF64LE::Shdr &Table : Sections.value_or(ELF64LE::ShdrRange())) {
     if (Table.sh_type != SHT_SYMTAB)
       continue;
     HasSymbols = true;
     StringRef Names =
-        expectedToStdOptional(Symbols.getStringTableForSymtab(Table))
+        expectedToStdOptional(Symbols->getStringTableForSymtab(Table))
             .value_or("");
-    for (const ELF64LE::Sym &S : expectedToStdOptional(Symbols.symbols(&Table))
+    for (const ELF64LE::Sym &S : expectedToStdOptional(Symbols->symbols(&Table))
                                      .value_or(ELF64LE::SymRange()))
       if (S.isDefined())
         addSymbol(
@@ -101,7 +102,7 @@ SymbolMap::SymbolMap(const ElfObject &Object, const ElfFile &Symbols)
   std::vector<Range> All;
   All.reserve(Unwind.size() + Functions.size());
   for (const UnwindEntry &Entry : Unwind)
-    All.push_back(Entry.Code);
+    All.push_back({Entry.Begin, Entry.End});
   for (const NamedRange &F : Functions)
     All.push_back({F.Address, F.Address + F.Size});
   // Of two with one start the longer counts, and a later start cuts it short.
@@ -131,13 +132,6 @@ std::pair<Range, bool> SymbolMap::extentAround(uint64_t Address) const {
   return {{After == Extents.begin() ? 0 : After[-1].End,
            After == Extents.end() ? UINT64_MAX : After->Begin},
           false};
-}
-
-const UnwindEntry *SymbolMap::unwindEntryAt(uint64_t Entry) const {
-  auto Found = partition_point(
-      Unwind, [&](const UnwindEntry &E) { return E.Code.Begin < Entry; });
-  return Found != Unwind.end() && Found->Code.Begin == Entry ? &*Found
-                                                             : nullptr;
 }
 
 ArrayRef<NamedRange> SymbolMap::variablesIn(Range Where) const {

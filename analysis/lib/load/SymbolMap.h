@@ -22,13 +22,20 @@ std::vector<NamedRange> readGoFunctions(const ElfObject &Object);
 class SymbolMap {
 public:
   /// \p Symbols is the object's own file, or its debug file.
-  SymbolMap(const ElfObject &Object, const ElfFile &Symbols);
+  SymbolMap(const ElfObject &Object, std::optional<ElfFile> Symbols);
 
   bool hasSymbols() const { return HasSymbols; }
   /// The function that holds \p Address, and true; or else the gap between two.
   std::pair<Range, bool> extentAround(uint64_t Address) const;
   llvm::ArrayRef<Range> extents() const { return Extents; }
-  const UnwindEntry *unwindEntryAt(uint64_t Entry) const;
+  /// Of the code that starts in \p Where.
+  llvm::ArrayRef<UnwindEntry> unwindEntriesIn(Range Where) const {
+    return itemsIn(Unwind, Where, &UnwindEntry::Begin);
+  }
+  const UnwindEntry *unwindEntryAt(uint64_t Entry) const {
+    llvm::ArrayRef<UnwindEntry> Found = unwindEntriesIn({Entry, Entry + 1});
+    return Found.empty() ? nullptr : Found.data();
+  }
 
   llvm::ArrayRef<NamedRange> namesAt(uint64_t Address) const {
     return itemsIn(Functions, {Address, Address + 1}, &NamedRange::Address);

@@ -17,12 +17,18 @@ namespace {
 
 /// What a CIE says of its FDEs.
 struct Common {
-  bool HasAugmentation = false, IsSignalFrame = false;
+  bool HasAugmentation = false, IsSignalFrame = false, HasFrame = false;
   uint8_t CodeEncoding = DW_EH_PE_absptr, HandlerEncoding = DW_EH_PE_omit;
   uint64_t Personality = 0;
 };
 
-Common readCommon(Reader In) {
+/// Whether the next rule, before \p End, applies to the first instruction.
+bool describesFrame(Reader In, uint64_t End) {
+  uint64_t First = In.address() < End ? In.number(1) : 0;
+  return First > DW_CFA_advance_loc4 && (First & 0xc0) != DW_CFA_advance_loc;
+}
+
+Common readCommon(Reader In, uint64_t End) {
   Common Result;
   uint64_t Version = In.number(1);
   StringRef Augmentation = In.Data.getCStrRef(&In.Offset);
@@ -31,7 +37,8 @@ Common readCommon(Reader In) {
   Version == 1 ? In.number(1) : In.leb128();
   Result.IsSignalFrame = Augmentation.contains('S');
   Result.HasAugmentation = Augmentation.consume_front("z");
-  In.leb128();
+  uint64_t Rules = Result.HasAugmentation ? In.leb128() : 0;
+  Rules += In.Offset;
   for (char Letter : Result.HasAugmentation ? Augmentation : "") {
     if (Letter == 'R')
       Result.CodeEncoding = In.number(1);
@@ -40,6 +47,10 @@ Common readCommon(Reader In) {
     else if (Letter == 'P')
       Result.Personality = In.pointer(In.number(1));
   }
+  // Past where the stack pointer is, and on x86-64 the return address.
+  In.Offset = Rules + 3;
+  In.Offset += 2 * (Reader(In).number(2) == 0x0190);
+  Result.HasFrame = describesFrame(In, End);
   return Result;
 }
 
@@ -64,7 +75,7 @@ std::vector<UnwindEntry> readUnwindTable(const Image &Program) {
       break;
     Rest.Begin = Here + Length;
     if (!Back) {
-      Commons[Here - 4] = readCommon(In);
+      Commons[Here - 4] = readCommon(In, Rest.Begin);
       continue;
     }
     auto Shared = Commons.find(Here - Back);
@@ -74,13 +85,16 @@ std::vector<UnwindEntry> readUnwindTable(const Image &Program) {
     const Common &C = Shared->second;
     uint64_t Begin = In.pointer(C.CodeEncoding),
              Size = In.pointer(C.CodeEncoding & 0xf);
-    uint64_t Handlers =
-        C.HasAugmentation && In.leb128() ? In.pointer(C.HandlerEncoding) : 0;
-    Entries.push_back(
-        {{Begin, Begin + Size}, C.Personality, Handlers, C.IsSignalFrame});
+    uint64_t Extra = C.HasAugmentation ? In.leb128() : 0,
+             Rules = In.Offset + Extra,
+             Handlers = Extra ? In.pointer(C.HandlerEncoding) : 0;
+    In.Offset = Rules;
+    Entries.push_back({Begin, Begin + Size, C.Personality, Handlers,
+                       C.IsSignalFrame,
+                       C.HasFrame || describesFrame(In, Rest.Begin)});
   }
   sort(Entries, [](const UnwindEntry &A, const UnwindEntry &B) {
-    return A.Code.Begin < B.Code.Begin;
+    return A.Begin < B.Begin;
   });
   return Entries;
 }
@@ -99,11 +113,11 @@ std::vector<LandingPad> readLandingPads(const Image &Program,
   // For each call: its start, its length, its pad and its action.
   for (uint64_t Before = 0;
        In.Offset < End && std::exchange(Before, In.Offset) != In.Offset;) {
-    uint64_t Start = Entry.Code.Begin + In.pointer(Encoding);
+    uint64_t Start = Entry.Begin + In.pointer(Encoding);
     uint64_t Length = In.pointer(Encoding);
     if (uint64_t Pad = In.pointer(Encoding))
       Pads.push_back(
-          {(Base ? Base : Entry.Code.Begin) + Pad, {Start, Start + Length}});
+          {(Base ? Base : Entry.Begin) + Pad, {Start, Start + Length}});
     In.leb128();
   }
   return Pads;

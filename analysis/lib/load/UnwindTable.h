@@ -10,13 +10,15 @@
 namespace sysweir {
 
 struct UnwindEntry {
-  Range Code;
+  uint64_t Begin, End;
   /// The function that the unwinder asks about it, and that one's table; else
   /// zero.
   uint64_t Personality, Handlers;
   /// Handlers return to it. It may start a byte before its code, where an
   /// unwinder looks for a call.
   bool IsSignalFrame;
+  /// It has a frame from its first instruction on, as a cold part does.
+  bool StartsInFrame;
 };
 
 /// Sorted by address.

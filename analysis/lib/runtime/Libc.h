@@ -5,6 +5,7 @@
 #ifndef SYSWEIR_LIB_RUNTIME_LIBC_H
 #define SYSWEIR_LIB_RUNTIME_LIBC_H
 
+#include "sysweir/Syscalls.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
 #include <array>
@@ -29,6 +30,11 @@ inline bool neverReturns(llvm::StringRef Name) {
 inline bool returnsTwice(llvm::StringRef Name) {
   return Name.contains("setjmp") || Name.ends_with("vfork") ||
          Name.ends_with("context");
+}
+
+/// Where a ucontext_t keeps the stack pointer or the link register.
+inline bool isSavedStack(Arch A, uint64_t Offset) {
+  return A == Arch::X86_64 ? Offset == 160 : Offset == 424 || Offset == 432;
 }
 
 /// A function of libc, and which of its arguments names something.

@@ -6,8 +6,8 @@
 #ifndef SYSWEIR_LIB_RUNTIME_MUSL_H
 #define SYSWEIR_LIB_RUNTIME_MUSL_H
 
-#include "ir/Function.h"
-#include "load/CodeMap.h"
+#include "ir/Routine.h"
+#include "load/Module.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace sysweir::musl {
@@ -59,7 +59,8 @@ inline constexpr Role ProtectsOwnMappings = {
     Role::Any, "__pthread_create __malloc_alloc_meta"};
 inline constexpr Role AnswersFromTable = {Role::Any, "sysconf"};
 
-inline bool is(const Role &R, const CodeMap &Map, uint64_t Entry) {
+inline bool is(const Role &R, const Module &In, uint64_t Entry) {
+  const CodeMap &Map = In.facts();
   return llvm::any_of(llvm::split(R.Names, ' '),
                       [&](llvm::StringRef Name) {
                         return Map.hasSymbol(Entry, {Name});
@@ -80,15 +81,15 @@ inline std::vector<FunctionFacts::Flow> flowsOfClone() {
   return Flows;
 }
 
-inline bool callsDirectly(const CodeMap &Map, const Function &F,
+inline bool callsDirectly(const CodeMap &Map, const Routine &F,
                           llvm::StringRef Name) {
-  return llvm::any_of(F.Blocks, [&](const Block &B) {
-    return B.Callee && Map.hasSymbol(B.Callee->Entry, {Name});
+  return llvm::any_of(F.Xrefs, [&](const Xref &L) {
+    return L.isTransfer() && Map.hasSymbol(L.To, {Name});
   });
 }
 
 /// libc's own malloc or calloc, and not a program's that replaces it.
-inline bool returnsFreshMemory(const CodeMap &Map, const Function &F) {
+inline bool returnsFreshMemory(const CodeMap &Map, const Routine &F) {
   if (Map.hasSymbol(F.Entry, {"malloc"}))
     return Map.hasSymbol(F.Entry, {"default_malloc"});
   return Map.hasSymbol(F.Entry, {"calloc"}) &&
@@ -101,7 +102,7 @@ inline Place handlerField() { return Place::field("sigaction.handler"); }
 /// The private field in which stdin, stdout or stderr holds \p F from the
 /// start.
 inline std::optional<Place> fieldOfStreamMethod(const CodeMap &Map,
-                                                const Function &F) {
+                                                const Routine &F) {
   for (auto [Method, Field] : {std::pair("__stdio_close", "FILE.close"),
                                {"__stdio_read", "FILE.read"},
                                {"__stdio_seek", "FILE.seek"},
@@ -112,10 +113,10 @@ inline std::optional<Place> fieldOfStreamMethod(const CodeMap &Map,
   return std::nullopt;
 }
 
-inline bool waitsOnlyForThreads(const CodeMap &Map, const Function &F) {
-  if (Map.hasSymbol(F.Entry, {"locking_getc", "locking_putc"}))
-    return callsDirectly(Map, F, "__sysweir_lockfile");
-  return is(Lock, Map, F.Entry);
+inline bool waitsOnlyForThreads(const Module &In, const Routine &F) {
+  if (In.facts().hasSymbol(F.Entry, {"locking_getc", "locking_putc"}))
+    return callsDirectly(In.facts(), F, "__sysweir_lockfile");
+  return is(Lock, In, F.Entry);
 }
 
 } // namespace sysweir::musl

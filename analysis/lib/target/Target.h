@@ -53,6 +53,11 @@ inline llvm::SmallVector<Reg, 4> registersIn(uint64_t Mask) {
   return Registers;
 }
 
+/// On x86-64 the kernel turns a call into that page into a system call.
+constexpr bool isInVsyscallPage(uint64_t Address) {
+  return Address >> 12 == 0xffffffffff600;
+}
+
 struct Instruction {
   enum Kind : uint8_t {
     Plain,
@@ -143,6 +148,8 @@ struct Operation {
   Reg To = NoReg;
   Operand A = {}, B = {};
   uint8_t Size = 8;
+  /// A load from a table that nobody would patch after the link.
+  bool IsTrusted = false;
 };
 using Effects = llvm::SmallVector<Operation, 12>;
 

@@ -3,7 +3,7 @@
 // A jump table is read by running its jump with each index in turn, which suits
 // every compiler's format.
 
-#include "lift/stock/LazyFunction.h"
+#include "lift/stock/StockFunction.h"
 
 using namespace llvm;
 
@@ -11,23 +11,23 @@ namespace sysweir {
 
 /// Whatever is not an address stands for the index; or \p Only does, and the
 /// rest are zero.
-LazyFunction::Probe LazyFunction::probe(const Block &Jump, MachineState S,
-                                        uint64_t Index, Reg Only) {
+StockFunction::Probe StockFunction::probe(const Block &Jump, MachineState S,
+                                          uint64_t Index, Reg Only) {
   auto Replace = [&](Value &V, uint64_t Number) {
     std::optional<uint64_t> Own = V.constant();
     if (!V.isOnStack() && !(Own && File.object().isMapped(*Own - File.base())))
-      V = Domain.constant(Number);
+      V = domain().constant(Number);
   };
   for (auto [R, V] : enumerate(S.Registers))
     Replace(V, Only == NoReg || Only == R ? Index : 0);
 
   Probe Result = {};
-  Interpreter Machine(*this, Domain);
+  Interpreter Runner(*this, domain());
   for (const Statement &Each : statementsOf(Jump)) {
     for (const Operation &Step : stepsOf(Each)) {
       bool Loads = Step.What == Operation::Load;
       Value Address = Loads ? S.Registers[Step.A.Register] : Value();
-      Machine.execute(Graph, Step, nullptr, S);
+      Runner.execute(Step, nullptr, S);
       if (Address.constant() && S.Registers[Step.To].Set)
         Result.Entry = *Address.constant() - File.base();
       else if (Loads)
@@ -44,7 +44,7 @@ LazyFunction::Probe LazyFunction::probe(const Block &Jump, MachineState S,
 
 /// A register, and the most that it can be if control goes that way.
 std::optional<std::pair<Reg, uint64_t>>
-LazyFunction::boundOnWay(const Block &From, uint32_t Next) const {
+StockFunction::boundOnWay(const Block &From, uint32_t Next) const {
   std::optional<std::pair<Reg, uint64_t>> Compared;
   bool IsAtMost = false;
   for (const Statement &S : statementsOf(From)) {
@@ -54,7 +54,7 @@ LazyFunction::boundOnWay(const Block &From, uint32_t Next) const {
         Compared = {Step.A.Register, Step.B.Immediate};
       else if (Step.To == Flags || (Compared && Step.To == Compared->first))
         Compared.reset();
-      else if (Step.What == Operation::Decide && From.Successors.size() == 2)
+      else if (Step.What == Operation::Decide && From.IsBranch)
         IsAtMost = uint16_t(Next == From.Successors[1]
                                 ? Step.B.Immediate
                                 : ~Step.B.Immediate) == anyOf(Below | Equal);
@@ -66,11 +66,11 @@ LazyFunction::boundOnWay(const Block &From, uint32_t Next) const {
 }
 
 /// If every way to the jump checks the very register that picks the entry.
-std::optional<uint64_t> LazyFunction::lastIndexAt(uint32_t Jump,
-                                                  const MachineState &S) {
-  const Block &B = Graph.Blocks[Jump];
+std::optional<uint64_t> StockFunction::lastIndexAt(uint32_t Jump,
+                                                   const MachineState &S) {
+  const Block &B = Blocks[Jump];
   std::optional<uint64_t> Last;
-  for (const Block &Guard : Graph.Blocks) {
+  for (const Block &Guard : Blocks) {
     if (!is_contained(Guard.Successors, Jump))
       continue;
     auto Bound = boundOnWay(Guard, Jump);
@@ -82,13 +82,12 @@ std::optional<uint64_t> LazyFunction::lastIndexAt(uint32_t Jump,
 }
 
 /// Whether it found more.
-bool LazyFunction::readJumpTables() {
+bool StockFunction::readJumpTables() {
   constexpr uint64_t Longest = 4096;
   bool Grew = false;
   std::vector<std::optional<MachineState>> Before = solve({});
-  for (auto [Number, B] : enumerate(Graph.Blocks)) {
-    if (B.What != Block::UnresolvedJump || !Before[Number] ||
-        TableTargets.count(B.Last))
+  for (auto [Number, B] : enumerate(Blocks)) {
+    if (!B.isUnreadJump() || !B.hasCode() || !Before[Number])
       continue;
     // The first index must give the first entry.
     uint64_t Table = probe(B, *Before[Number], 0).Entry;
@@ -107,6 +106,8 @@ bool LazyFunction::readJumpTables() {
         break;
       if (Body.hasInstructionAt(Next.To))
         Targets.insert(Next.To);
+      else if (Next.To)
+        LeavingJumps.insert(B.Last);
     }
     if (Targets.size() > 1 && Last.value_or(0) <= Longest) {
       TableTargets[B.Last] = std::move(Targets);
@@ -114,6 +115,41 @@ bool LazyFunction::readJumpTables() {
     }
   }
   return Grew;
+}
+
+/// A tail call or a computed goto takes its target as it is; a switch adds.
+bool StockFunction::computesTarget(const Block &Jump) const {
+  uint64_t Sums = 0;
+  for (const Statement &S : statementsOf(Jump)) {
+    for (const Operation &Step : stepsOf(S)) {
+      bool IsSum = Step.What == Operation::Add ||
+                   (Step.What == Operation::Copy && Step.A.Register != NoReg &&
+                    (Sums & regBit(Step.A.Register)));
+      if (Step.To != NoReg)
+        Sums = IsSum ? Sums | regBit(Step.To) : Sums & ~regBit(Step.To);
+    }
+  }
+  return Sums & regBit(Outcome);
+}
+
+void StockFunction::findBlocks(CfgBuilder &Builder,
+                               const SideEntries &Entries) {
+  std::set<uint64_t> Labels = Entries.Jumped;
+  do
+    Builder.cut(Labels);
+  while (Body.JumpsIndirectly && readJumpTables());
+
+  bool HasUnreadJump = false;
+  for (const Block &B : Blocks) {
+    HasUnreadJump |= B.isUnreadJump();
+    JumpsAnywhere |= B.isUnreadJump() && computesTarget(B);
+  }
+  // Otherwise these are the entries and the bases of the tables just read.
+  if ((HasUnreadJump || !Body.JumpsIndirectly) && !Entries.Pointed.empty()) {
+    Labels.insert(Entries.Pointed.begin(), Entries.Pointed.end());
+    Builder.cut(Labels);
+  }
+  Builder.labelOrphans();
 }
 
 } // namespace sysweir

@@ -1,64 +1,10 @@
 // SPDX-License-Identifier: MIT
 
 #include "lift/stock/StockModule.h"
-#include "lift/stock/LazyFunction.h"
-#include "runtime/Libc.h"
 
 using namespace llvm;
 
 namespace sysweir {
-
-StockModule::StockModule() = default;
-StockModule::~StockModule() = default;
-
-bool StockModule::mayReturn(uint64_t Address) {
-  std::lock_guard Guard(Lock);
-  if (!Object->isMapped(Address))
-    return true;
-  auto [Known, IsNew] = Returning.try_emplace(Address, true);
-  if (!IsNew)
-    return Known->second;
-  if (!isCode(Address) || slotOfStub(Address))
-    return Known->second = !libc::neverReturns(nameOfCallee(Address));
-  auto [Extent, IsDescribed] = Symbols->extentAround(Address);
-  if (!IsDescribed)
-    return true;
-
-  // It has no way out but calls and traps.
-  Instruction Last;
-  for (uint64_t At = Extent.Begin; At < Extent.End;) {
-    Instruction I = Machine->decode(At);
-    bool Jumps = I.What == Instruction::Jump || I.What == Instruction::Branch;
-    if (!I.Size || I.What == Instruction::Return ||
-        I.What == Instruction::IndirectJump ||
-        (Jumps && !Extent.contains(I.Target)))
-      return true;
-    if (!I.IsPadding)
-      Last = I;
-    At += I.Size;
-  }
-  bool Stops = is_contained(
-      {Instruction::Call, Instruction::Jump, Instruction::Trap}, Last.What);
-  return Known->second = !Stops && !endsInAbsentCall(Extent);
-}
-
-const LinearSweep &StockModule::linearSweepOf(Range Extent) {
-  std::lock_guard Guard(Lock);
-  std::unique_ptr<LinearSweep> &Known = LinearSweeps[Extent.Begin];
-  if (Known)
-    return *Known;
-  Known = std::make_unique<LinearSweep>();
-  Known->StartsInstruction.resize(Extent.End - Extent.Begin);
-  for (uint64_t At = Extent.Begin; At < Extent.End;) {
-    Instruction I = Machine->decode(At);
-    Known->StartsInstruction.set(At - Extent.Begin);
-    if (I.What == Instruction::Plain && I.Target)
-      Known->Addresses.push_back(I.Target);
-    At += std::max<uint8_t>(I.Size, 1);
-  }
-  sort(Known->Addresses);
-  return *Known;
-}
 
 void StockModule::findCallTargets() {
   std::vector<uint64_t> &Found = CallTargets.emplace();
@@ -109,23 +55,14 @@ Range StockModule::extentOfUndescribed(uint64_t Address) {
   return Extent;
 }
 
-const Routine &StockModule::routineAt(uint64_t Address) {
-  std::lock_guard Guard(Lock);
-  auto Swept = [&](uint64_t Entry, Bounds Within) -> const Routine & {
-    std::unique_ptr<Routine> &Known = Routines[Entry];
-    if (Known)
-      return *Known;
-    Known = std::make_unique<Routine>(sweep(*this, Entry, Within));
-    if (Known->JumpsIndirectly && Within.TriesAll == Bounds::Never)
-      Known->Xrefs.push_back({Xref::Nowhere, Entry, Xref::IntoWindow});
-    return *Known;
-  };
+Routine &StockModule::find(uint64_t Address) {
   auto [Extent, IsDescribed] = Symbols->extentAround(Address);
   if (IsDescribed) {
-    const Routine &Whole = Swept(Extent.Begin, {Extent, Bounds::Always});
+    Routine &Whole =
+        begin(Routines, Extent.Begin, {Extent, Bounds::Always, true});
     return Whole.hasInstructionAt(Address)
                ? Whole
-               : Swept(Address, {Extent, Bounds::Never});
+               : begin(Routines, Address, {Extent, Bounds::Never});
   }
 
   // Code with few calls, such as Haskell's, is entered at a million places,
@@ -134,10 +71,12 @@ const Routine &StockModule::routineAt(uint64_t Address) {
   Extent = extentOfUndescribed(Address);
   uint64_t Size = Extent.End - Extent.Begin;
   if (Size <= (Address == Extent.Begin ? Long : Short))
-    return Swept(Address, {Extent, Bounds::IfItJumpsIndirectly});
-  return Swept(Address, {{Address, std::min(Address + Short, Extent.End)},
-                         Bounds::Never,
-                         /*IsWindow=*/Address + Short < Extent.End});
+    return begin(Routines, Address, {Extent, Bounds::IfItJumpsIndirectly});
+  return begin(Routines, Address,
+               {{Address, std::min(Address + Short, Extent.End)},
+                Bounds::Never,
+                /*IsDescribed=*/false,
+                /*IsWindow=*/Address + Short < Extent.End});
 }
 
 const Routine &StockModule::windowAt(uint64_t Address) {
@@ -149,25 +88,16 @@ const Routine &StockModule::windowAt(uint64_t Address) {
   Whole = extentOfUndescribed(Address);
   uint64_t Begin = Address - (Address - Whole.Begin) % Size,
            End = std::min(Begin + Size, Whole.End);
-  std::unique_ptr<Routine> &Known = Windows[Begin];
-  if (Known)
-    return *Known;
-  Known = std::make_unique<Routine>(
-      sweep(*this, Begin, {{Begin, End}, Bounds::Always, End != Whole.End}));
-  Known->ForeignSite = 0;
+  if (auto Known = Windows.find(Begin); Known != Windows.end())
+    return *Known->second;
+  Routine &New = begin(Windows, Begin,
+                       {{Begin, End}, Bounds::Always, false, End != Whole.End});
+  settle();
+  New.ForeignSite = 0;
   for (uint64_t Other : {Begin - 1, End})
     if (Whole.contains(Other))
-      Known->Xrefs.push_back({Xref::Nowhere, Other, Xref::IntoWindow});
-  return *Known;
-}
-
-LazyFunction &StockModule::functionOf(const Routine &Body,
-                                      const SideEntries &Entries) {
-  std::lock_guard Guard(Lock);
-  std::unique_ptr<LazyFunction> &Known = Functions[{&Body, Entries}];
-  if (!Known)
-    Known = std::make_unique<LazyFunction>(*this, Body, Entries);
-  return *Known;
+      New.Xrefs.push_back({Xref::Nowhere, Other, Xref::IntoWindow});
+  return New;
 }
 
 } // namespace sysweir

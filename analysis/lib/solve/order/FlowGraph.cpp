@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: MIT
+//
+// Copies each function into the graph once for every context in which it is
+// called, so that a wrapper shared by many callers makes only the call that
+// each of them asked for. A context is the system call numbers that are passed,
+// and the variant that the other constants choose.
+
+#include "solve/order/FlowGraph.h"
+#include "runtime/Musl.h"
+#include "solve/values/Variants.h"
+#include "llvm/Support/TimeProfiler.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+using Point = FlowGraph::Point;
+using PointId = FlowGraph::PointId;
+using CloneId = FlowGraph::CloneId;
+
+/// Bounds the copies of one function. Later contexts share the unknown one.
+constexpr unsigned MaxContexts = 4096;
+
+class Builder {
+public:
+  Builder(const CallGraph &Live, const CallTargets &Targets, Numbers &Found,
+          const StackUse &Stacks)
+      : Live(Live), File(*Live.program().File), Targets(Targets), Found(Found),
+        Stacks(Stacks), Specialised(Live), ContextCounts(Live.nodes().size()),
+        StartsThreads(any_of(Live.routines(), [&](const Node &F) {
+          return musl::is(musl::StartsThreads, File, F.entry());
+        })) {}
+  FlowGraph run(const GeneratedCode &Generated);
+
+private:
+  /// A site, whether it takes any number, and the number or the size of a
+  /// range. It sorts as the states of a policy do.
+  using StateKey = std::tuple<uint64_t, bool, uint32_t>;
+
+  CloneId addClone(const Node *Code, size_t Count);
+  PointId addPoint(CloneId Clone, Point::Kind What);
+  /// \p Paths is null if the caller's constants choose nothing. One clone
+  /// serves for all the ways into a routine past its entry.
+  CloneId cloneFor(const Node &F, Context Given, const Variant *Paths,
+                   bool IsInside = false);
+  CloneId cloneFor(const Node &F, bool IsInside = false) {
+    return cloneFor(F, Found.unknownContext(F), nullptr, IsInside);
+  }
+  bool isSideEntry(const Edge &E) const {
+    return E.IsInside && Found.mayRun(E.From) &&
+           !(E.What == Edge::Pointer && Live[E.To].function().isCase(E.At));
+  }
+  void fillPending();
+  void fill(CloneId Id, PointId First, const Context &Given,
+            const Variant &Paths);
+  void addLandings(const Node &F, PointId First);
+  SmallVector<uint32_t, 2> calleesOf(const Node &F, const Context &Given,
+                                     const Variant &Paths, uint32_t Number);
+  SmallVector<uint32_t, 2> statesOf(const Node &F, const Context &Given,
+                                    uint64_t Site);
+  bool isRestorer(const Node &F);
+  uint32_t stateFor(StateKey Key) {
+    return States.try_emplace(Key, States.size()).first->second;
+  }
+  void addPool();
+  void addGeneratedCode(const GeneratedCode &Generated);
+  void addHandler();
+  void numberStates();
+
+  bool mayBe(const Choices *Set, StringRef Name) const {
+    std::optional<uint32_t> Number = syscallNumber(File.image().arch(), Name);
+    return Number && (!Set || is_contained(Set->Constants, *Number));
+  }
+
+  const CallGraph &Live;
+  const Module &File;
+  const CallTargets &Targets;
+  Numbers &Found;
+  const StackUse &Stacks;
+  Variants Specialised;
+  FlowGraph G;
+  CloneId Pool = 0;
+  std::set<uint64_t> PoolEntries;
+  std::map<std::tuple<NodeId, Context, const Variant *, bool>, CloneId> Known;
+  std::vector<unsigned> ContextCounts;
+  std::vector<std::tuple<CloneId, PointId, Context, const Variant *>> Pending;
+  std::map<StateKey, uint32_t> States;
+  bool StartsThreads;
+  bool InstallsHandlers = false;
+};
+
+CloneId Builder::addClone(const Node *Code, size_t Count) {
+  Point Blank;
+  Blank.Clone = G.Clones.size();
+  G.Clones.push_back({Code, PointId(G.Points.size())});
+  G.Points.resize(G.Points.size() + Count, Blank);
+  return Blank.Clone;
+}
+
+PointId Builder::addPoint(CloneId Clone, Point::Kind What) {
+  G.Points.push_back({What, false, Clone});
+  return G.Points.size() - 1;
+}
+
+CloneId Builder::cloneFor(const Node &F, Context Given, const Variant *Paths,
+                          bool IsInside) {
+  assert(Given.size() == size_t(popcount(Found.numberRegisters(F))) &&
+         "a context has a set for each number register");
+  if (!Paths)
+    Paths = &Specialised.forAnyCaller(F);
+  if (!Known.count({F.Id, Given, Paths, IsInside}) &&
+      ++ContextCounts[F.Id] > MaxContexts) {
+    Given = Found.unknownContext(F);
+    Paths = &Specialised.forAnyCaller(F);
+  }
+  auto [Entry, IsNew] = Known.try_emplace({F.Id, Given, Paths, IsInside});
+  if (!IsNew)
+    return Entry->second;
+  CloneId Id = Entry->second = addClone(&F, F.blocks().size());
+  PointId First = G.Clones[Id].Entry;
+  Pending.emplace_back(Id, First, std::move(Given), Paths);
+  if (IsInside) {
+    G.Clones[Id].Entry = addPoint(Id, Point::Plain);
+    for (uint32_t Index : F.Incoming)
+      if (const Edge &E = Live.edge(Index); isSideEntry(E))
+        G.Points.back().Successors.push_back(
+            First + F.function().blockAt(E.At).value_or(0));
+  }
+  return Id;
+}
+
+void Builder::fillPending() {
+  while (!Pending.empty()) {
+    auto [Id, First, Given, Paths] = std::move(Pending.back());
+    Pending.pop_back();
+    fill(Id, First, Given, *Paths);
+  }
+}
+
+SmallVector<uint32_t, 2> Builder::calleesOf(const Node &F, const Context &Given,
+                                            const Variant &Paths,
+                                            uint32_t Number) {
+  const Block &B = F.blocks()[Number];
+  auto Chosen = Paths.Callees.find(Number);
+  SmallVector<uint32_t, 2> Clones;
+  auto Add = [&](const Node &Callee) {
+    Clones.push_back(
+        cloneFor(Callee, Found.contextOfCall({F.Id, B.Last}, Given, Callee),
+                 Chosen == Paths.Callees.end() ? nullptr : Chosen->second));
+  };
+  for (const Edge *E : Live.callsAt(F, B)) {
+    if (E->IsInside)
+      Clones.push_back(cloneFor(Live[E->To], /*IsInside=*/true));
+    else
+      Add(Live[E->To]);
+  }
+  Callees Reached = Clones.empty() ? Targets.of(F, B) : Callees();
+  for (const Node *Callee : Reached.Named)
+    Add(*Callee);
+  if (Reached.IncludesPool)
+    Clones.push_back(Pool);
+  return Clones;
+}
+
+SmallVector<uint32_t, 2> Builder::statesOf(const Node &F, const Context &Given,
+                                           uint64_t Site) {
+  const Choices *Set = Found.atSite({F.Id, Site}, Given);
+  if (!StartsThreads && Set && Set->Constants.size() == 1 &&
+      mayBe(Set, "futex") && musl::waitsOnlyForThreads(File, *F.Body))
+    return {};
+  if (mayBe(Set, "rt_sigaction")) {
+    InstallsHandlers = true;
+    G.BypassesSigaction |=
+        !musl::is(musl::KeepsHandlersPrivate, File, F.entry());
+  }
+
+  SmallVector<uint32_t, 2> Entered;
+  if (!Set)
+    return {stateFor({Site, true, 0})};
+  for (uint64_t Call : Set->Constants)
+    Entered.push_back(stateFor({Site, false, Call}));
+  return Entered;
+}
+
+void Builder::fill(CloneId Id, PointId First, const Context &Given,
+                   const Variant &Paths) {
+  const Node &F = *G.Clones[Id].Code;
+  const Function &Code = F.function();
+  // The return that follows a tail call, and where an unread jump may go.
+  PointId Exit = addPoint(Id, Point::Return), Hub = 0;
+  if (F.Body->JumpsIndirectly || F.Body->GoesAstray ||
+      any_of(F.blocks(), std::mem_fn(&Block::isUnreadJump)))
+    Hub = addPoint(Id, Point::Plain);
+  if (Stacks.Setjmps.contains(F.Id))
+    G.Setjmps.push_back(Id);
+
+  for (auto [Number, B] : enumerate(F.blocks())) {
+    if (!Paths.runs(Number))
+      continue;
+    if (Hub && (B.IsLabel || Code.JumpsAnywhere))
+      G.Points[Hub].Successors.push_back(First + Number);
+    // A plain block runs even if the tail call that it ends with is never made.
+    if (B.What != Block::Plain && !Found.mayRun({F.Id, B.Last}))
+      continue;
+    Point N = G.Points[First + Number];
+    N.Address = B.Last;
+    for (uint32_t Next : B.Successors)
+      if (Paths.goes(Number, Next))
+        N.Successors.push_back(First + Next);
+    bool Jumps = Stacks.LongJumps.contains({F.Id, B.Last});
+    bool Leaves = (B.What == Block::IndirectJump && Code.mayLeave(B)) ||
+                  (B.What == Block::Return && Jumps);
+    if (B.What == Block::TailCall || B.What == Block::Return || Leaves)
+      N.Successors.push_back(Exit);
+    if (B.isUnreadJump())
+      N.Successors.push_back(Hub);
+    if (Jumps)
+      N.Successors.push_back(addPoint(Id, Point::LongJump));
+
+    if ((B.isCall() || Leaves) && !Targets.leavesProgram(F, B)) {
+      N.What = Point::Call;
+      N.IsIndirect = !Live.calleeAt(F, B);
+      N.Choices = calleesOf(F, Given, Paths, Number);
+    } else if (B.What == Block::Syscall) {
+      N.What = Point::Syscall;
+      N.Choices = statesOf(F, Given, B.Last);
+    }
+    G.Points[First + Number] = std::move(N);
+  }
+  addLandings(F, First);
+}
+
+/// A block has no event before its end, so it stands for all its instructions.
+void Builder::addLandings(const Node &F, PointId First) {
+  auto Add = [&](uint64_t At) {
+    if (F.Body->hasInstructionAt(At))
+      G.Landings[At].push_back(First + *F.function().blockAt(At));
+  };
+  for (const Block &B : F.blocks()) {
+    if (B.IsLabel)
+      Add(B.Code.Begin);
+    // Nothing tells a stock program's traps from those that its handlers skip.
+    for (const Statement &S : F.function().statementsOf(B).take_back())
+      if (S.What.What == Instruction::Trap && !File.hasFacts())
+        Add(B.Code.End);
+  }
+  for (uint64_t At : make_range(PoolEntries.lower_bound(F.Body->Extent.Begin),
+                                PoolEntries.lower_bound(F.Body->Extent.End)))
+    if (!File.startsFunction(At))
+      Add(At);
+}
+
+/// Its address is taken only for the kernel, which returns to it from a
+/// handler.
+bool Builder::isRestorer(const Node &F) {
+  if (F.blocks()[0].What != Block::Syscall)
+    return false;
+  const Choices *Set =
+      Found.atSite({F.Id, F.blocks()[0].Last}, Found.unknownContext(F));
+  return Set && Set->Constants.size() == 1 && mayBe(Set, "rt_sigreturn");
+}
+
+/// One clone calls any function of the pool, so that each call through the
+/// pool costs one edge.
+void Builder::addPool() {
+  Pool = addClone(nullptr, 4);
+  PointId Entry = G.Clones[Pool].Entry, Call = Entry + 1, Exit = Entry + 2;
+  SmallVector<uint32_t, 2> Members;
+  for (const Node *F : Targets.pool()) {
+    if (!Found.mayRun({F->Id, Xref::Nowhere}))
+      continue;
+    PoolEntries.insert(F->entry());
+    if (isRestorer(*F))
+      G.Restorers.push_back(F);
+    else
+      Members.push_back(cloneFor(*F));
+  }
+  for (const Edge &E : Live.edges())
+    if (E.What == Edge::Pointer && Live[E.To].In == &Live.program() &&
+        isSideEntry(E) && PoolEntries.insert(E.At).second)
+      Members.push_back(cloneFor(Live[E.To], /*IsInside=*/true));
+  // A pointer may also lead out of the program, to the vDSO.
+  G.Points[Entry].Successors = {Call, Exit};
+  G.Points[Call] = {Point::Call, true, Pool, 0, {Exit}, std::move(Members)};
+  G.Points[Exit].What = Point::Return;
+}
+
+/// It is entered as the pool is, and may call any number of the pool's
+/// functions.
+void Builder::addGeneratedCode(const GeneratedCode &Generated) {
+  PointId Entry = G.Clones[Pool].Entry, Call = Entry + 1, Syscall = Entry + 3;
+  G.Points[Call].Successors.push_back(Entry);
+  SmallVector<uint32_t, 2> Entered;
+  if (Generated.MayEnterKernel)
+    Entered.push_back(stateFor({Policy::GeneratedSite, true, 0}));
+  for (Range Open : Generated.Open)
+    Entered.push_back(stateFor({Open.Begin, true, Open.End - Open.Begin}));
+  if (Entered.empty())
+    return;
+  G.Points[Entry].Successors.push_back(Syscall);
+  G.Points[Syscall] = {Point::Syscall, false, Pool, 0, {Entry}, Entered};
+  InstallsHandlers = G.BypassesSigaction = true;
+}
+
+/// A handler returns to a restorer. It may also edit its context, and so send
+/// the thread on into any function of the pool.
+void Builder::addHandler() {
+  CloneId Id = addClone(nullptr, 4);
+  PointId Entry = G.Clones[Id].Entry, Call = Entry + 1, Restore = Entry + 2,
+          Redirect = Entry + 3;
+  SmallVector<uint32_t, 2> Handlers, Restorers;
+  for (const Node *F : Targets.signalHandlers().Named)
+    Handlers.push_back(cloneFor(*F));
+  if (Targets.signalHandlers().IncludesPool)
+    Handlers.push_back(Pool);
+  for (const Node *F : G.Restorers)
+    Restorers.push_back(cloneFor(*F));
+  G.Points[Entry].Successors = {Call, Redirect};
+  G.Points[Call] = {Point::Call, true, Id, 0, {Restore}, std::move(Handlers)};
+  G.Points[Restore] = {Point::Call, false, Id, 0, {}, std::move(Restorers)};
+  G.Points[Redirect] = {Point::Call, true, Id, 0, {}, {Pool}};
+  G.Handler = Id;
+}
+
+void Builder::numberStates() {
+  std::vector<uint32_t> Final(States.size());
+  for (const auto &[Key, Provisional] : States) {
+    auto [Site, IsAny, Call] = Key;
+    Final[Provisional] = G.States.size();
+    G.States.push_back({Site,
+                        IsAny ? std::nullopt : std::optional(Call),
+                        {},
+                        IsAny ? Call : 0});
+  }
+  for (Point &N : G.Points) {
+    if (N.What != Point::Syscall || N.Choices.empty())
+      continue;
+    for (uint32_t &State : N.Choices)
+      State = Final[State];
+    // The kernel prefers the state of the very number, if the site has one.
+    const Policy::State &Own = G.States[N.Choices[0]];
+    for (uint32_t Other = N.Choices[0];
+         !Own.Number && Other && G.States[Other - 1].Site == Own.Site; --Other)
+      N.Choices.push_back(Other - 1);
+  }
+}
+
+FlowGraph Builder::run(const GeneratedCode &Generated) {
+  addPool();
+  if (Generated.Exists)
+    addGeneratedCode(Generated);
+  G.Start = cloneFor(*Live.find(Live.program(), File.image().entry()));
+  if (!Stacks.Obstacle.empty())
+    for (const Node *F : Targets.all())
+      cloneFor(*F);
+  fillPending();
+
+  if (InstallsHandlers)
+    addHandler();
+  fillPending();
+  // A stock longjmp may be the unwinder's, or start a context at a function.
+  if (!File.hasFacts()) {
+    G.Resumptions = {G.Clones[Pool].Entry};
+    for (const auto &[Address, Points] : G.Landings)
+      append_range(G.Resumptions, Points);
+  }
+  if (!InstallsHandlers)
+    G.Landings.clear();
+
+  assert(Pending.empty() && "states are numbered once all are known");
+  numberStates();
+  return std::move(G);
+}
+
+} // namespace
+
+FlowGraph buildFlowGraph(const CallGraph &Live, const CallTargets &Targets,
+                         Numbers &Found, const StackUse &Stacks,
+                         const GeneratedCode &Generated) {
+  TimeTraceScope Timed("Sysweir: flow graph");
+  return Builder(Live, Targets, Found, Stacks).run(Generated);
+}
+
+} // namespace sysweir

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+//
+// Looks at all code that the compiler does not vouch for: wherever it returns,
+// the stack pointer and the return address must be those it was called with.
+// Coroutines, retpolines and home-made longjmps fail that. Nor is such code
+// trusted to restore the callee-saved registers.
+//
+// Our libc's longjmp and setjmp are known by name. In stock code, any jump that
+// has lost track of the stack pointer counts as the one, and any routine that
+// reads its return address as the other.
+
+#include "solve/order/StackCheck.h"
+#include "runtime/Libc.h"
+#include "runtime/Musl.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+/// Follows a function to its exits, through the cold parts that it jumps to.
+class Walk {
+public:
+  struct Exit {
+    const Node &In;
+    const Block &B;
+    const MachineState &S;
+    /// Null unless it is a direct tail call.
+    const Node *Callee;
+    /// Where control left the function that the walk began in.
+    uint64_t Blame;
+  };
+
+  Walk(const CallGraph &Graph, const Node &Root)
+      : Graph(Graph), Root(Root), ABI(Root.function().convention()) {}
+  void run(uint64_t At, function_ref<void(const Exit &)> Visit);
+  bool isAsOnEntry(const MachineState &S);
+
+  ValueDomain Domain;
+  bool ReadsReturnAddress = false, EditsContext = false;
+
+private:
+  void observe(const Operation &Step, const MachineState &S);
+
+  const CallGraph &Graph;
+  const Node &Root;
+  const CallingConvention &ABI;
+  bool IsAtSavedStack = false;
+};
+
+bool Walk::isAsOnEntry(const MachineState &S) {
+  const MachineState::Slot *Stacked = S.slotAt(ABI.EntryStackOffset);
+  return S[Operand::reg(ABI.StackPointer)] ==
+             Value::frame(ABI.EntryStackOffset) &&
+         (ABI.ReturnAddress == StackedReturnAddress && Stacked
+              ? Stacked->Held
+              : S.Registers[ABI.ReturnAddress]) ==
+             Domain.entryRegister(ABI.ReturnAddress);
+}
+
+void Walk::observe(const Operation &Step, const MachineState &S) {
+  bool IsStore = Step.To == NoReg;
+  if (!(IsStore ? S[Step.A].isOnStack() : Step.To == ABI.ReturnAddress))
+    ReadsReturnAddress |= is_contained({S[Step.A], S[Step.B]},
+                                       Domain.entryRegister(ABI.ReturnAddress));
+  EditsContext |= IsStore && IsAtSavedStack;
+  if (Step.What == Operation::Add)
+    IsAtSavedStack = S[Step.A] == Domain.entryRegister(ABI.Arguments[2]) &&
+                     libc::isSavedStack(Root.module().image().arch(),
+                                        S[Step.B].constant().value_or(0));
+  else if (Step.What == Operation::Load || IsStore)
+    IsAtSavedStack = false;
+}
+
+void Walk::run(uint64_t From, function_ref<void(const Exit &)> Visit) {
+  struct Part {
+    const Node *In;
+    uint32_t Start;
+    MachineState Entry;
+    uint64_t Blame;
+  };
+  DenseSet<std::pair<NodeId, uint32_t>> Seen;
+  for (std::vector<Part> Work =
+           {{&Root, Root.function().blockAt(From).value_or(0),
+             Interpreter(Root.function(), Domain).entryState(), 0}};
+       !Work.empty();) {
+    auto [In, Start, Entry, Blame] = Work.back();
+    Work.pop_back();
+    if (Seen.contains({In->Id, Start}))
+      continue;
+    Interpreter Runner(In->function(), Domain);
+    Runner.Observer = [&](auto &Step, auto &S) { observe(Step, S); };
+    auto States = Runner.solve(Interpreter::Paths::Certain, Entry, Start);
+    for (auto [Number, B, S] : enumerate(In->blocks(), States)) {
+      if (!S || !Seen.insert({In->Id, Number}).second ||
+          !is_contained({Block::Return, Block::TailCall, Block::IndirectJump},
+                        B.What))
+        continue;
+      Runner.execute(B, *S);
+      uint64_t At = Blame ? Blame : B.Last;
+      SmallVector<const Edge *, 1> Jumps = Graph.callsAt(*In, B);
+      if (Jumps.empty())
+        Visit({*In, B, *S, nullptr, At});
+      for (const Edge *E : Jumps) {
+        const Node &To = Graph[E->To];
+        if (!E->IsInside && (To.Body->Compiled || isAsOnEntry(*S)))
+          Visit({*In, B, *S, &To, At});
+        // Else it is what AArch64 keeps of a call to an absent weak function,
+        // which would not have returned.
+        else if (In->Body->hasInstructionAt(B.Last) ||
+                 !In->module()
+                      .machine()
+                      .decode(B.Last - ABI.InstructionAlignment)
+                      .IsPadding)
+          Work.push_back(
+              {&To, To.function().blockAt(E->At).value_or(0), *S, At});
+      }
+    }
+  }
+}
+
+bool assemblyTouchesStack(const Node &F) {
+  const Function &Code = F.function();
+  return any_of(F.blocks(), [&](const Block &B) {
+    return (B.What == Block::TailCall && !F.Body->hasFactsAt(B.Last)) ||
+           any_of(Code.statementsOf(B), [&](const Statement &S) {
+             return !F.Body->hasFactsAt(S.Address) &&
+                    (S.What.What == Instruction::Return ||
+                     S.What.What == Instruction::IndirectJump ||
+                     any_of(Code.machine().effects(S.Address),
+                            [&](const Operation &Step) {
+                              return Step.To == Code.convention().StackPointer;
+                            }));
+           });
+  });
+}
+
+/// Not a label or a cold part, which is looked at with its function.
+bool entersFunction(const CallGraph &Graph, const Edge &E) {
+  const LiftedModule &In = Graph[E.To].module();
+  if (In.startsFunction(E.At))
+    return true;
+  if (E.What != Edge::Call)
+    return !E.IsInside && !In.facts().sizedFunctionAt(E.At) &&
+           !In.symbolMap().extentAround(E.At).second;
+  const Node &From = Graph[E.From.Node];
+  return From.Body->hasFactsAt(E.From.At) ||
+         (From.Body->hasInstructionAt(E.From.At) &&
+          From.module().decode(E.From.At, nullptr).What == Instruction::Call);
+}
+
+bool isSuspect(const Node &F) {
+  if (const CompiledCode *Compiled = F.Body->Compiled)
+    return !Compiled->facts().InlineAssembly.empty() && assemblyTouchesStack(F);
+  // Nothing called the entry point.
+  return F.entry() != F.module().image().entry() &&
+         !musl::is(musl::Sigsetjmp, F.module(), F.entry());
+}
+
+} // namespace
+
+StackUse checkStacks(const CallGraph &Graph) {
+  const Module &File = *Graph.program().File;
+  StackUse Use;
+  // With whether it is surely a function. In stock code that no table
+  // describes, chance may have made a pointer to any instruction.
+  using Root = std::tuple<const Node *, uint64_t, bool>;
+  SetVector<Root, std::vector<Root>, std::set<Root>> Roots;
+  for (const Node &F : Graph.routines()) {
+    for (uint32_t Index : F.Incoming)
+      if (const Edge &E = Graph.edge(Index); entersFunction(Graph, E))
+        Roots.insert({&F, E.At,
+                      File.hasFacts() || File.startsFunction(E.At) ||
+                          (E.What == Edge::Call &&
+                           (E.At == F.Body->Extent.Begin ||
+                            File.startsFunction(Graph[E.From.Node].entry())))});
+    if (musl::is(musl::Setjmp, File, F.entry()))
+      Use.Setjmps.insert(F.Id);
+    if (musl::is(musl::Longjmp, File, F.entry()))
+      Use.LongJumps.insert({F.Id, F.blocks()[0].Last});
+  }
+
+  for (size_t I = 0; I < Roots.size() && Use.Obstacle.empty(); ++I) {
+    const Node &F = *std::get<0>(Roots[I]);
+    bool IsSure = std::get<2>(Roots[I]);
+    if (F.In != &Graph.program() || !isSuspect(F))
+      continue;
+    Walk Through(Graph, F);
+    Through.run(std::get<1>(Roots[I]), [&](const Walk::Exit &E) {
+      if (E.Callee)
+        Roots.insert({E.Callee, E.Callee->entry(), IsSure});
+      const Value &Stack =
+          E.S.Registers[F.function().convention().StackPointer];
+      bool Jumps = E.B.What == Block::IndirectJump;
+      // A loop that probes a large frame hides how deep the stack is, and with
+      // that what is loaded from it.
+      bool IsExact = Stack.What == Value::Frame;
+      if (!Use.Obstacle.empty() || (E.Callee && !E.Callee->Body->Returns) ||
+          (IsExact && (Jumps || Through.isAsOnEntry(E.S))))
+        return;
+      if (!File.hasFacts() &&
+          (!IsSure || Jumps || (!IsExact && Stack.isOnStack()))) {
+        Use.LongJumps.insert({E.In.Id, E.B.Last});
+        Use.Setjmps.insert(F.Id);
+      } else if (IsExact || !Stack.isOnStack()) {
+        Use.Obstacle =
+            File.describe(E.Blame) +
+            (IsExact ? " may return to somewhere other than its caller"
+                     : " switches to another stack");
+      }
+    });
+    if (File.hasFacts())
+      continue;
+    if (Through.ReadsReturnAddress)
+      Use.Setjmps.insert(F.Id);
+    if (Through.EditsContext && any_of(F.Incoming, [&](uint32_t Index) {
+          return Graph.edge(Index).What == Edge::Pointer;
+        }))
+      Use.Obstacle =
+          File.describe(F.entry()) +
+          " may change the stack or the return address in a signal context";
+  }
+  return Use;
+}
+
+void findUnsavedRegisters(const CallGraph &Graph,
+                          DenseMap<uint64_t, uint64_t> &Unsaved) {
+  // What one function fails to save, its callers may not either.
+  for (bool Grew = true; std::exchange(Grew, false);) {
+    for (const Node &F : Graph.routines()) {
+      if (F.Body->Compiled || !isSuspect(F))
+        continue;
+      const CallingConvention &ABI = F.function().convention();
+      uint64_t Lost = Unsaved.lookup(F.entry());
+      Walk Through(Graph, F);
+      Through.run(F.entry(), [&](const Walk::Exit &E) {
+        if (E.Callee)
+          Lost |= Unsaved.lookup(E.Callee->entry());
+        for (Reg R : registersIn(ABI.CalleeSaved))
+          if (E.B.What != Block::IndirectJump &&
+              E.S.Registers[ABI.StackPointer].What == Value::Frame &&
+              E.S.Registers[R] != Through.Domain.entryRegister(R))
+            Lost |= regBit(R);
+      });
+      Grew |= std::exchange(Unsaved[F.entry()], Lost) != Lost;
+    }
+  }
+}
+
+} // namespace sysweir

@@ -1,0 +1,523 @@
+// SPDX-License-Identifier: MIT
+//
+// Joins the flows that the compiler recorded into one problem for PointsTo.
+// Types play no part, so casts change nothing.
+//
+// An object is a function, a chunk of data, a stack object, or all that one
+// function gets from malloc. All that code without facts is given, returns or
+// refers to is in the pool.
+
+#include "solve/pointers/CallTargets.h"
+#include "runtime/Musl.h"
+#include "solve/pointers/PointsTo.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/BinaryFormat/ELF.h"
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+using Flow = FunctionFacts::Flow;
+using Holder = PointsTo::Node;
+using Object = PointsTo::Object;
+constexpr Holder PoolNode = PointsTo::Pool;
+constexpr uint32_t PointerSize = 8;
+
+/// The nodes of a function with flows, from its first. A call writes the
+/// Passed slots and the function reads the Received ones: they differ only in
+/// that AnySlot fans out and in.
+enum : uint8_t {
+  Slots = Place::AnySlot + 1,
+  Passed = 0,
+  Received = Passed + Slots,
+  IndirectlyPassed = Received + Slots,
+  Returned = IndirectlyPassed + Slots,
+  Called,
+  IndirectlyReturned,
+  NodesPerFunction,
+};
+
+bool hasFlows(const Node &F) {
+  return F.Body->Compiled || musl::is(musl::Clone, F.module(), F.entry());
+}
+
+class Solver {
+public:
+  /// With \p Traced, each address has a tag beside it.
+  Solver(const CallGraph &Graph, Handlers Rule,
+         std::optional<ArrayRef<CallArgument>> Traced = std::nullopt);
+
+  Callees calledBy(const Node &F) const {
+    return hasFlows(F) ? heldBy(nodeOf(&F, Called)) : Callees();
+  }
+  Callees pool() const { return heldBy(PoolNode); }
+  Callees handlers() const { return heldBy(HandlersNode); }
+  Callees resumedAt() { return heldBy(fieldNode(saved::pc())); }
+  std::vector<Range> variablesInRelro() const;
+  OwnMemory ownMemory() const;
+
+private:
+  /// What one function's places stand for.
+  struct Scope {
+    const Node &In;
+    DenseMap<uint64_t, Holder> Numbered{0};
+    Holder Allocated = PoolNode;
+  };
+
+  Holder nodeOf(const Node *F, unsigned Which) const {
+    return F && FirstNodes[F->Id] ? FirstNodes[F->Id] + Which : PoolNode;
+  }
+  /// The graph's nodes come first among the objects.
+  static Object objectOf(const Node &F) { return F.Id + 1; }
+  const Node *functionOf(Object O) const {
+    return Sets.kindOf(O) == PointsTo::Kind::Code ? &Graph[O - 1] : nullptr;
+  }
+  std::optional<Range> dataAt(uint64_t Address) const;
+  Object objectOf(Range Chunk);
+  Holder pointerToNewObject();
+  void holdTag(Holder In, uint64_t Address);
+  void addTagsAt(Holder N, std::vector<Range> &Out) const;
+  Holder addressOf(uint64_t Symbol);
+  Holder fieldNode(Place Field);
+  Holder resolve(Scope &S, const Place &P);
+  Callees heldBy(Holder N) const;
+
+  /// Lets \p Caller, or with null the pool, call \p Callee; likewise for null.
+  void bind(const Node *Caller, const Node *Callee);
+  void addParameters(const Node &F);
+  void addFlows(const Node &F, ArrayRef<Flow> Flows);
+  void addFunction(const Node &F);
+  void addNumbersIn(Range Chunk, Object O);
+  Holder initialCell(uint64_t Place);
+  void addPointerToData(const Layout::Reference &R);
+  void addEdge(const Edge &E);
+  void leak(Range Data);
+
+  const CallGraph &Graph;
+  const CodeMap &Map;
+  PointsTo Sets;
+  std::vector<Holder> FirstNodes;
+  DenseMap<Holder, const Node *> Callers;
+  DenseMap<uint64_t, Object> Chunks;
+  DenseMap<uint64_t, Holder> Addresses, Fields;
+  DenseSet<std::pair<uint64_t, uint64_t>> Leaked;
+  DenseSet<uint64_t> Allocators;
+  Holder HandlersNode = PoolNode;
+
+  std::optional<ArrayRef<CallArgument>> Traced;
+  /// The first of a node for each of them.
+  Holder TracedNodes = PoolNode;
+  DenseMap<uint64_t, Object> Tags;
+  MapVector<Object, Range> Tagged;
+};
+
+Solver::Solver(const CallGraph &Graph, Handlers Rule,
+               std::optional<ArrayRef<CallArgument>> Traced)
+    : Graph(Graph), Map(Graph.program().File->facts()), Traced(Traced) {
+  for (const Node &F : Graph.nodes()) {
+    Sets.addObject(PointsTo::Kind::Code);
+    FirstNodes.push_back(F.Body && hasFlows(F) ? Sets.addNodes(NodesPerFunction)
+                                               : PoolNode);
+    if (F.Body && musl::returnsFreshMemory(Map, *F.Body))
+      Allocators.insert(F.entry());
+  }
+  HandlersNode = fieldNode(musl::handlerField());
+  Sets.watch(HandlersNode);
+  if (Rule == Handlers::InThePool) {
+    Sets.copy(HandlersNode, PoolNode);
+    Sets.copy(PoolNode, HandlersNode);
+  }
+  for (Place Field : {saved::pc(), saved::step(), saved::stack(),
+                      saved::other(), saved::jumpBuffer()})
+    Sets.copy(fieldNode(Field), PoolNode);
+  if (Traced)
+    TracedNodes = Sets.addNodes(Traced->size());
+
+  for (const Node &F : Graph.routines())
+    if (hasFlows(F))
+      addFunction(F);
+  for (const Edge &E : Graph.edges())
+    addEdge(E);
+  for (const Node &N : Graph.nodes())
+    for (const Layout::Reference &R :
+         Map.referencesIn({N.Data.Address, N.Data.Address + N.Data.Size}))
+      if (!Map.isCode(R.Extent.Begin) ||
+          (R.What != Layout::Reference::Inexact && !Map.isCode(R.Place) &&
+           Map.isCode(R.Target) && Map.namesData(R.Target)))
+        addPointerToData(R);
+  Sets.solve([&](Holder At, Object Held) {
+    if (Sets.kindOf(Held) != PointsTo::Kind::Tag)
+      bind(Callers.lookup(At), functionOf(Held));
+  });
+}
+
+std::optional<Range> Solver::dataAt(uint64_t Address) const {
+  ArrayRef<Range> Chunk = Map.chunksIn({Address, Address + 1});
+  if (!Address || Chunk.empty() || Map.isCode(Address))
+    return std::nullopt;
+  return Chunk[0];
+}
+
+Object Solver::objectOf(Range Chunk) {
+  if (Object Known = Chunks.lookup(Chunk.Begin))
+    return Known;
+  // RELRO is writable at first, and in most static programs for good.
+  bool IsConstant = !(Map.image().rightsAt(Chunk.Begin) & ELF::PF_W) &&
+                    !Map.isMadeWritable(Chunk);
+  Object New = Chunks[Chunk.Begin] = Sets.addObject(
+      IsConstant ? PointsTo::Kind::Constant : PointsTo::Kind::Variable);
+  addNumbersIn(Chunk, New);
+  return New;
+}
+
+/// A number without a relocation may be a fixed address.
+void Solver::addNumbersIn(Range Chunk, Object O) {
+  constexpr size_t MostRuns = 256;
+  Bytes Data = Map.image().initial(Chunk.Begin, Chunk.End - Chunk.Begin);
+  SmallVector<PointsTo::Access> Runs;
+  for (uint64_t At = 0; At < Data.size() && Runs.size() <= MostRuns;
+       At += PointerSize) {
+    uint64_t Word = Chunk.Begin + At;
+    if (all_of(Data.drop_front(At).take_front(PointerSize),
+               [](uint8_t Byte) { return !Byte; }) ||
+        !Map.referencesIn({Word, Word + 1}).empty())
+      continue;
+    if (!Runs.empty() && Runs.back().Where.Offset + Runs.back().Size == At)
+      Runs.back().Size += PointerSize;
+    else
+      Runs.push_back({StridedOffset::of(int64_t(At)), PointerSize});
+  }
+  if (Runs.size() > MostRuns)
+    Runs = {{StridedOffset::anywhere(), 1}};
+  for (PointsTo::Access Run : Runs)
+    Sets.hold(Sets.initialContents(O, Run), PointsTo::Anything);
+}
+
+Holder Solver::pointerToNewObject() {
+  Holder N = Sets.addNodes(1);
+  Sets.hold(N, Sets.addObject(PointsTo::Kind::Variable));
+  return N;
+}
+
+void Solver::holdTag(Holder In, uint64_t Address) {
+  if (!Traced || !Address)
+    return;
+  Range Extent = dataAt(Address).value_or(Map.extentAround(Address));
+  if (!Extent.End)
+    return;
+  Object &Tag = Tags[Extent.Begin];
+  if (!Tag)
+    Tagged[Tag = Sets.addObject(PointsTo::Kind::Tag)] = Extent;
+  Sets.hold(In, Tag);
+}
+
+/// What is neither may be the start of a section, or a table among the code.
+Holder Solver::addressOf(uint64_t Symbol) {
+  const Node *F = Graph.find(Graph.program(), Symbol);
+  std::optional<Range> Chunk = dataAt(Symbol);
+  if (!F && !Chunk && !Traced)
+    return PoolNode;
+  if (Holder Known = Addresses.lookup(Symbol))
+    return Known;
+  Holder N = Addresses[Symbol] = Sets.addNodes(1);
+  if (F)
+    Sets.hold(N, objectOf(*F));
+  else if (Chunk)
+    Sets.hold(N, objectOf(*Chunk),
+              StridedOffset::of(int64_t(Symbol - Chunk->Begin)));
+  else
+    Sets.copy(PoolNode, N);
+  holdTag(N, Symbol);
+  return N;
+}
+
+Holder Solver::fieldNode(Place Field) {
+  Holder &Known = Fields[Field.Number];
+  return Known ? Known : Known = Sets.addNodes(1);
+}
+
+Holder Solver::resolve(Scope &S, const Place &P) {
+  switch (P.What) {
+  case Place::Pool:
+    return PoolNode;
+  case Place::Address:
+    return addressOf(P.Symbol);
+  case Place::Local:
+  case Place::Temporary: {
+    Holder &Known =
+        S.Numbered[uint64_t(P.Number) << 1 | (P.What == Place::Local)];
+    if (!Known)
+      Known = P.What == Place::Local ? pointerToNewObject() : Sets.addNodes(1);
+    return Known;
+  }
+  case Place::Field:
+    return fieldNode(P);
+  case Place::Parameter:
+    return nodeOf(&S.In, Received + P.Slot);
+  case Place::Return:
+    return nodeOf(&S.In, Returned);
+  case Place::Argument:
+    return nodeOf(Graph.find(Graph.program(), P.Symbol), Passed + P.Slot);
+  case Place::Result:
+    if (!Allocators.contains(P.Symbol))
+      return nodeOf(Graph.find(Graph.program(), P.Symbol), Returned);
+    return S.Allocated ? S.Allocated : S.Allocated = pointerToNewObject();
+  case Place::Callee:
+    return nodeOf(&S.In, Called);
+  case Place::IndirectArgument:
+    return nodeOf(&S.In, IndirectlyPassed + P.Slot);
+  case Place::IndirectResult:
+    return nodeOf(&S.In, IndirectlyReturned);
+  }
+  llvm_unreachable("the decoder checks the kind");
+}
+
+void Solver::bind(const Node *Caller, const Node *Callee) {
+  for (unsigned Slot = 0; Slot < Slots; ++Slot)
+    Sets.copy(nodeOf(Caller, IndirectlyPassed + Slot),
+              nodeOf(Callee, Passed + Slot));
+  Sets.copy(nodeOf(Callee, Returned), nodeOf(Caller, IndirectlyReturned));
+}
+
+void Solver::addParameters(const Node &F) {
+  bool TakesMemoryBack = !Allocators.empty() &&
+                         musl::is(musl::TakesMemoryBack, F.module(), F.entry());
+  if (TakesMemoryBack)
+    Sets.copy(nodeOf(&F, Passed), nodeOf(&F, Returned));
+  for (unsigned Slot = 0; Slot < Slots; ++Slot) {
+    Holder Given = TakesMemoryBack ? PoolNode : nodeOf(&F, Passed + Slot);
+    Sets.copy(Given, nodeOf(&F, Received + Slot));
+    Sets.copy(Given, nodeOf(&F, Received + Place::AnySlot));
+    Sets.copy(nodeOf(&F, Passed + Place::AnySlot), nodeOf(&F, Received + Slot));
+  }
+}
+
+void Solver::addFlows(const Node &F, ArrayRef<Flow> Flows) {
+  Scope S{F};
+  for (const Flow &Step : Flows) {
+    if (Step.What == Flow::Round && !Traced)
+      continue;
+    Holder From = resolve(S, Step.From), To = resolve(S, Step.To);
+    if (Traced && Step.To.What == Place::Argument)
+      for (auto [Index, Wanted] : enumerate(*Traced))
+        if (Wanted.Caller == &F && Wanted.Callee &&
+            Wanted.Callee->entry() == Step.To.Symbol &&
+            Wanted.Slot == Step.To.Slot)
+          Sets.round(From, TracedNodes + Index);
+    switch (Step.What) {
+    case Flow::Copy:
+      Sets.copy(From, To);
+      break;
+    case Flow::Move:
+      Sets.move(From, Step.Shift, To);
+      break;
+    case Flow::Load:
+      Sets.load(From, {Step.Shift, Step.Size}, To);
+      break;
+    case Flow::Store:
+      Sets.store(From, To, {Step.Shift, Step.Size});
+      break;
+    case Flow::Round:
+      Sets.round(From, To);
+      break;
+    case Flow::Write:
+      Sets.write(From);
+      break;
+    }
+  }
+}
+
+void Solver::addFunction(const Node &F) {
+  Holder Target = nodeOf(&F, Called);
+  Sets.watch(Target);
+  Callers[Target] = &F;
+  addParameters(F);
+  if (!F.Body->Compiled)
+    return addFlows(F, musl::flowsOfClone());
+
+  bool WalksArray = musl::is(musl::CallsEachOfAnArray, F.module(), F.entry());
+  DenseSet<uint64_t> Named;
+  for (const FunctionFacts *Record : F.Body->Compiled->Records) {
+    if (!WalksArray)
+      addFlows(F, Record->Flows);
+    for (const Flow &Step : Record->Flows)
+      for (const Place &End : {Step.From, Step.To})
+        if (End.What == Place::Address && Step.What != Flow::Round)
+          if (std::optional<Range> Chunk = dataAt(End.Symbol))
+            Named.insert(Chunk->Begin);
+  }
+
+  for (const Layout::Reference &R :
+       Map.referencesIn(F.Body->Compiled->Extent)) {
+    if (Map.isCode(R.Extent.Begin))
+      continue;
+    if (WalksArray)
+      Sets.load(addressOf(R.Extent.Begin), {StridedOffset::anywhere(), 1},
+                Target);
+    else if (!Named.contains(R.Extent.Begin))
+      leak(R.Extent);
+  }
+}
+
+/// What some data holds from the start.
+Holder Solver::initialCell(uint64_t Place) {
+  std::optional<Range> Chunk = dataAt(Place);
+  return Chunk ? Sets.initialContents(
+                     objectOf(*Chunk),
+                     {StridedOffset::of(int64_t(Place - Chunk->Begin)),
+                      PointerSize})
+               : PoolNode;
+}
+
+void Solver::addPointerToData(const Layout::Reference &R) {
+  Holder Cell = initialCell(R.Place);
+  holdTag(Cell, R.Target);
+  std::optional<Range> Chunk = dataAt(R.Extent.Begin);
+  if (Chunk && *Chunk == R.Extent)
+    return Sets.hold(Cell, objectOf(*Chunk),
+                     StridedOffset::of(int64_t(R.Target - Chunk->Begin)));
+  Sets.hold(Cell, PointsTo::Anything);
+  leak(R.Extent);
+}
+
+void Solver::addEdge(const Edge &E) {
+  const Node &From = Graph[E.From.Node], &To = Graph[E.To];
+  // Nothing holds the address of the entry point but the kernel.
+  if (To.In != &Graph.program() || E.IsInside ||
+      (From.What == Node::File && E.At == Map.image().entry()))
+    return;
+  bool IsLost = E.What == Edge::Invoked || !To.module().hasFacts();
+  if (!To.Body) {
+    if (IsLost)
+      leak({To.Data.Address, To.Data.Address + To.Data.Size});
+  } else if (E.What == Edge::Call) {
+    if (!From.Body || !From.Body->hasFactsAt(E.From.At))
+      bind(nullptr, &To);
+  } else if (IsLost) {
+    Sets.hold(PoolNode, objectOf(To));
+  } else if (!From.Body) {
+    std::optional<Place> Field = musl::fieldOfStreamMethod(Map, *To.Body);
+    Holder Cell = Field ? fieldNode(*Field) : initialCell(E.From.At);
+    holdTag(Cell, To.entry());
+    Sets.hold(Cell, objectOf(To));
+  }
+}
+
+void Solver::leak(Range Data) {
+  if (Leaked.insert({Data.Begin, Data.End}).second)
+    for (Range Chunk : Map.chunksIn(Data))
+      Sets.hold(PoolNode, objectOf(Chunk));
+}
+
+/// Data may be filled with code, and that may call the pool.
+Callees Solver::heldBy(Holder N) const {
+  Callees Result;
+  for (Object Held : Sets.objectsAt(N)) {
+    if (const Node *F = functionOf(Held))
+      Result.Named.push_back(F);
+    else
+      Result.IncludesPool = true;
+  }
+  return Result;
+}
+
+std::vector<Range> Solver::variablesInRelro() const {
+  std::vector<Range> Found;
+  for (auto [Begin, O] : Chunks)
+    if (Range Chunk = Map.chunksIn({Begin, Begin + 1})[0];
+        Sets.kindOf(O) == PointsTo::Kind::Variable &&
+        (Sets.isStoredTo(O) || Sets.hasEscaped(O)) &&
+        !Map.image().constant(Begin, Chunk.End - Begin).empty())
+      Found.push_back(Chunk);
+  return Found;
+}
+
+void Solver::addTagsAt(Holder N, std::vector<Range> &Out) const {
+  for (Object Held : Sets.objectsAt(N))
+    if (Tagged.contains(Held))
+      Out.push_back(Tagged.lookup(Held));
+}
+
+OwnMemory Solver::ownMemory() const {
+  OwnMemory Found;
+  for (size_t Index = 0; Traced && Index < Traced->size(); ++Index)
+    addTagsAt(TracedNodes + Index, Found.Passed.emplace_back());
+  for (const Node &F : Graph.routines())
+    if (hasFlows(F))
+      addTagsAt(nodeOf(&F, Called), Found.Called);
+  for (auto [Tag, Extent] : Tagged)
+    if (Sets.isStoredTo(Tag))
+      Found.StoredTo.push_back(Extent);
+  return Found;
+}
+
+} // namespace
+
+OwnMemory traceOwnMemory(const CallGraph &Graph,
+                         ArrayRef<CallArgument> Arguments) {
+  return Solver(Graph, Handlers::KeptByLibc, Arguments).ownMemory();
+}
+
+CallTargets::CallTargets(const CallGraph &Graph, Handlers Rule)
+    : Graph(Graph), Indirect(Graph.nodes().size()) {
+  Solver Solution(Graph, Rule);
+  Pool = Solution.pool().Named;
+  DenseSet<const Node *> InPool(Pool.begin(), Pool.end());
+  auto OncePerFunction = [&](Callees Some) {
+    if (Some.IncludesPool)
+      erase_if(Some.Named, [&](auto *F) { return InPool.contains(F); });
+    return Some;
+  };
+  SignalHandlers = OncePerFunction(Solution.handlers());
+  ResumedAt = Solution.resumedAt();
+  VariablesInRelro = Solution.variablesInRelro();
+  for (const Node &F : Graph.routines()) {
+    Indirect[F.Id] = OncePerFunction(Solution.calledBy(F));
+    F.IndirectCallers.emplace();
+  }
+  for (const Node &F : Graph.routines())
+    for (const Block &B : F.blocks())
+      if (B.mayCall() && !Graph.calleeAt(F, B))
+        for (const Node *Callee : of(F, B).Named)
+          Callee->IndirectCallers->push_back({F.Id, B.Last});
+  for (const Node *F : withUnknownCallers())
+    F->IndirectCallers.reset();
+}
+
+bool CallTargets::leavesProgram(const Node &Caller, const Block &Call) const {
+  return musl::is(musl::CallsVdso, Caller.module(), Caller.entry()) &&
+         !Graph.calleeAt(Caller, Call);
+}
+
+Callees CallTargets::of(const Node &Caller, const Block &Call) const {
+  if (const Node *Direct = Graph.calleeAt(Caller, Call))
+    return {{Direct}};
+  if (leavesProgram(Caller, Call))
+    return {};
+  Callees Result = Indirect[Caller.Id];
+  // It calls an address that no fact accounts for, or a buffer of code.
+  Result.IncludesPool |=
+      (Call.What == Block::IndirectJump ||
+       !Caller.Body->hasFactsAt(Call.Last) ||
+       Caller.function().statementsOf(Call).back().What.Target) &&
+      !musl::is(musl::Clone, Caller.module(), Caller.entry());
+  return Result;
+}
+
+std::vector<const Node *> CallTargets::withUnknownCallers() const {
+  std::vector<const Node *> All = Pool;
+  append_range(All, SignalHandlers.Named);
+  return All;
+}
+
+std::vector<const Node *> CallTargets::all() const {
+  SetVector<const Node *, std::vector<const Node *>> All;
+  for (const Node *F : withUnknownCallers())
+    All.insert(F);
+  for (const Callees &Some : Indirect)
+    All.insert(Some.Named.begin(), Some.Named.end());
+  return All.takeVector();
+}
+
+} // namespace sysweir

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+//
+// Which functions each indirect call may reach.
+
+#ifndef SYSWEIR_LIB_SOLVE_POINTERS_CALLTARGETS_H
+#define SYSWEIR_LIB_SOLVE_POINTERS_CALLTARGETS_H
+
+#include "solve/reachability/CallGraph.h"
+
+namespace sysweir {
+
+struct Callees {
+  std::vector<const Node *> Named;
+  /// Also every function in the pool.
+  bool IncludesPool = false;
+};
+
+enum class Handlers : uint8_t {
+  /// Only libc's sigaction gives them to the kernel, and gets them back.
+  KeptByLibc,
+  InThePool,
+};
+
+class CallTargets {
+public:
+  CallTargets(const CallGraph &Graph, Handlers Rule);
+
+  Callees of(const Node &Caller, const Block &Call) const;
+  /// It calls the vDSO, and so none of the program's functions.
+  bool leavesProgram(const Node &Caller, const Block &Call) const;
+  /// The functions whose address went where it cannot be followed. Any code
+  /// may call them with any arguments.
+  llvm::ArrayRef<const Node *> pool() const { return Pool; }
+  const Callees &signalHandlers() const { return SignalHandlers; }
+  /// The pool and the handlers: those with callers that no block shows.
+  std::vector<const Node *> withUnknownCallers() const;
+  /// Every function that some pointer may reach.
+  std::vector<const Node *> all() const;
+  /// What handlers set the program counter to.
+  const Callees &resumedAt() const { return ResumedAt; }
+  /// The chunks of RELRO that the program may write to.
+  llvm::ArrayRef<Range> variablesInRelro() const { return VariablesInRelro; }
+
+private:
+  const CallGraph &Graph;
+  std::vector<Callees> Indirect;
+  std::vector<const Node *> Pool;
+  Callees SignalHandlers, ResumedAt;
+  std::vector<Range> VariablesInRelro;
+};
+
+/// An argument of one function's direct calls to another. Without a callee it
+/// has no flows.
+struct CallArgument {
+  const Node *Caller, *Callee;
+  uint8_t Slot;
+};
+
+/// Where addresses in the program's own data and functions are seen to go.
+/// Those that pass through the pool are not seen.
+struct OwnMemory {
+  /// For each argument that was asked about.
+  std::vector<std::vector<Range>> Passed;
+  std::vector<Range> Called, StoredTo;
+};
+OwnMemory traceOwnMemory(const CallGraph &Graph,
+                         llvm::ArrayRef<CallArgument> Arguments);
+
+/// The indirect calls that a pointer can get to, from where it is made. None if
+/// it gets to somewhere that it cannot be followed.
+std::optional<std::vector<Location>> callsThrough(const CallGraph &Graph,
+                                                  const Edge &Taken);
+
+} // namespace sysweir
+
+#endif

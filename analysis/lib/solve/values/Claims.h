@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+//
+// What some instruction adds to a policy, if it turns out that it can run.
+
+#ifndef SYSWEIR_LIB_SOLVE_VALUES_CLAIMS_H
+#define SYSWEIR_LIB_SOLVE_VALUES_CLAIMS_H
+
+#include "solve/reachability/StockGraph.h"
+#include "solve/values/ReachingDefs.h"
+
+namespace sysweir {
+
+using Gap = Extraction::Gap;
+
+struct Claim {
+  enum Kind : uint8_t { Syscall, Incomplete, Waived, Note, Exec, OpenExec };
+  Kind What;
+  /// The call, or the kind of gap.
+  uint32_t Number;
+  std::string Text;
+
+  bool operator<(const Claim &Other) const {
+    return std::tie(What, Number, Text) <
+           std::tie(Other.What, Other.Number, Other.Text);
+  }
+};
+
+struct Claims {
+  std::map<Claim, std::vector<ReachingDef>> All;
+
+  void add(const Claim &What, ReachingDef By) {
+    All[What].push_back(std::move(By));
+  }
+  void addGap(Gap::Kind What, const llvm::Twine &Text, ReachingDef By = {}) {
+    add({Claim::Incomplete, What, Text.str()}, std::move(By));
+  }
+};
+
+void claimSyscalls(const StockGraph &Graph, Claims &Found);
+void claimExecs(const StockGraph &Graph, Claims &Found);
+
+} // namespace sysweir
+
+#endif

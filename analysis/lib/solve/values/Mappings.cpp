@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+//
+// Finds each request for rights, and the constants that it passes. A request
+// that may concern the program's own memory then has its address traced.
+//
+// Data that is made executable has not been lifted, and neither has what is
+// written over a function, so either may switch stacks. Code in fresh memory
+// may too, but nothing sets such a program apart from any other that has a JIT.
+
+#include "solve/values/Mappings.h"
+#include "runtime/Musl.h"
+#include "solve/pointers/CallTargets.h"
+#include "sysweir/Errors.h"
+#include <elf.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+using namespace llvm;
+
+namespace sysweir {
+namespace {
+
+/// A system call, or a call of libc that makes it.
+struct Request {
+  const Node *In;
+  const Block *At;
+  /// Which argument is the system call's first.
+  uint8_t First;
+  uint64_t Rights;
+};
+
+struct Constants {
+  std::vector<uint64_t> Known;
+  /// It may also be anything else.
+  bool IsOpen = false;
+};
+
+class Finder {
+public:
+  Finder(const CallGraph &Graph, Numbers &Found)
+      : Graph(Graph), File(*Graph.program().File), Map(File.facts()),
+        ABI(File.machine().convention()), Found(Found) {}
+  Mappings run();
+
+private:
+  bool mayBe(const Constants &Number, StringRef Name) const {
+    std::optional<uint32_t> Wanted = syscallNumber(Map.image().arch(), Name);
+    return Wanted && is_contained(Number.Known, *Wanted);
+  }
+  Constants constantsAt(const Node &F, const Block &B, Reg R) const {
+    Constants All;
+    for (const ReachingDef &By : reachingDefsAt(Graph, {F.Id, B.Last}, R))
+      By.Value ? All.Known.push_back(uint32_t(*By.Value))
+               : void(All.IsOpen = true);
+    return All;
+  }
+  void visitSite(const Node &F, const Block &B);
+  void visitCall(const Node &F, const Block &B);
+  void addRequest(const Node &F, const Block &B, uint8_t First);
+  void noteExecutable(const Node &F, const Constants &Rights, uint64_t Bit);
+  std::optional<Range> addressInRegister(const Request &R) const;
+  bool hasExecutableData() const;
+  void execute(Range Data, bool MayChange, const Twine &How);
+  void patch(Range Code);
+
+  const CallGraph &Graph;
+  const Module &File;
+  const CodeMap &Map;
+  const CallingConvention &ABI;
+  Numbers &Found;
+  std::vector<Request> Requests;
+  Mappings Out;
+};
+
+void Finder::noteExecutable(const Node &F, const Constants &Rights,
+                            uint64_t Bit) {
+  if (any_of(Rights.Known, [&](uint64_t Some) { return Some & Bit; })) {
+    Out.MakesCode = true;
+    Out.CfiObstacle =
+        Map.describe(F.entry()) +
+        " is asked for executable memory, where code has no states";
+  }
+  Out.MakesCode |= Rights.IsOpen;
+}
+
+void Finder::addRequest(const Node &F, const Block &B, uint8_t First) {
+  Constants Asked = constantsAt(F, B, ABI.Arguments[First + 2]);
+  uint64_t Rights = Asked.IsOpen ? PROT_WRITE | PROT_EXEC : 0;
+  for (uint64_t Some : Asked.Known)
+    Rights |= Some & (PROT_WRITE | PROT_EXEC);
+  if (Rights && !musl::is(musl::ProtectsOwnMappings, File, F.entry()))
+    Requests.push_back({&F, &B, First, Rights});
+}
+
+void Finder::visitSite(const Node &F, const Block &B) {
+  Constants Call = constantsAt(F, B, ABI.SyscallNumber);
+  bool Protects = mayBe(Call, "mprotect") || mayBe(Call, "pkey_mprotect");
+  bool Maps = Protects || mayBe(Call, "mmap"), Attaches = mayBe(Call, "shmat");
+  // READ_IMPLIES_EXEC.
+  Out.MakesCode |= mayBe(Call, "personality");
+  // A site that many calls share has the third arguments of them all.
+  if (Found.numberRegisters(F) || Call.IsOpen) {
+    Out.MakesCode |=
+        Maps || Attaches ||
+        (Call.IsOpen && !musl::is(musl::ReceivesNumber, File, F.entry()));
+    return;
+  }
+  if (Maps || Attaches)
+    noteExecutable(F, constantsAt(F, B, ABI.Arguments[2]),
+                   Maps ? PROT_EXEC : SHM_EXEC);
+  if (Protects && !Map.hasSymbol(F.entry(), {"mprotect"}))
+    addRequest(F, B, 0);
+}
+
+void Finder::visitCall(const Node &F, const Block &B) {
+  const Node &Callee = *Graph.calleeAt(F, B);
+  if (Map.hasSymbol(Callee.entry(), {"mprotect"}))
+    return addRequest(F, B, 0);
+  if (Map.hasSymbol(Callee.entry(), {"getauxval"}) &&
+      is_contained(constantsAt(F, B, ABI.Arguments[0]).Known, AT_SYSINFO_EHDR))
+    Out.CfiObstacle = Map.describe(F.entry()) +
+                      " looks for the vDSO, whose code has no states";
+  if (!Map.hasSymbol(Callee.entry(), {"syscall"}))
+    return;
+
+  const Choices *Own = Found.registerAt({F.Id, B.Last}, ABI.Arguments[0]);
+  Constants Call{Own ? Own->Constants : std::vector<uint64_t>()};
+  bool Protects = mayBe(Call, "mprotect") || mayBe(Call, "pkey_mprotect");
+  if (Protects || mayBe(Call, "mmap"))
+    noteExecutable(Callee, constantsAt(F, B, ABI.Arguments[3]), PROT_EXEC);
+  if (Protects)
+    addRequest(F, B, 1);
+}
+
+/// For where the compiler has recorded no flow.
+std::optional<Range> Finder::addressInRegister(const Request &R) const {
+  ValueDomain Domain;
+  Interpreter Runner(R.In->function(), Domain);
+  std::optional<MachineState> S =
+      Runner.solve(Interpreter::Paths::All,
+                   Runner.entryState())[R.At - R.In->blocks().data()];
+  if (S)
+    Runner.execute(*R.At, *S);
+  const Range *Extent =
+      S ? S->Registers[ABI.Arguments[R.First]].Extent : nullptr;
+  return Extent && Extent->End ? std::optional(*Extent) : std::nullopt;
+}
+
+bool Finder::hasExecutableData() const {
+  return any_of(Map.references(), [&](const Layout::Reference &R) {
+    return Map.isCode(R.Target) ? Map.namesData(R.Target)
+                                : bool(Map.image().rightsAt(R.Target) & PF_X);
+  });
+}
+
+void Finder::execute(Range Data, bool MayChange, const Twine &How) {
+  Out.MakesCode = true;
+  Out.FlowObstacle = (How + " its own data at " + hex(Data.Begin)).str();
+  StringRef Contents = toStringRef(Map.constant(Data));
+  if (MayChange || Contents.empty() || File.machine().maySpellSyscall(Contents))
+    Out.Open.push_back(Data);
+}
+
+void Finder::patch(Range Code) {
+  Out.MakesCode = true;
+  Out.FlowObstacle = "it may rewrite " + Map.describe(Code.Begin);
+  Out.Open.push_back(Code);
+  for (const Node &F : Graph.routines())
+    if (Code.contains(F.entry()))
+      Out.Patched.push_back(F.entry());
+}
+
+Mappings Finder::run() {
+  const Image &Program = Map.image();
+  Out.MakesCode = Program.hasWritableCode();
+  for (const Node &F : Graph.routines()) {
+    for (const Block &B : F.blocks()) {
+      if (B.What == Block::Syscall)
+        visitSite(F, B);
+      else if (Graph.calleeAt(F, B))
+        visitCall(F, B);
+    }
+  }
+  if (Requests.empty() && !Program.hasWritableCode() && !hasExecutableData())
+    return Out;
+
+  std::vector<CallArgument> Addresses;
+  for (const Request &R : Requests) {
+    Addresses.push_back({R.In, Graph.calleeAt(*R.In, *R.At), R.First});
+    // The address of a constant may get there unseen, and this costs no layer.
+    Out.WritesConstants |= bool(R.Rights & PROT_WRITE);
+  }
+  OwnMemory Own = traceOwnMemory(Graph, Addresses);
+  auto IsCode = [&](Range R) {
+    return Map.isCode(R.Begin) && !Map.namesData(R.Begin);
+  };
+  auto MayChange = [&](Range R) {
+    return Out.WritesConstants || (Program.rightsAt(R.Begin) & PF_W);
+  };
+
+  for (auto [R, Passed] : zip_equal(Requests, Own.Passed)) {
+    if (std::optional<Range> Direct = addressInRegister(R))
+      Passed.push_back(*Direct);
+    for (Range Memory : Passed) {
+      if (IsCode(Memory) && (R.Rights & PROT_WRITE))
+        patch(Memory);
+      else if (!IsCode(Memory) && (R.Rights & PROT_EXEC))
+        execute(Memory, MayChange(Memory),
+                Map.describe(R.In->entry()) + " asks to run");
+    }
+  }
+  for (Range Memory : Own.Called)
+    if (!IsCode(Memory) && (Program.rightsAt(Memory.Begin) & PF_X))
+      execute(Memory, MayChange(Memory), "it calls");
+  for (Range Memory : Own.StoredTo)
+    if (IsCode(Memory) && (Program.rightsAt(Memory.Begin) & PF_W))
+      patch(Memory);
+  return Out;
+}
+
+} // namespace
+
+Mappings findMappings(const CallGraph &Graph, Numbers &Found) {
+  return Finder(Graph, Found).run();
+}
+
+} // namespace sysweir
