@@ -20,6 +20,24 @@
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_X86_64
 #define SYSWEIR_SYSCALL_SIZE	2
 
+/* In struct pt_regs. */
+static inline u32 sysweir_arch_argument_offset(u32 argument)
+{
+	static const u8 offsets[] = {
+		offsetof(struct pt_regs, di), offsetof(struct pt_regs, si),
+		offsetof(struct pt_regs, dx), offsetof(struct pt_regs, r10),
+		offsetof(struct pt_regs, r8), offsetof(struct pt_regs, r9),
+	};
+
+	return offsets[argument];
+}
+
+/* Zero where calls push the return address. */
+static inline unsigned long sysweir_arch_link_register(const struct pt_regs *regs)
+{
+	return 0;
+}
+
 /* The number selects another ABI's table. */
 static inline bool sysweir_arch_foreign_nr(u32 nr)
 {
@@ -59,6 +77,16 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_AARCH64
 #define SYSWEIR_SYSCALL_SIZE	4
+
+static inline u32 sysweir_arch_argument_offset(u32 argument)
+{
+	return offsetof(struct pt_regs, regs) + argument * sizeof(u64);
+}
+
+static inline unsigned long sysweir_arch_link_register(const struct pt_regs *regs)
+{
+	return regs->regs[30];
+}
 
 static inline bool sysweir_arch_foreign_nr(u32 nr)
 {

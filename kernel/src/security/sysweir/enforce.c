@@ -4,7 +4,9 @@
  *
  * A state is a pair of an instruction and a number, so one look-up answers
  * both questions: origin holds if the pair exists, and flow holds if the
- * current state's row has its bit. All else is off the fast path.
+ * current state's row has its bit. A state with rules for its arguments fails
+ * that test at first, and gets a second look. The thread then enters the split
+ * of the state that its context names. All else is off the fast path.
  */
 #ifdef CONFIG_GENERIC_ENTRY
 #include <linux/entry-common.h>
@@ -14,12 +16,6 @@
 #include "cfi.h"
 #include "flow.h"
 #include "report.h"
-
-static __always_inline void advance(struct sysweir_task *task, const struct sysweir_node *node,
-				    unsigned long site, u32 nr)
-{
-	task->cursor = (struct sysweir_cursor){ .node = node, .site = site, .nr = nr };
-}
 
 static const struct sysweir_node *find_range(const struct sysweir_flow *flow, unsigned long site)
 {
@@ -63,7 +59,7 @@ static bool may_come_next(const struct sysweir_task *task, const struct sysweir_
 	if (sysweir_may_follow(task->cursor.node, node))
 		return true;
 	return (task->cursor.flags & SYSWEIR_CURSOR_REDIRECTED) &&
-	       sysweir_may_follow(&task->flow->nodes[SYSWEIR_NODE_HANDLER], node);
+	       sysweir_may_follow(sysweir_handler_node(task->cursor.node), node);
 }
 
 static bool number_may_come_next(const struct sysweir_task *task, u32 nr)
@@ -85,6 +81,15 @@ static bool require(u32 layer, bool holds, unsigned long site, u32 nr)
 	       sysweir_violation(layer, site, nr);
 }
 
+static bool require_arguments(const struct sysweir_node *node, struct pt_regs *regs,
+			      unsigned long site, u32 nr)
+{
+	const struct sysweir_test *test = sysweir_failed_test(node->tests, regs);
+
+	return !test || sysweir_argument_violation(site, nr, test->argument,
+						   sysweir_tested_bits(test, regs));
+}
+
 static bool judge_unknown_site(struct sysweir_task *task, unsigned long site, u32 nr, bool native)
 {
 	const struct sysweir_flow *flow = task->flow;
@@ -97,7 +102,7 @@ static bool judge_unknown_site(struct sysweir_task *task, unsigned long site, u3
 	if (native)
 		node = sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, nr) ?:
 		       sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, SYSWEIR_CALL_ANY);
-	advance(task, node ?: &flow->nodes[SYSWEIR_NODE_LOST], site, nr);
+	sysweir_advance(task, node ?: &flow->nodes[SYSWEIR_NODE_LOST], site, nr);
 	return true;
 }
 
@@ -107,6 +112,7 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 	struct sysweir_task *task = &current->sysweir;
 	unsigned long site = ip - task->base;
 	const struct sysweir_node *node;
+	bool is_in_order;
 
 	if (sysweir_is_foreign_call(nr))
 		return judge_unknown_site(task, site, nr, false);
@@ -116,7 +122,9 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 		return true;
 	if (is_restart(task, site, nr)) {
 		task->cursor.flags &= ~SYSWEIR_CURSOR_RESTART;
-		return true;
+		/* A handler may have changed them in its frame. */
+		return nr == __NR_restart_syscall ||
+		       require_arguments(task->cursor.node, regs, site, nr);
 	}
 
 	node = sysweir_find(task->flow, site, nr) ?:
@@ -125,9 +133,14 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 	if (!node || !node->bit)
 		return judge_unknown_site(task, site, nr, true);
 
-	if (!require(SYSWEIR_LAYER_FLOW, may_come_next(task, node), site, nr))
+	/* A call out of order, if that is only logged, shows the context to be wrong. */
+	is_in_order = may_come_next(task, node);
+	if (is_in_order)
+		node = sysweir_enter(task->cursor.node, node);
+	if (!require_arguments(node, regs, site, nr) ||
+	    !require(SYSWEIR_LAYER_FLOW, is_in_order, site, nr))
 		return false;
-	advance(task, node, site, nr);
+	sysweir_advance(task, node, site, nr);
 	return true;
 }
 
@@ -135,14 +148,18 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 static __always_inline bool step(struct sysweir_task *task, struct pt_regs *regs, u32 nr)
 {
 	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
-	const struct sysweir_node *node;
+	const struct sysweir_node *state, *node;
+	__le64 word;
 
 	if (unlikely(sysweir_is_compat_entry()))
 		return false;
-	node = sysweir_look_up(task->flow, site, nr);
-	if (unlikely(!sysweir_may_follow(task->cursor.node, node)))
+	state = sysweir_look_up(task->flow, site, nr);
+	word = task->cursor.node->next[state->word];
+	node = sysweir_enter(task->cursor.node, state);
+	if (unlikely(!(word & state->plain_bit)) &&
+	    unlikely(!(word & state->bit) || sysweir_failed_test(node->tests, regs)))
 		return false;
-	advance(task, node, site, nr);
+	sysweir_advance(task, node, site, nr);
 	return true;
 }
 

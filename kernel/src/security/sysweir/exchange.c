@@ -71,7 +71,7 @@ int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags
 	if ((flags & MAP_DENYWRITE) && !(prot & PROT_EXEC) && needs_signature(file, PROT_EXEC))
 		return security_mmap_file(file, PROT_READ | PROT_EXEC, flags);
 	if (needs_signature(file, prot) && !sysweir_mapping_was_verified(file))
-		return sysweir_refuse_mapping(file, UNVERIFIED);
+		return sysweir_refuse_file(file, UNVERIFIED);
 	return 0;
 }
 
@@ -79,7 +79,7 @@ int sysweir_mmap_file(struct file *file, unsigned long prot, unsigned long flags
 int sysweir_file_mprotect(struct vm_area_struct *vma, unsigned long prot)
 {
 	if (needs_signature(vma->vm_file, prot) && !(vma->vm_flags & VM_EXEC))
-		return sysweir_refuse_mapping(vma->vm_file, UNVERIFIED);
+		return sysweir_refuse_file(vma->vm_file, UNVERIFIED);
 	return 0;
 }
 

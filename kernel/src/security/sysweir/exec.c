@@ -25,6 +25,7 @@
 #include "flow.h"
 #include "lsm.h"
 #include "report.h"
+#include "runs.h"
 #include "set.h"
 
 /* Return: the section's bytes, from kvmalloc(). */
@@ -283,7 +284,7 @@ static int prepare_set(struct linux_binprm *bprm, int elf_class, struct file *in
 		return PTR_ERR(own);
 
 	exec->mitigates = own->mitigates;
-	exec->exchanges = sysweir_has_exec_filter(old) &&
+	exec->exchanges = own->is_more_than_denial && sysweir_has_exec_filter(old) &&
 			  sysweir_may_exchange(bprm->file, interpreter);
 	set = sysweir_set_add_exec(old, own, exec->exchanges, why);
 	sysweir_set_put(own);
@@ -319,9 +320,11 @@ void sysweir_exec_start(struct linux_binprm *bprm)
 int sysweir_exec_prepare(struct linux_binprm *bprm, const void *phdrs, int count, int elf_class,
 			 struct file *interpreter)
 {
+	int err = interpreter ? sysweir_may_run(interpreter, true) : 0;
 	const char *why = NULL;
-	int err;
 
+	if (err)
+		return err;
 	if (elf_class == ELFCLASS64)
 		err = prepare_flow(bprm, phdrs, count, interpreter, &why);
 	else
@@ -350,6 +353,7 @@ void sysweir_exec_commit(const struct linux_binprm *bprm)
 		WRITE_ONCE(task->exchange_id, atomic64_inc_return(&exchanges));
 	task->signed_code_only = exec->signed_code_only;
 	task->owed_restarts = 0;
+	sysweir_blob(current)->waiting = 0;
 	task->last_call = -1;
 	task->brought_filter = exec->set;
 	if (exec->set)

@@ -2,8 +2,8 @@
 /*
  * Sysweir: turns a policy's bytes into the table that enforcement reads.
  *
- * The work is done here, once, so that a system call costs one hash look-up
- * and one bit test however large the policy is.
+ * The work is done here, once, so that a system call costs one hash look-up,
+ * one bit test and one index however large the policy is.
  */
 #include <linux/err.h>
 #include <linux/log2.h>
@@ -16,6 +16,8 @@
 
 #define BUCKETS_PER_NODE	4
 #define MAX_HASH_TRIES		8
+
+static const struct sysweir_test all_pass;
 
 static void *alloc_array(struct sysweir_flow *flow, size_t count, size_t size)
 {
@@ -48,10 +50,21 @@ static void hash_node(struct sysweir_flow *flow, struct sysweir_node *node)
 static struct sysweir_node *add_node(struct sysweir_flow *flow, unsigned long site, u64 call,
 				     const __le64 *next)
 {
-	struct sysweir_node *node = &flow->nodes[flow->node_count++];
+	struct sysweir_node *node = &flow->nodes[flow->node_count];
 
-	*node = (struct sysweir_node){ .site = site, .call = call, .next = next };
-	hash_node(flow, node);
+	*node = (struct sysweir_node){
+		.site = site,
+		.call = call,
+		.next = next,
+		.context = flow->contexts,
+		.tests = &all_pass,
+	};
+	if (site != SYSWEIR_SITE_UNKNOWN) {
+		node->index = flow->node_count;
+		flow->contexts[node->index] = node;
+	}
+	if (flow->node_count++ >= SYSWEIR_NODE_FIRST_STATE)
+		hash_node(flow, node);
 	return node;
 }
 
@@ -61,10 +74,9 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 	const struct sysflow_landing *landings = sysflow_landings(header);
 	const struct sysflow_state *states = sysflow_states(header);
 
-	flow->nodes[SYSWEIR_NODE_START].next = row_of(flow, header->start_row);
-	flow->nodes[SYSWEIR_NODE_HANDLER].next = row_of(flow, header->handler_row);
-	flow->nodes[SYSWEIR_NODE_LOST].next = flow->derived_rows;
-	flow->node_count = SYSWEIR_NODE_FIRST_STATE;
+	add_node(flow, 0, 0, flow->derived_rows);
+	flow->start = add_node(flow, 0, 0, row_of(flow, header->start_row));
+	add_node(flow, 0, 0, row_of(flow, header->handler_row));
 
 	for (u32 i = 0; i < le32_to_cpu(header->state_count); i++) {
 		u64 call = states[i].flags ? SYSWEIR_CALL_ANY : le32_to_cpu(states[i].nr);
@@ -78,12 +90,88 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 		if (!sysweir_arch_foreign_nr(call)) {
 			node->word = i / 64;
 			node->bit = cpu_to_le64(BIT_ULL(i % 64));
+			node->plain_bit = node->bit;
 		}
 	}
 
 	for (u32 i = 0; i < le32_to_cpu(header->landing_count); i++)
 		add_node(flow, le32_to_cpu(landings[i].address), SYSWEIR_CALL_LANDING,
 			 row_of(flow, landings[i].row));
+}
+
+/* Backwards, so that the test after each is done. */
+static void add_tests(struct sysweir_flow *flow, u32 count)
+{
+	const struct sysflow_rule *rules = sysflow_rules(flow->header);
+
+	for (u32 i = count; i--;) {
+		u32 list = le32_to_cpu(rules[i].list), argument = le32_to_cpu(rules[i].argument);
+		bool is_last = i + 1 == count || rules[i + 1].list != rules[i].list;
+		const struct sysweir_test *after = is_last ? NULL : &flow->tests[i + 1];
+		bool has_other = after && after->argument == argument;
+
+		flow->tests[i] = (struct sysweir_test){
+			.mask = le64_to_cpu(rules[i].mask),
+			.value = le64_to_cpu(rules[i].value),
+			.then = has_other ? after->then : after,
+			.offset = sysweir_arch_argument_offset(argument),
+			.argument = argument,
+			.has_other = has_other,
+		};
+		if (list < le32_to_cpu(flow->header->state_count)) {
+			flow->nodes[SYSWEIR_NODE_FIRST_STATE + list].tests = &flow->tests[i];
+			flow->nodes[SYSWEIR_NODE_FIRST_STATE + list].plain_bit = 0;
+		}
+	}
+}
+
+static size_t context_length(const struct sysweir_flow *flow)
+{
+	return SYSWEIR_NODE_START + sysflow_node_count(flow->header);
+}
+
+/* The policy's first is the second here. */
+static const struct sysweir_node **context_of(const struct sysweir_flow *flow, u32 context)
+{
+	return flow->contexts + (context + 1) * context_length(flow);
+}
+
+static void add_split(struct sysweir_flow *flow, const struct sysflow_split *split)
+{
+	struct sysweir_node *whole = &flow->nodes[SYSWEIR_NODE_START + le16_to_cpu(split->node)];
+	u32 context = le16_to_cpu(split->context), rule = le32_to_cpu(split->rule);
+
+	flow->nodes[flow->node_count++] = (struct sysweir_node){
+		.site = whole->site,
+		.call = whole->call,
+		.next = row_of(flow, split->row),
+		.context = context_of(flow, context),
+		.index = whole->index,
+		.phase = le16_to_cpu(sysflow_context(flow->header, context)->phase),
+		.tests = rule == SYSFLOW_NO_RULE ? &all_pass : &flow->tests[rule],
+	};
+	if (rule != SYSFLOW_NO_RULE)
+		whole->plain_bit = 0;
+}
+
+static void add_contexts(struct sysweir_flow *flow, u32 count)
+{
+	const struct sysweir_node *splits = &flow->nodes[flow->node_count];
+
+	for (u32 i = 0; i < le16_to_cpu(flow->header->split_count); i++)
+		add_split(flow, &sysflow_splits(flow->header)[i]);
+	for (u32 i = 0; i < count; i++) {
+		const __le16 *chosen = sysflow_context(flow->header, i)->splits;
+		const struct sysweir_node **context = context_of(flow, i);
+
+		memcpy(context, flow->contexts, context_length(flow) * sizeof(*context));
+		for (u32 node = 0; node < sysflow_node_count(flow->header); node++) {
+			if (le16_to_cpu(chosen[node]) != SYSFLOW_NO_SPLIT)
+				context[SYSWEIR_NODE_START + node] = &splits[le16_to_cpu(chosen[node])];
+		}
+		cond_resched();
+	}
+	flow->start = context_of(flow, 0)[SYSWEIR_NODE_START];
 }
 
 /* Return: how many states are not the first of their chain. */
@@ -166,23 +254,35 @@ static int build_tables(struct sysweir_flow *flow, const char **why)
 	size_t nodes = SYSWEIR_NODE_FIRST_STATE + states + numbers +
 		       le32_to_cpu(flow->header->landing_count);
 	size_t words = sysflow_row_words(flow->header);
+	u32 rules = flow->layers & SYSWEIR_LAYER_ORIGIN ? le32_to_cpu(flow->header->rule_count) : 0;
+	/* A context rests on where each call came from, and on their order. */
+	u32 contexts = flow->layers == SYSWEIR_LAYERS_KNOWN ?
+		       le16_to_cpu(flow->header->context_count) : 0;
+	u32 splits = contexts ? le16_to_cpu(flow->header->split_count) : 0;
 	unsigned int bits = order_base_2(nodes * BUCKETS_PER_NODE);
 	int err;
 
 	flow->shift = 64 - bits;
 	flow->buckets = alloc_array(flow, BIT(bits), sizeof(*flow->buckets));
-	flow->nodes = alloc_array(flow, nodes, sizeof(*flow->nodes));
+	flow->nodes = alloc_array(flow, nodes + splits, sizeof(*flow->nodes));
 	flow->derived_rows = alloc_array(flow, (numbers + 1) * words, sizeof(__le64));
-	if (!flow->buckets || !flow->nodes || !flow->derived_rows)
+	flow->tests = alloc_array(flow, rules, sizeof(*flow->tests));
+	flow->contexts = alloc_array(flow, (contexts + 1) * context_length(flow),
+				     sizeof(*flow->contexts));
+	if (!flow->buckets || !flow->nodes || !flow->derived_rows || !flow->tests || !flow->contexts)
 		return -ENOMEM;
 
 	memset(flow->derived_rows, 0xff, words * sizeof(__le64));
 	reset_hash(flow);
 	add_declared_nodes(flow);
+	add_tests(flow, rules);
 	err = add_number_nodes(flow, why);
-	if (!err)
-		spread_nodes(flow);
-	return err;
+	if (err)
+		return err;
+	spread_nodes(flow);
+	if (contexts)
+		add_contexts(flow, contexts);
+	return 0;
 }
 
 /**
@@ -228,6 +328,8 @@ void sysweir_flow_put(struct sysweir_flow *flow)
 	if (!flow || !refcount_dec_and_test(&flow->usage))
 		return;
 	kvfree(flow->sfp.header);
+	kvfree(flow->contexts);
+	kvfree(flow->tests);
 	kvfree(flow->derived_rows);
 	kvfree(flow->nodes);
 	kvfree(flow->buckets);

@@ -32,29 +32,59 @@
 #define SYSWEIR_CURSOR_REDIRECTED	BIT(1)
 
 /**
- * struct sysweir_node - a state of the machine
+ * struct sysweir_test - a rule, as a step of a decision list
+ * @mask: The bits that count.
+ * @value: What they must be.
+ * @then: The first test of the next argument, or NULL.
+ * @offset: Of the argument, in &struct pt_regs.
+ * @argument: Its number.
+ * @has_other: If this test fails, the one after it may still pass.
+ */
+struct sysweir_test {
+	u64 mask;
+	u64 value;
+	const struct sysweir_test *then;
+	u32 offset;
+	u8 argument;
+	bool has_other;
+};
+
+/**
+ * struct sysweir_node - a state of the machine, or a split of one
  * @site: Address relative to the load base.
  * @call: A system call number, or SYSWEIR_CALL_*.
  * @chain: Next node in the same hash bucket. SYSWEIR_NODE_LOST ends them all.
  * @next: The row of states that may follow.
+ * @context: By @index, the node or split that a thread enters from here.
  * @word: Which word of a row holds this state's bit.
+ * @index: Its place in sysweir_flow.nodes; for a split, that of its node.
+ * @phase: That of @context.
  * @bit: That bit. Zero for a node that no row can name.
+ * @plain_bit: The same, but zero if it or a split of it has rules, so that
+ *             others pay nothing for those.
+ * @tests: For its arguments. Without rules, one that all pass.
  */
 struct sysweir_node {
 	unsigned long site;
 	u64 call;
 	const struct sysweir_node *chain;
 	const __le64 *next;
-	size_t word;
+	const struct sysweir_node *const *context;
+	u32 word;
+	u16 index;
+	u16 phase;
 	__le64 bit;
+	__le64 plain_bit;
+	const struct sysweir_test *tests;
 };
 
 /* Nodes that no system call leads to. They come first in sysweir_flow.nodes. */
 enum {
-	SYSWEIR_NODE_START,
-	SYSWEIR_NODE_HANDLER,
 	/* After a logged violation that matches no state: anything may follow. */
 	SYSWEIR_NODE_LOST,
+	/* The policy's nodes, in its order. */
+	SYSWEIR_NODE_START,
+	SYSWEIR_NODE_HANDLER,
 	SYSWEIR_NODE_FIRST_STATE,
 };
 
@@ -63,8 +93,9 @@ enum {
  * @multiplier: Random and odd, so that a policy cannot choose its collisions.
  * @shift: Leaves as many bits of the product as index @buckets.
  * @buckets: Hash table of the nodes, by site and call.
- * @nodes: The fixed nodes, the states, the landings, and one for each number.
+ * @nodes: The fixed nodes, the states, the landings, one for each number, and the splits.
  * @node_count: How many.
+ * @start: Where a thread begins.
  * @layers: SYSWEIR_LAYER_* in force.
  * @log_layers: Those that only log.
  * @usage: One for each task, exec in progress and inode.
@@ -72,6 +103,8 @@ enum {
  * @footprint: The bytes that it has allocated.
  * @header: The policy's bytes, into which the nodes' rows point.
  * @derived_rows: The rows that the policy does not hold.
+ * @tests: One for each rule.
+ * @contexts: One in which each node is itself, and then the policy's.
  * @sfp: The file's .sfp section, if it has one. Owns the header.
  * @ctime: The file's, when it was read.
  * @build_id: The file's.
@@ -82,6 +115,7 @@ struct sysweir_flow {
 	const struct sysweir_node **buckets;
 	struct sysweir_node *nodes;
 	u32 node_count;
+	const struct sysweir_node *start;
 	u32 layers;
 	u32 log_layers;
 	refcount_t usage;
@@ -89,6 +123,8 @@ struct sysweir_flow {
 	size_t footprint;
 	struct sysflow_header *header;
 	__le64 *derived_rows;
+	struct sysweir_test *tests;
+	const struct sysweir_node **contexts;
 	struct sfp sfp;
 	struct timespec64 ctime;
 	struct sysweir_build_id build_id;
@@ -124,6 +160,50 @@ static __always_inline bool sysweir_may_follow(const struct sysweir_node *from,
 					       const struct sysweir_node *to)
 {
 	return from->next[to->word] & to->bit;
+}
+
+static __always_inline const struct sysweir_node *sysweir_enter(const struct sysweir_node *from,
+								const struct sysweir_node *to)
+{
+	return from->context[to->index];
+}
+
+/* Its context knows every node, and holds wherever in the phase a thread is. */
+static inline const struct sysweir_node *sysweir_handler_node(const struct sysweir_node *from)
+{
+	return from->context[SYSWEIR_NODE_HANDLER];
+}
+
+static __always_inline u64 sysweir_tested_bits(const struct sysweir_test *test, const void *regs)
+{
+	return *(const u64 *)(regs + test->offset);
+}
+
+/* Return: the last test of the first argument that passes none, or NULL. */
+static __always_inline const struct sysweir_test *
+sysweir_failed_test(const struct sysweir_test *test, const void *regs)
+{
+	for (;;) {
+		if (likely((sysweir_tested_bits(test, regs) & test->mask) == test->value)) {
+			test = test->then;
+			if (!test)
+				return NULL;
+		} else if (test->has_other) {
+			test++;
+		} else {
+			return test;
+		}
+	}
+}
+
+/* Other tasks read the phase through the node, so that is never half written. */
+static __always_inline void sysweir_advance(struct sysweir_task *task,
+					    const struct sysweir_node *node, unsigned long site, u32 nr)
+{
+	WRITE_ONCE(task->cursor.node, node);
+	task->cursor.site = site;
+	task->cursor.nr = nr;
+	task->cursor.flags = 0;
 }
 
 struct sysweir_flow *sysweir_flow_create(struct sysflow_header *header, size_t size, u32 layers,

@@ -3,6 +3,7 @@
  * Sysweir as a security module. It comes last, and so is on whatever CONFIG_LSM
  * and lsm= say: a program counts on the policy that it carries.
  */
+#include <linux/binfmts.h>
 #include <linux/fs.h>
 #include <linux/mman.h>
 #include <linux/sysweir.h>
@@ -11,37 +12,47 @@
 #include "flow.h"
 #include "lsm.h"
 #include "report.h"
+#include "runs.h"
 
 struct lsm_blob_sizes sysweir_blob_sizes __ro_after_init = {
 	.lbs_inode = sizeof(struct sysweir_cache *),
-	.lbs_task = sizeof(bool),
+	.lbs_task = sizeof(struct sysweir_blob),
 };
-
-/* If an earlier module refuses a fork, the child is freed before it has any. */
-static bool *holds_references(const struct task_struct *task)
-{
-	return task->security + sysweir_blob_sizes.lbs_task;
-}
 
 static int hook_task_alloc(struct task_struct *child, unsigned long clone_flags)
 {
 	sysweir_task_dup(child);
-	*holds_references(child) = true;
+	sysweir_blob(child)->holds_references = true;
 	return 0;
 }
 
 static void hook_task_free(struct task_struct *task)
 {
-	if (*holds_references(task))
+	if (sysweir_blob(task)->holds_references)
 		sysweir_task_release(task);
 }
 
-static int hook_task_prctl(int option, unsigned long bitmap, unsigned long size,
+static int hook_task_prctl(int option, unsigned long address, unsigned long size,
 			   unsigned long action, unsigned long flags)
 {
-	if (option != PR_SET_XFILTER)
+	const void __user *data = (const void __user *)address;
+
+	switch (option) {
+	case PR_SET_XFILTER:
+		return sysweir_set_xfilter(data, size, action, flags);
+	case PR_SET_DENIAL:
+		return action || flags ? -EINVAL : sysweir_set_denial(data, size);
+	case PR_SET_RUNS:
+		return action || flags ? -EINVAL : sysweir_set_runs(data, size);
+	default:
 		return -ENOSYS;
-	return sysweir_set_xfilter((const void __user *)bitmap, size, action, flags);
+	}
+}
+
+/* For the file that was named, and again for each interpreter that a script leads to. */
+static int hook_bprm_check(struct linux_binprm *bprm)
+{
+	return sysweir_may_run(bprm->file, bprm->interp != bprm->filename);
 }
 
 /* Shared anonymous memory has a file too, but a private one. */
@@ -52,7 +63,7 @@ static int check_library(struct file *file, unsigned long prot)
 	if (!flow || !(le32_to_cpu(flow->header->flags) & SYSFLOW_FLAG_NO_LIBRARIES) || !file ||
 	    !(prot & PROT_EXEC) || current->in_execve || IS_PRIVATE(file_inode(file)))
 		return 0;
-	return sysweir_refuse_mapping(file, "a library, whose sites the program's policy lacks");
+	return sysweir_refuse_file(file, "a library, whose sites the program's policy lacks");
 }
 
 static int hook_mmap_file(struct file *file, unsigned long reqprot, unsigned long prot,
@@ -89,6 +100,7 @@ static struct security_hook_list hooks[] __ro_after_init = {
 	LSM_HOOK_INIT(task_alloc, hook_task_alloc),
 	LSM_HOOK_INIT(task_free, hook_task_free),
 	LSM_HOOK_INIT(task_prctl, hook_task_prctl),
+	LSM_HOOK_INIT(bprm_check_security, hook_bprm_check),
 	LSM_HOOK_INIT(bprm_committing_creds, sysweir_exec_commit),
 	LSM_HOOK_INIT(mmap_file, hook_mmap_file),
 	LSM_HOOK_INIT(file_mprotect, hook_file_mprotect),

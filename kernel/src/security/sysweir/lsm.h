@@ -4,7 +4,27 @@
 
 #include <linux/lsm_hooks.h>
 
+/**
+ * struct sysweir_blob - what no ordinary system call reads of a thread's confinement
+ * @runs: What it may execute, or NULL for anything. Holds a reference.
+ * @waiting: How many of its manual programs, the newest, wait for an exec.
+ * @holds_references: False in a child that an earlier module has refused.
+ */
+struct sysweir_blob {
+	struct sysweir_runs *runs;
+	u32 waiting;
+	bool holds_references;
+};
+
 extern struct lsm_blob_sizes sysweir_blob_sizes;
+
+static inline struct sysweir_blob *sysweir_blob(const struct task_struct *task)
+{
+	return task->security + sysweir_blob_sizes.lbs_task;
+}
+
+bool sysweir_may_confine_children(void);
+long sysweir_set_denial(const void __user *instructions, unsigned long size);
 
 void sysweir_task_dup(struct task_struct *child);
 long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned long action,

@@ -7,17 +7,23 @@
 #include <linux/moduleparam.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
 #include <linux/seccomp.h>
 #include <linux/seq_buf.h>
 #include <linux/string_helpers.h>
 
+#include <asm/syscall.h>
+
 #include "arch.h"
+#include "backtrace.h"
 #include "flow.h"
 #include "report.h"
 #include "throttle.h"
 
 #define NAME_SIZE		32
 #define PATH_SIZE		160
+#define ARGUMENT_FIELDS		" argument=%u value=0x%llx"
+#define FIELDS_SIZE		48
 #define ESCAPED_SIZE(n)		(4 * (n) + 1)
 
 static bool permissive __ro_after_init;
@@ -57,9 +63,9 @@ static const char *previous_name(const struct sysweir_task *task, char buffer[NA
 {
 	const struct sysweir_node *node = task->cursor.node;
 
-	if (node == &task->flow->nodes[SYSWEIR_NODE_START])
+	if (node->index == SYSWEIR_NODE_START)
 		return "start";
-	if (node == &task->flow->nodes[SYSWEIR_NODE_HANDLER])
+	if (node->index == SYSWEIR_NODE_HANDLER)
 		return "signal";
 	if (node->call == SYSWEIR_CALL_LANDING)
 		return "landing";
@@ -150,10 +156,11 @@ static noinline_for_stack void add_path(struct seq_buf *tail, const char *key, s
 		fput(file);
 }
 
+/* Each of @fields comes after a space. */
 static bool report_policy_violation(u32 layer, const char *name, unsigned long site, s64 nr,
-				    const char *check)
+				    const char *fields)
 {
-	DECLARE_SEQ_BUF(tail, PATH_SIZE + 2 * NAME_SIZE);
+	DECLARE_SEQ_BUF(tail, PATH_SIZE + NAME_SIZE + FIELDS_SIZE + SYSWEIR_BACKTRACE_SIZE);
 	const struct sysweir_task *task = &current->sysweir;
 	bool kill = !permissive && !(task->flow->log_layers & layer);
 	char previous[NAME_SIZE];
@@ -168,8 +175,8 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 	};
 
 	if ((!kill || first_to_kill()) && may_log(kill, layer, site, task->cursor.site, nr)) {
-		if (check)
-			seq_buf_printf(&tail, " check=%s", check);
+		seq_buf_puts(&tail, fields);
+		sysweir_add_backtrace(&tail, task->base);
 		add_path(&tail, "exe", get_mm_exe_file(current->mm));
 		violation.tail = seq_buf_str(&tail);
 		log_violation(&violation);
@@ -190,19 +197,49 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 bool sysweir_violation(u32 layer, unsigned long site, u32 nr)
 {
 	return report_policy_violation(layer, layer == SYSWEIR_LAYER_ORIGIN ? "origin" : "flow",
-				       site, nr, NULL);
+				       site, nr, "");
+}
+
+/* Likewise for an argument that its state's rules do not allow. */
+bool sysweir_argument_violation(unsigned long site, u32 nr, u32 argument, u64 value)
+{
+	char fields[FIELDS_SIZE];
+
+	snprintf(fields, sizeof(fields), ARGUMENT_FIELDS, argument, value);
+	return report_policy_violation(SYSWEIR_LAYER_ORIGIN, "origin", site, nr, fields);
 }
 
 /* Likewise for cfi. @check says where it was seen, and @nr is negative outside a call. */
 bool sysweir_cfi_violation(const char *check, unsigned long site, s64 nr)
 {
-	return report_policy_violation(SYSWEIR_LAYER_CFI, "cfi", site, nr, check);
+	char fields[FIELDS_SIZE];
+
+	snprintf(fields, sizeof(fields), " check=%s", check);
+	return report_policy_violation(SYSWEIR_LAYER_CFI, "cfi", site, nr, fields);
+}
+
+static noinline_for_stack void add_set_details(struct seq_buf *tail, int argument)
+{
+	unsigned long arguments[SYSWEIR_ARGUMENTS], in_file = current->mm->start_code;
+	struct sysweir_build_id ignored;
+	struct file *program;
+
+	syscall_get_arguments(current, current_pt_regs(), arguments);
+	if (argument >= 0 && argument < SYSWEIR_ARGUMENTS)
+		seq_buf_printf(tail, ARGUMENT_FIELDS, argument,
+			       (u64)arguments[array_index_nospec(argument, SYSWEIR_ARGUMENTS)]);
+	program = sysweir_elf_locate(&in_file, &ignored);
+	if (program) {
+		sysweir_add_backtrace(tail, current->mm->start_code - in_file);
+		fput(program);
+	}
 }
 
 /* A filter covers libraries too, so the line names the file that holds the site. */
-static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr)
+static void log_set_violation(const char *action, const char *source, unsigned long ip, u32 nr,
+			      int argument)
 {
-	DECLARE_SEQ_BUF(tail, 2 * (PATH_SIZE + NAME_SIZE));
+	DECLARE_SEQ_BUF(tail, 2 * (PATH_SIZE + NAME_SIZE) + FIELDS_SIZE + SYSWEIR_BACKTRACE_SIZE);
 	s64 last_call = current->sysweir.last_call;
 	char previous[NAME_SIZE];
 	struct violation violation = {
@@ -215,6 +252,7 @@ static void log_set_violation(const char *action, const char *source, unsigned l
 
 	seq_buf_printf(&tail, " filter=%s", source);
 	add_path(&tail, "file", sysweir_elf_locate(&violation.site, &violation.build_id));
+	add_set_details(&tail, argument);
 	add_path(&tail, "exe", get_mm_exe_file(current->mm));
 	violation.tail = seq_buf_str(&tail);
 	log_violation(&violation);
@@ -226,10 +264,11 @@ static void log_set_violation(const char *action, const char *source, unsigned l
  * @source: The name of that kind of filter.
  * @ip: The address of the instruction.
  * @nr: The system call.
+ * @argument: The one that the filter finds fault with, or -1.
  *
  * Return: the action that holds. If it is a kill, the process is now dying.
  */
-u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 nr)
+u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 nr, int argument)
 {
 	const char *name = "kill";
 	bool kill;
@@ -248,7 +287,7 @@ u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 
 	kill = action == SECCOMP_RET_KILL_PROCESS;
 	/* The rest of the address differs from one run to the next. */
 	if ((!kill || first_to_kill()) && may_log(kill, 0, offset_in_page(ip), 0, nr))
-		log_set_violation(name, source, ip, nr);
+		log_set_violation(name, source, ip, nr, argument);
 	if (kill)
 		kill_process();
 	return action;
@@ -263,8 +302,8 @@ void sysweir_report_refusal(const char *path, const char *why)
 			escape(kbasename(path), name, sizeof(name)), why);
 }
 
-/* Return: the error for a mapping of @file for execution. */
-int sysweir_refuse_mapping(struct file *file, const char *why)
+/* Return: the error for executing @file, or for mapping it to that end. */
+int sysweir_refuse_file(struct file *file, const char *why)
 {
 	struct name_snapshot name;
 

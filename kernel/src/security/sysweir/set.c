@@ -100,6 +100,7 @@ static int add_record(struct sysweir_set *set, const struct sysfilter_record *re
 	struct sysweir_bpf *bpf;
 
 	set->mitigates |= !(le32_to_cpu(record->flags) & SYSFILTER_FLAG_SPEC_ALLOW);
+	set->is_more_than_denial |= !(le32_to_cpu(record->flags) & SYSFILTER_FLAG_DENIAL);
 	if (le32_to_cpu(record->type) == SYSFILTER_TYPE_XFILTER) {
 		view_add_xfilter(&set->views[SYSWEIR_LATEST], record + 1, le32_to_cpu(record->size),
 				 le32_to_cpu(record->action));
@@ -145,23 +146,66 @@ struct sysweir_set *sysweir_set_parse(struct sysfilter_header *section, size_t s
 	return seal(set);
 }
 
+static void copy_programs(struct sysweir_set *set, const struct sysweir_set *from, u32 first,
+			  u32 end)
+{
+	for (u32 i = first; i < end; i++) {
+		refcount_inc(&from->programs[i]->usage);
+		set->programs[set->program_count++] = from->programs[i];
+	}
+}
+
+/* @old may be NULL. So may @manual, which is one more program, and is taken over on success. */
+static struct sysweir_set *set_copy(const struct sysweir_set *old, struct sysweir_bpf *manual)
+{
+	static const struct sysweir_set empty;
+	struct sysweir_set *set;
+
+	old = old ?: &empty;
+	set = set_alloc(old->program_count + !!manual);
+	if (!set)
+		return NULL;
+	memcpy(set->views, old->views, sizeof(set->views));
+	copy_programs(set, old, 0, old->manual_count);
+	if (manual)
+		set->programs[set->program_count++] = manual;
+	copy_programs(set, old, old->manual_count, old->program_count);
+	set->manual_count = old->manual_count + !!manual;
+	set->inherited_count = old->inherited_count + !!manual;
+	return set;
+}
+
 /* Return: a copy of @old, which may be NULL, with one more manual xfilter. */
 struct sysweir_set *sysweir_set_add_manual(const struct sysweir_set *old, const void *bitmap,
 					   size_t size, u32 action)
 {
-	struct sysweir_set *set = set_alloc(old ? old->program_count : 0);
+	struct sysweir_set *set = set_copy(old, NULL);
 
 	if (!set)
 		return ERR_PTR(-ENOMEM);
-	if (old) {
-		memcpy(set->views, old->views, sizeof(set->views));
-		for (u32 i = 0; i < old->program_count; i++) {
-			refcount_inc(&old->programs[i]->usage);
-			set->programs[set->program_count++] = old->programs[i];
-		}
-		set->inherited_count = old->inherited_count;
-	}
 	view_add_xfilter(&set->views[SYSWEIR_MANUAL], bitmap, size, action);
+	return seal(set);
+}
+
+/* Likewise with one more manual program. */
+struct sysweir_set *sysweir_set_add_denial(const struct sysweir_set *old,
+					   const struct sysfilter_record *record)
+{
+	const char *why;
+	struct sysweir_bpf *bpf = sysweir_bpf_create(record, &why);
+	struct sysweir_set *set;
+
+	if (IS_ERR(bpf))
+		return ERR_PTR(PTR_ERR(bpf));
+	set = set_copy(old, bpf);
+	if (!set) {
+		sysweir_bpf_put(bpf);
+		return ERR_PTR(-ENOMEM);
+	}
+	if (check_limits(set, &why)) {
+		sysweir_set_put(set);
+		return ERR_PTR(-EFBIG);
+	}
 	return seal(set);
 }
 
@@ -180,19 +224,21 @@ struct sysweir_set *sysweir_set_add_exec(const struct sysweir_set *old, struct s
 	struct sysweir_set *set;
 	int err;
 
-	if (!old || (exchange && !old->views[SYSWEIR_MANUAL].strictest))
+	if (!old || (exchange && !old->views[SYSWEIR_MANUAL].strictest && !old->manual_count))
 		return sysweir_set_get(own);
 
 	set = set_alloc(old->program_count + own->program_count);
 	if (!set)
 		return ERR_PTR(-ENOMEM);
 	set->views[SYSWEIR_MANUAL] = old->views[SYSWEIR_MANUAL];
+	copy_programs(set, old, 0, old->manual_count);
+	set->manual_count = old->manual_count;
 	if (!exchange) {
 		set->views[SYSWEIR_INHERITED] = old->views[SYSWEIR_INHERITED];
 		view_add_view(&set->views[SYSWEIR_INHERITED], &old->views[SYSWEIR_LATEST]);
 		add_programs(set, old);
-		set->inherited_count = set->program_count;
 	}
+	set->inherited_count = set->program_count;
 	set->views[SYSWEIR_LATEST] = own->views[SYSWEIR_LATEST];
 	add_programs(set, own);
 

@@ -39,9 +39,11 @@ struct sysweir_view {
  * @views: The xfilters, by source.
  * @section: For a file's own set, the bytes that it was made from.
  * @mitigates: For a file's own set: it wants the store-bypass mitigation.
- * @inherited_count: How many of @programs, from the first, are inherited.
+ * @is_more_than_denial: For a file's own set: some record lacks SYSFILTER_FLAG_DENIAL.
+ * @manual_count: How many of @programs, from the first, are manual.
+ * @inherited_count: How many are manual or inherited.
  * @program_count: How many there are.
- * @programs: The exec filters in seccomp-BPF, oldest first.
+ * @programs: The filters in seccomp-BPF, oldest first in each source.
  */
 struct sysweir_set {
 	DECLARE_BITMAP(allowed, XFILTER_NUMBERS);
@@ -49,6 +51,8 @@ struct sysweir_set {
 	struct sysweir_view views[SYSWEIR_SOURCES];
 	struct sysfilter_header *section;
 	bool mitigates;
+	bool is_more_than_denial;
+	u32 manual_count;
 	u32 inherited_count;
 	u32 program_count;
 	struct sysweir_bpf *programs[];
@@ -58,6 +62,8 @@ struct sysweir_set *sysweir_set_parse(struct sysfilter_header *section, size_t s
 				      const char **why);
 struct sysweir_set *sysweir_set_add_manual(const struct sysweir_set *old, const void *bitmap,
 					   size_t size, u32 action);
+struct sysweir_set *sysweir_set_add_denial(const struct sysweir_set *old,
+					   const struct sysfilter_record *record);
 struct sysweir_set *sysweir_set_add_exec(const struct sysweir_set *old, struct sysweir_set *own,
 					 bool exchange, const char **why);
 void sysweir_set_put(struct sysweir_set *set);
@@ -71,7 +77,8 @@ static inline struct sysweir_set *sysweir_set_get(struct sysweir_set *set)
 
 static inline bool sysweir_has_exec_filter(const struct sysweir_set *set)
 {
-	return set && (set->program_count || set->views[SYSWEIR_INHERITED].strictest ||
+	return set && (set->program_count > set->manual_count ||
+		       set->views[SYSWEIR_INHERITED].strictest ||
 		       set->views[SYSWEIR_LATEST].strictest);
 }
 

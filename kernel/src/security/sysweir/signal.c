@@ -9,7 +9,8 @@
  *
  * A MAC does not stop the replay of a genuine token. The thread counts its
  * open frames and keeps the XOR of their serial numbers, which names the frame
- * whenever only one is open.
+ * whenever only one is open. No call in a handler changes the phase, so a token
+ * of another phase is never good.
  */
 #include <linux/nospec.h>
 #include <linux/once.h>
@@ -81,13 +82,23 @@ int sysweir_signal_deliver(struct pt_regs *regs, void __user *user_token)
 
 	task->open_frames++;
 	task->open_serials ^= token.serial;
-	task->cursor = (struct sysweir_cursor){ .node = &task->flow->nodes[SYSWEIR_NODE_HANDLER] };
+	sysweir_advance(task, sysweir_handler_node(task->cursor.node), 0, 0);
 	return 0;
+}
+
+static const struct sysweir_node *node_of(const struct sysweir_flow *flow, const struct token *token)
+{
+	return &flow->nodes[array_index_nospec(token->node, flow->node_count)];
 }
 
 static bool token_is_open(const struct sysweir_task *task, const struct token *token)
 {
+	const struct sysweir_node *now = task->cursor.node;
+
 	if (token->mac != token_mac(*token) || token->node >= task->flow->node_count)
+		return false;
+	/* After a logged violation the thread has no context, and so no phase. */
+	if (now->context != task->flow->contexts && node_of(task->flow, token)->phase != now->phase)
 		return false;
 	return task->open_frames > 1 || (task->open_frames && token->serial == task->open_serials);
 }
@@ -97,13 +108,16 @@ static void redirect(struct sysweir_task *task, struct pt_regs *regs, unsigned l
 {
 	unsigned long address = instruction_pointer(regs) - task->base;
 	const struct sysweir_node *landing = sysweir_find(task->flow, address, SYSWEIR_CALL_LANDING);
+	const struct sysweir_node *handler = sysweir_handler_node(task->cursor.node);
 
 	if (sysweir_has_cfi())
 		sysweir_cfi_redirect(regs, old_pc, landing);
+	/* Of the thread's past only its phase still holds, as for a handler. */
 	if (landing)
-		task->cursor = (struct sysweir_cursor){ .node = landing, .site = landing->site };
-	else
-		task->cursor.flags |= SYSWEIR_CURSOR_REDIRECTED;
+		return sysweir_advance(task, sysweir_enter(handler, landing), landing->site, 0);
+	if (task->cursor.node->index != SYSWEIR_NODE_LOST)
+		WRITE_ONCE(task->cursor.node, sysweir_enter(handler, task->cursor.node));
+	task->cursor.flags |= SYSWEIR_CURSOR_REDIRECTED;
 }
 
 /**
@@ -122,18 +136,14 @@ void sysweir_signal_return(struct pt_regs *regs, const void __user *user_token)
 	if (!user_token || copy_from_user(&token, user_token, sizeof(token)) ||
 	    !token_is_open(task, &token)) {
 		if (sysweir_violation(SYSWEIR_LAYER_FLOW, task->cursor.site, __NR_rt_sigreturn))
-			task->cursor.node = &task->flow->nodes[SYSWEIR_NODE_LOST];
+			WRITE_ONCE(task->cursor.node, &task->flow->nodes[SYSWEIR_NODE_LOST]);
 		return;
 	}
 
 	task->open_frames--;
 	task->open_serials ^= token.serial;
-	task->cursor = (struct sysweir_cursor){
-		.node = &task->flow->nodes[array_index_nospec(token.node, task->flow->node_count)],
-		.site = token.site,
-		.nr = token.nr,
-		.flags = token.flags,
-	};
+	sysweir_advance(task, node_of(task->flow, &token), token.site, token.nr);
+	task->cursor.flags = token.flags;
 	if (instruction_pointer(regs) != token.pc)
 		redirect(task, regs, token.pc);
 }

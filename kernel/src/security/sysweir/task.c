@@ -4,8 +4,10 @@
  */
 #include <linux/atomic.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -15,6 +17,7 @@
 #include "cfi.h"
 #include "flow.h"
 #include "lsm.h"
+#include "runs.h"
 #include "set.h"
 
 static bool flow_decides(const struct sysweir_flow *flow, const struct sysweir_set *set)
@@ -43,14 +46,19 @@ void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 	static atomic64_t installs;
 
 	sysweir_cfi_put(no_free_ptr(task->cfi));
+	if (!old && !flow)
+		return;
+	/* Against phase_of(). */
+	task_lock(current);
 	task->flow = flow;
+	task->cursor = (struct sysweir_cursor){ .node = flow ? flow->start : NULL };
+	task_unlock(current);
 	update_layers(task);
 	sysweir_flow_put(old);
 	if (!flow)
 		return;
 
 	task->base = base;
-	task->cursor = (struct sysweir_cursor){ .node = &flow->nodes[SYSWEIR_NODE_START] };
 	task->install_id = atomic64_inc_return(&installs);
 	task->frame_serial = 0;
 	task->open_serials = 0;
@@ -78,6 +86,8 @@ void sysweir_task_dup(struct task_struct *child)
 	sysweir_flow_get(child->sysweir.flow);
 	sysweir_cfi_get(child->sysweir.cfi);
 	sysweir_set_get(child->sysweir.set);
+	*sysweir_blob(child) = *sysweir_blob(current);
+	sysweir_runs_get(sysweir_blob(child)->runs);
 }
 
 /*
@@ -86,9 +96,27 @@ void sysweir_task_dup(struct task_struct *child)
  */
 void sysweir_task_release(struct task_struct *task)
 {
-	sysweir_flow_put(no_free_ptr(task->sysweir.flow));
+	struct sysweir_flow *flow = task->sysweir.flow;
+
+	if (flow) {
+		task_lock(task);
+		task->sysweir.flow = NULL;
+		task_unlock(task);
+		sysweir_flow_put(flow);
+	}
 	sysweir_cfi_put(no_free_ptr(task->sysweir.cfi));
 	sysweir_set_put(xchg(&task->sysweir.set, NULL));
+	sysweir_runs_put(no_free_ptr(sysweir_blob(task)->runs));
+}
+
+static unsigned int phase_of(struct task_struct *task)
+{
+	unsigned int phase;
+
+	task_lock(task);
+	phase = task->sysweir.flow ? READ_ONCE(task->sysweir.cursor.node)->phase : 0;
+	task_unlock(task);
+	return phase;
 }
 
 void sysweir_task_status(struct seq_file *m, struct task_struct *task)
@@ -111,6 +139,14 @@ void sysweir_task_status(struct seq_file *m, struct task_struct *task)
 	if (layers & SYSWEIR_LAYER_CFI)
 		seq_puts(m, " cfi");
 	seq_putc(m, '\n');
+	if (layers & SYSWEIR_LAYER_FLOW)
+		seq_printf(m, "SysweirPhase:\t%u\n", phase_of(task));
+}
+
+/* What outlasts an exec could mislead a more privileged program. */
+bool sysweir_may_confine_children(void)
+{
+	return task_no_new_privs(current) || ns_capable_noaudit(current_user_ns(), CAP_SYS_ADMIN);
 }
 
 /**
@@ -136,7 +172,7 @@ long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned
 
 	if (!xfilter_is_valid(size, action) || (flags & ~SYSFILTER_FLAG_SPEC_ALLOW))
 		return -EINVAL;
-	if (!task_no_new_privs(current) && !ns_capable_noaudit(current_user_ns(), CAP_SYS_ADMIN))
+	if (!sysweir_may_confine_children())
 		return -EACCES;
 	if (copy_from_user(allowed, bitmap, size))
 		return -EFAULT;
@@ -145,6 +181,42 @@ long sysweir_set_xfilter(const void __user *bitmap, unsigned long size, unsigned
 	if (IS_ERR(set))
 		return PTR_ERR(set);
 	sysweir_task_install_set(set, !(flags & SYSFILTER_FLAG_SPEC_ALLOW));
+	return 0;
+}
+
+/**
+ * sysweir_set_denial() - install a manual seccomp-BPF filter: prctl(PR_SET_DENIAL)
+ * @instructions: As in a %SYSFILTER_TYPE_SECCOMP record.
+ * @size: Their size in bytes.
+ *
+ * It comes into force with the thread's next exec, so that it can refuse that
+ * very call, and then binds all that the program starts, for good.
+ *
+ * Return: 0, %EINVAL for a bad @size, %EBADMSG for a bad program, %EFBIG, or as
+ * sysweir_set_xfilter().
+ */
+long sysweir_set_denial(const void __user *instructions, unsigned long size)
+{
+	struct sysfilter_record *record __free(kvfree) = NULL;
+	struct sysweir_set *set;
+
+	if (!size || size % sizeof(struct sock_filter) ||
+	    size > BPF_MAXINSNS * sizeof(struct sock_filter))
+		return -EINVAL;
+	if (!sysweir_may_confine_children())
+		return -EACCES;
+	record = kvzalloc(sizeof(*record) + size, GFP_KERNEL_ACCOUNT);
+	if (!record)
+		return -ENOMEM;
+	record->size = cpu_to_le32(size);
+	if (copy_from_user(record + 1, instructions, size))
+		return -EFAULT;
+
+	set = sysweir_set_add_denial(current->sysweir.set, record);
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	sysweir_blob(current)->waiting++;
+	sysweir_task_install_set(set, false);
 	return 0;
 }
 
@@ -175,6 +247,9 @@ static void *copy_policy(const void __user *policy, size_t size)
  * The policy ends at the next exec, so it cannot mislead a more privileged
  * program, and needs no privilege.
  *
+ * With %SYSWEIR_QUERY_VERSION or %SYSWEIR_QUERY_LAYERS for @flags, and zero for
+ * all else, it returns the latest version that this kernel reads, or its layers.
+ *
  * Return: 0, or
  *
  * - %EINVAL: @flags is zero, unknown, or names a layer that the policy lacks;
@@ -191,6 +266,10 @@ SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
 	const char *why;
 	int err;
 
+	if (!policy && !size && !base && flags == SYSWEIR_QUERY_VERSION)
+		return SYSFLOW_VERSION;
+	if (!policy && !size && !base && flags == SYSWEIR_QUERY_LAYERS)
+		return SYSWEIR_LAYERS_KNOWN | (IS_ENABLED(CONFIG_SYSWEIR_CFI) ? SYSWEIR_LAYER_CFI : 0);
 	if (!flags || (flags & ~SYSWEIR_LAYERS_KNOWN))
 		return -EINVAL;
 	if (current->sysweir.flow)

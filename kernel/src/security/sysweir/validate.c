@@ -19,6 +19,8 @@ static_assert(sizeof(struct sysflow_header) == 64);
 static_assert(offsetof(struct sysflow_header, layers) == sizeof(struct sysweir_envelope));
 static_assert(sizeof(struct sysflow_state) == 16);
 static_assert(sizeof(struct sysflow_landing) == 8);
+static_assert(sizeof(struct sysflow_rule) == 24);
+static_assert(sizeof(struct sysflow_split) == 12);
 
 const struct sysweir_format sysflow_format = {
 	.magic = SYSFLOW_MAGIC,
@@ -60,7 +62,7 @@ int sysweir_check_envelope(const void *section, size_t size, const struct syswei
 
 	if (le32_to_cpu(envelope->magic) != format->magic)
 		return refuse(why, -EBADMSG, "bad magic number");
-	if (le32_to_cpu(envelope->version) != format->version)
+	if (!envelope->version || le32_to_cpu(envelope->version) > format->version)
 		return refuse(why, -EOPNOTSUPP, "unknown version");
 	if (le32_to_cpu(envelope->header_size) != format->header_size ||
 	    le32_to_cpu(envelope->size) != size)
@@ -78,7 +80,9 @@ static int check_layers(const struct sysflow_header *header, const char **why)
 {
 	u32 layers = le32_to_cpu(header->layers);
 
-	if (header->reserved[0] || header->reserved[1] || (layers & ~SYSWEIR_LAYERS_KNOWN))
+	if ((layers & ~SYSWEIR_LAYERS_KNOWN) ||
+	    (le32_to_cpu(header->version) == 1 &&
+	     (header->rule_count || header->split_count || header->context_count)))
 		return refuse(why, -EOPNOTSUPP, "unknown flag or layer");
 	if (!layers || (le32_to_cpu(header->log_layers) & ~layers))
 		return refuse(why, -EBADMSG, "bad choice of layers");
@@ -91,15 +95,23 @@ static int check_counts(const struct sysflow_header *header, size_t size, const 
 	size_t states = le32_to_cpu(header->state_count);
 	size_t landings = le32_to_cpu(header->landing_count);
 	size_t rows = le32_to_cpu(header->row_count);
+	size_t rules = le32_to_cpu(header->rule_count);
+	size_t splits = le16_to_cpu(header->split_count);
+	size_t contexts = le16_to_cpu(header->context_count);
 
 	if (states > SYSFLOW_MAX_STATES || landings > SYSFLOW_MAX_LANDINGS ||
-	    rows > SYSFLOW_MAX_ROWS)
-		return refuse(why, -EFBIG, "too many states, landings or rows");
-	if (has_flow ? !rows : rows || landings)
+	    rows > SYSFLOW_MAX_ROWS || rules > SYSFLOW_MAX_RULES)
+		return refuse(why, -EFBIG, "too many states, landings, rows or rules");
+	if (splits > SYSFLOW_MAX_SPLITS ||
+	    contexts * sysflow_node_count(header) > SYSFLOW_MAX_ENTRIES)
+		return refuse(why, -EFBIG, "too many splits or contexts");
+	if (has_flow ? !rows : rows || landings || contexts)
 		return refuse(why, -EBADMSG, "tables do not match the layers");
 	if (size != sizeof(*header) + states * sizeof(struct sysflow_state) +
 		    landings * sizeof(struct sysflow_landing) +
-		    rows * sysflow_row_words(header) * sizeof(__le64))
+		    rows * sysflow_row_words(header) * sizeof(__le64) +
+		    rules * sizeof(struct sysflow_rule) + splits * sizeof(struct sysflow_split) +
+		    contexts * sysflow_context_size(header))
 		return refuse(why, -EBADMSG, "counts do not match the size");
 	return 0;
 }
@@ -164,6 +176,90 @@ static int check_rows(const struct sysflow_header *header, const char **why)
 	return 0;
 }
 
+static u64 rule_key(const struct sysflow_rule *rule)
+{
+	return (u64)le32_to_cpu(rule->list) << 32 | le32_to_cpu(rule->argument);
+}
+
+static int check_rules(const struct sysflow_header *header, const char **why)
+{
+	const struct sysflow_rule *rules = sysflow_rules(header);
+	u32 choices = 0;
+
+	for (u32 i = 0; i < le32_to_cpu(header->rule_count); i++) {
+		u32 list = le32_to_cpu(rules[i].list);
+
+		if (list < le32_to_cpu(header->state_count) ? sysflow_states(header)[list].flags :
+							      !header->split_count)
+			return refuse(why, -EBADMSG, "a rule is for no state with one number");
+		if (le32_to_cpu(rules[i].argument) >= SYSWEIR_ARGUMENTS ||
+		    (rules[i].value & ~rules[i].mask))
+			return refuse(why, -EBADMSG, "a rule's argument or value is bad");
+		if (i && rule_key(&rules[i - 1]) > rule_key(&rules[i]))
+			return refuse(why, -EBADMSG, "rules out of order");
+		choices = i && rule_key(&rules[i - 1]) == rule_key(&rules[i]) ? choices + 1 : 1;
+		if (choices > SYSFLOW_MAX_CHOICES)
+			return refuse(why, -EFBIG, "too many rules for one argument");
+	}
+	return 0;
+}
+
+static bool starts_a_list(const struct sysflow_header *header, u32 rule)
+{
+	const struct sysflow_rule *rules = sysflow_rules(header);
+
+	return rule < le32_to_cpu(header->rule_count) &&
+	       (!rule || rules[rule - 1].list != rules[rule].list);
+}
+
+static int check_splits(const struct sysflow_header *header, const char **why)
+{
+	const struct sysflow_split *splits = sysflow_splits(header);
+
+	for (u32 i = 0; i < le16_to_cpu(header->split_count); i++) {
+		u32 rule = le32_to_cpu(splits[i].rule);
+
+		if (le16_to_cpu(splits[i].node) >= sysflow_node_count(header) ||
+		    le16_to_cpu(splits[i].context) >= le16_to_cpu(header->context_count) ||
+		    !row_exists(header, splits[i].row) ||
+		    (rule != SYSFLOW_NO_RULE && !starts_a_list(header, rule)))
+			return refuse(why, -EBADMSG, "a split names what does not exist");
+	}
+	return 0;
+}
+
+static int check_context(const struct sysflow_header *header, const struct sysflow_context *context,
+			 const char **why)
+{
+	const struct sysflow_split *splits = sysflow_splits(header);
+
+	for (u32 node = 0; node < sysflow_node_count(header); node++) {
+		u32 split = le16_to_cpu(context->splits[node]);
+		const struct sysflow_context *next;
+
+		if (split == SYSFLOW_NO_SPLIT)
+			continue;
+		if (split >= le16_to_cpu(header->split_count) ||
+		    le16_to_cpu(splits[split].node) != node)
+			return refuse(why, -EBADMSG, "a context has no split of that node");
+		next = sysflow_context(header, le16_to_cpu(splits[split].context));
+		if (le16_to_cpu(next->phase) < le16_to_cpu(context->phase))
+			return refuse(why, -EBADMSG, "a context leads to an earlier phase");
+	}
+	return 0;
+}
+
+static int check_contexts(const struct sysflow_header *header, const char **why)
+{
+	int err = 0;
+
+	for (u32 i = 0; !err && i < le16_to_cpu(header->context_count); i++) {
+		err = check_context(header, sysflow_context(header, i), why);
+		cond_resched();
+	}
+	return err;
+}
+
 /**
  * sysflow_validate() - check every field of a policy
  * @header: The policy, in memory that cannot change.
@@ -182,5 +278,8 @@ int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch,
 	       check_counts(header, size, why) ?:
 	       check_states(header, why) ?:
 	       check_landings(header, why) ?:
-	       check_rows(header, why);
+	       check_rows(header, why) ?:
+	       check_rules(header, why) ?:
+	       check_splits(header, why) ?:
+	       check_contexts(header, why);
 }

@@ -26,6 +26,7 @@ struct sysweir_envelope {
 
 struct sysweir_format {
 	u32 magic;
+	/* The latest; it reads those before it too. */
 	u32 version;
 	u32 header_size;
 	u32 max_size;
@@ -61,6 +62,35 @@ static inline const __le64 *sysflow_row(const struct sysflow_header *header, u32
 					    le32_to_cpu(header->landing_count));
 
 	return rows + row * sysflow_row_words(header);
+}
+
+static inline const struct sysflow_rule *sysflow_rules(const struct sysflow_header *header)
+{
+	return (const void *)sysflow_row(header, le32_to_cpu(header->row_count));
+}
+
+static inline const struct sysflow_split *sysflow_splits(const struct sysflow_header *header)
+{
+	return (const void *)(sysflow_rules(header) + le32_to_cpu(header->rule_count));
+}
+
+static inline size_t sysflow_node_count(const struct sysflow_header *header)
+{
+	return SYSFLOW_NODE_FIRST_STATE + le32_to_cpu(header->state_count) +
+	       le32_to_cpu(header->landing_count);
+}
+
+static inline size_t sysflow_context_size(const struct sysflow_header *header)
+{
+	return sizeof(struct sysflow_context) + sysflow_node_count(header) * sizeof(__le16);
+}
+
+static inline const struct sysflow_context *sysflow_context(const struct sysflow_header *header,
+							    u32 context)
+{
+	const void *first = sysflow_splits(header) + le16_to_cpu(header->split_count);
+
+	return first + context * sysflow_context_size(header);
 }
 
 static inline const struct sysfilter_record *sysfilter_first(const struct sysfilter_header *header)

@@ -31,7 +31,7 @@ static int check_record(const struct sysfilter_record *record, const char **why)
 {
 	u32 size = le32_to_cpu(record->size);
 
-	if (le32_to_cpu(record->flags) & ~SYSFILTER_FLAG_SPEC_ALLOW)
+	if (le32_to_cpu(record->flags) & ~(SYSFILTER_FLAG_SPEC_ALLOW | SYSFILTER_FLAG_DENIAL))
 		return refuse(why, -EOPNOTSUPP, "unknown flag in a filter");
 
 	switch (le32_to_cpu(record->type)) {

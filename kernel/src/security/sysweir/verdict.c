@@ -12,6 +12,7 @@
 
 #include "arch.h"
 #include "bpf.h"
+#include "lsm.h"
 #include "report.h"
 #include "set.h"
 
@@ -51,11 +52,13 @@ static struct verdict strictest(const struct sysweir_set *set, struct pt_regs *r
 
 	for (int source = 0; source < SYSWEIR_SOURCES; source++) {
 		u32 end = source == SYSWEIR_LATEST ? set->program_count :
-			  source == SYSWEIR_INHERITED ? set->inherited_count : 0;
+			  source == SYSWEIR_INHERITED ? set->inherited_count : set->manual_count;
 
 		consider(&verdict, view_verdict(&set->views[source], nr, in_table), source);
-		for (; i < end; i++)
-			consider(&verdict, sysweir_bpf_run(set->programs[i], regs, nr), source);
+		for (; i < end; i++) {
+			if (source != SYSWEIR_MANUAL || i + sysweir_blob(current)->waiting < end)
+				consider(&verdict, sysweir_bpf_run(set->programs[i], regs, nr), source);
+		}
 	}
 	return verdict;
 }
@@ -85,6 +88,7 @@ bool __sysweir_set_allows(struct pt_regs *regs, u32 nr)
 	struct sysweir_task *task = &current->sysweir;
 	unsigned long ip = sysweir_call_address(regs);
 	struct verdict verdict;
+	int argument = -1;
 	u32 action, data;
 
 	if (is_exempt(task, ip, nr))
@@ -93,13 +97,22 @@ bool __sysweir_set_allows(struct pt_regs *regs, u32 nr)
 	verdict = strictest(task->set, regs, nr);
 	action = verdict.value & SECCOMP_RET_ACTION_FULL;
 	data = verdict.value & SECCOMP_RET_DATA;
+	if (action == SECCOMP_RET_TRACE && data == SYSFILTER_RET_QUIET) {
+		syscall_set_return_value(current, regs, -ENOSYS, 0);
+		return false;
+	}
+	if ((data & SYSFILTER_RET_ARGUMENT) && action != SECCOMP_RET_TRAP) {
+		argument = (data & ~SYSFILTER_RET_ARGUMENT) >> SYSFILTER_RET_ARGUMENT_SHIFT;
+		data &= MAX_ERRNO;
+	}
 	/* An exec filter has no listener, and no tracer may overrule it. */
 	if (action == SECCOMP_RET_USER_NOTIF || action == SECCOMP_RET_TRACE) {
 		action = SECCOMP_RET_ERRNO;
 		data = ENOSYS;
 	}
 	if (action != SECCOMP_RET_ALLOW)
-		action = sysweir_set_violation(action, source_name(task, verdict.source), ip, nr);
+		action = sysweir_set_violation(action, source_name(task, verdict.source), ip, nr,
+					       argument);
 
 	switch (action) {
 	case SECCOMP_RET_ALLOW:

@@ -24,8 +24,13 @@
 /* Comes with a .sfp section, and is never named in a .sysflow. */
 #define SYSWEIR_LAYER_CFI		(1U << 2)
 
+/* As the only flag of syscall_sequence(), each asks what this kernel has. */
+#define SYSWEIR_QUERY_VERSION		(1U << 30)
+#define SYSWEIR_QUERY_LAYERS		(1U << 31)
+
 #define SYSFLOW_MAGIC			0x4c465753	/* "SWFL" */
-#define SYSFLOW_VERSION			1
+/* The latest. Version 1 is the same without rules, splits and contexts. */
+#define SYSFLOW_VERSION			2
 
 #define SYSFLOW_MAX_SIZE		(16U << 20)
 #define SYSFLOW_MAX_STATES		16384
@@ -33,6 +38,12 @@
 #define SYSFLOW_MAX_ROWS		32768
 /* Different system call numbers in one policy. */
 #define SYSFLOW_MAX_NUMBERS		2048
+#define SYSFLOW_MAX_RULES		131072
+/* Rules for one argument of one state. */
+#define SYSFLOW_MAX_CHOICES		128
+#define SYSFLOW_MAX_SPLITS		32768
+/* The contexts, times the nodes. */
+#define SYSFLOW_MAX_ENTRIES		(1U << 20)
 
 /*
  * The program may try to load libraries, whose sites the policy lacks. Mapping a
@@ -44,7 +55,7 @@
  * struct sysflow_header - start of a .sysflow section
  * @magic: SYSFLOW_MAGIC.
  * @checksum: CRC-32, as in zlib, of every byte after this field.
- * @version: SYSFLOW_VERSION.
+ * @version: From 1 to SYSFLOW_VERSION.
  * @header_size: Size of this structure.
  * @size: Size of the whole policy.
  * @arch: The AUDIT_ARCH_* value of the program's system calls.
@@ -56,7 +67,9 @@
  * @row_count: Number of rows after the landings. Zero without the flow layer.
  * @start_row: What the first system call may be.
  * @handler_row: What a signal handler's first system call may be.
- * @reserved: Must be zero.
+ * @rule_count: Number of &struct sysflow_rule after the rows.
+ * @split_count: Number of &struct sysflow_split after the rules.
+ * @context_count: Number of &struct sysflow_context after the splits.
  *
  * A row is a set of states: one bit for each, in the order of the states,
  * padded with zeroes to whole __le64 words. Without the flow layer there are
@@ -77,7 +90,9 @@ struct sysflow_header {
 	__le32 row_count;
 	__le32 start_row;
 	__le32 handler_row;
-	__le32 reserved[2];
+	__le32 rule_count;
+	__le16 split_count;
+	__le16 context_count;
 };
 
 /* The site takes its number at run time. The state's number must be zero. */
@@ -114,6 +129,62 @@ struct sysflow_state {
 struct sysflow_landing {
 	__le32 address;
 	__le32 row;
+};
+
+#define SYSWEIR_ARGUMENTS		6
+
+/**
+ * struct sysflow_rule - what an argument may be, as part of the origin layer
+ * @list: The index of a state with one number, or a higher one that is for splits.
+ * @argument: Which, from zero.
+ * @mask: The bits that count. Those that the call does not read are left out.
+ * @value: What they must be.
+ *
+ * Rules ascend by (@list, @argument). An argument with several must meet one
+ * of them, and one with none may be anything.
+ */
+struct sysflow_rule {
+	__le32 list;
+	__le32 argument;
+	__le64 mask;
+	__le64 value;
+};
+
+/* The nodes of a policy are these two, then its states, then its landings. */
+#define SYSFLOW_NODE_START		0
+#define SYSFLOW_NODE_HANDLER		1
+#define SYSFLOW_NODE_FIRST_STATE	2
+
+#define SYSFLOW_NO_RULE			0xffffffffU
+#define SYSFLOW_NO_SPLIT		0xffff
+
+/**
+ * struct sysflow_split - a node, for the threads that come to it in some way
+ * @node: Which.
+ * @context: That in which they go on.
+ * @row: What may come next, in place of the node's row.
+ * @rule: The first of its list, in place of the node's, or SYSFLOW_NO_RULE.
+ */
+struct sysflow_split {
+	__le16 node;
+	__le16 context;
+	__le32 row;
+	__le32 rule;
+};
+
+/**
+ * struct sysflow_context - what is known of a thread's past
+ * @phase: A thread never comes back to a phase that it has left, so none of
+ *         @splits goes on in a lower one.
+ * @splits: For each node, the split that a thread enters instead. With
+ *          SYSFLOW_NO_SPLIT it enters the node itself, and has no context from
+ *          then on.
+ *
+ * A program starts in the first context.
+ */
+struct sysflow_context {
+	__le16 phase;
+	__le16 splits[];
 };
 
 #define SFP_MAGIC			0x50465753	/* "SWFP" */
@@ -304,6 +375,17 @@ struct sysfilter_header {
 
 /* Leave the store-bypass mitigation off, like SECCOMP_FILTER_FLAG_SPEC_ALLOW. */
 #define SYSFILTER_FLAG_SPEC_ALLOW	(1U << 0)
+/* It allows all but a few calls, so it is no reason to exchange filters. */
+#define SYSFILTER_FLAG_DENIAL		(1U << 1)
+
+/*
+ * In the data of a program's result. With this bit, the next three name the
+ * argument that is at fault, for the log, and only the rest are an errno.
+ */
+#define SYSFILTER_RET_ARGUMENT		0x8000
+#define SYSFILTER_RET_ARGUMENT_SHIFT	12
+/* In place of an argument: the caller has another way, so nothing is logged. */
+#define SYSFILTER_RET_QUIET		0xf000
 
 /**
  * struct sysfilter_record - one filter, followed by its contents
@@ -322,6 +404,26 @@ struct sysfilter_record {
 
 /* prctl(PR_SET_XFILTER, bitmap, size, action, flags) installs a manual xfilter. */
 #define PR_SET_XFILTER			0x58464c54
+/* prctl(PR_SET_DENIAL, instructions, size, 0, 0) installs seccomp-BPF from the next exec on. */
+#define PR_SET_DENIAL			0x58444e59
+/* prctl(PR_SET_RUNS, files, count, 0, 0) limits what may be executed. */
+#define PR_SET_RUNS			0x5852554e
+
+#define SYSWEIR_MAX_RUNS		4096
+/* Lists that bind one thread. */
+#define SYSWEIR_MAX_RUN_LISTS		16
+/* It may run only as the interpreter of a script, or as a dynamic loader. */
+#define SYSWEIR_RUN_AS_INTERPRETER	(1U << 0)
+
+/**
+ * struct sysweir_run - a file that may be executed
+ * @fd: Open on it. O_PATH will do.
+ * @flags: SYSWEIR_RUN_*.
+ */
+struct sysweir_run {
+	__s32 fd;
+	__u32 flags;
+};
 
 /* What lsm_list_modules() calls Sysweir. It is clear of upstream's numbers. */
 #define LSM_ID_SYSWEIR			600

@@ -26,6 +26,54 @@ static inline void check_refusal(long error, const char *why)
 	assert(why && (error == -EBADMSG || error == -EOPNOTSUPP || error == -EFBIG));
 }
 
+/* The tests must agree with the rules, on arguments that meet the rule @chosen. */
+static inline void check_tests(const struct sysweir_flow *flow, u32 first, u32 end, u32 chosen)
+{
+	const struct sysflow_rule *rules = sysflow_rules(flow->header);
+	u64 arguments[SYSWEIR_ARGUMENTS] = {};
+	u32 ruled = 0, met = 0;
+
+	for (u32 i = first; i < end; i++)
+		arguments[rules[i].argument] = rules[i <= chosen ? i : first].value;
+	for (u32 i = first; i < end; i++) {
+		ruled |= BIT(rules[i].argument);
+		if ((arguments[rules[i].argument] & rules[i].mask) == rules[i].value)
+			met |= BIT(rules[i].argument);
+	}
+	assert(!sysweir_failed_test(&flow->tests[first], arguments) == (met == ruled));
+}
+
+static inline void check_rules(const struct sysweir_flow *flow)
+{
+	const struct sysflow_rule *rules = sysflow_rules(flow->header);
+	u32 count = flow->layers & SYSWEIR_LAYER_ORIGIN ? flow->header->rule_count : 0;
+
+	for (u32 first = 0, end = 0; first < count; first = end) {
+		while (end < count && rules[end].list == rules[first].list)
+			end++;
+		check_tests(flow, first, end, first);
+		check_tests(flow, first, end, end - 1);
+		if (rules[first].list < flow->header->state_count)
+			assert(!flow->nodes[SYSWEIR_NODE_FIRST_STATE + rules[first].list].plain_bit);
+	}
+}
+
+/* From anywhere, a node leads to itself or to a split of it, and never to an earlier phase. */
+static inline void check_contexts(const struct sysweir_flow *flow)
+{
+	u32 count = SYSWEIR_NODE_START + sysflow_node_count(flow->header);
+
+	assert(flow->start->index == SYSWEIR_NODE_START);
+	for (u32 i = 0; i < flow->node_count; i++) {
+		const struct sysweir_node *from = &flow->nodes[i], *to = &flow->nodes[i * 7 % count];
+		const struct sysweir_node *next = sysweir_enter(from, to);
+
+		assert(next == to || (next->index == to->index && next->phase >= from->phase));
+		assert(next->tests && (!to->plain_bit || !next->tests->mask));
+		assert(sysweir_handler_node(from)->index == SYSWEIR_NODE_HANDLER);
+	}
+}
+
 /* Enforcement must find every state, and allow after it just what its row says. */
 static inline void check_flow(const struct sysweir_flow *flow)
 {
@@ -46,6 +94,8 @@ static inline void check_flow(const struct sysweir_flow *flow)
 	}
 	for (u32 i = 0; count && i < flow->node_count; i++)
 		assert(!sysweir_may_follow(&flow->nodes[i], sysweir_look_up(flow, BIT(32), i)));
+	check_rules(flow);
+	check_contexts(flow);
 }
 
 #endif /* SYSWEIR_FUZZ_INPUT_H */

@@ -23,6 +23,7 @@
 #include <uapi/linux/sysweir.h>
 
 #define u8	__u8
+#define u16	__u16
 #define u32	__u32
 #define u64	__u64
 
@@ -30,6 +31,8 @@
 #define static_assert(condition)	_Static_assert(condition, #condition)
 #define __aligned(bytes)		__attribute((aligned(bytes)))
 #define __free(function)		__attribute((cleanup(cleanup_##function)))
+#define WRITE_ONCE(place, value)	((place) = (value))
+#define likely(condition)		(condition)
 #define unlikely(condition)		(condition)
 
 #define SZ_2K		0x800
@@ -103,6 +106,14 @@ DEFINE_BITMAP_OPERATION(andnot, a[i] & ~b[i])
 
 static inline void cond_resched(void) { }
 
+struct sysweir_task {
+	struct {
+		const struct sysweir_node *node;
+		unsigned long site;
+		u32 nr, flags;
+	} cursor;
+};
+
 struct timespec64 {
 	long seconds;
 };
@@ -149,6 +160,7 @@ static inline ssize_t kernel_read(struct file *file, void *buffer, size_t size, 
 #define _SECURITY_SYSWEIR_ARCH_H
 #define NR_syscalls			601
 #define SYSWEIR_AUDIT_ARCH		AUDIT_ARCH_X86_64
+#define sysweir_arch_argument_offset(n)	((n) * sizeof(u64))
 #define sysweir_arch_foreign_nr(nr)	((u32)(nr) >> 30 == 1)
 
 /* In place of bpf.h. The instructions are left to the kernel's own checker. */

@@ -9,8 +9,8 @@ LOCAL_HDRS += $(wildcard *.h)
 
 include ../lib.mk
 
-# Its copies get signed, and libraries would have to be as well.
-$(OUTPUT)/exchange_test: LDFLAGS += -static
+# Their copies get signed or listed, and libraries or a loader would have to be as well.
+$(OUTPUT)/exchange_test $(OUTPUT)/runs_test: LDFLAGS += -static
 $(OUTPUT)/exchange_test: LDLIBS += -lm
 
 $(OUTPUT)/key.pem:

@@ -31,17 +31,6 @@ FIXTURE_TEARDOWN(filters)
 {
 }
 
-static void save_script(const char *interpreter)
-{
-	char name[32];
-	int fd;
-
-	snprintf(name, sizeof(name), "script-%s", interpreter);
-	fd = open(name, O_WRONLY | O_CREAT, 0755);
-	dprintf(fd, "#!%s\n", interpreter);
-	close(fd);
-}
-
 /*
  * The six transitions of figure 4 in "SysXCHG: Refining Privilege with Adaptive
  * System Call Filters". The second variant swaps the two types.
@@ -104,6 +93,23 @@ TEST_F(filters, exchange_sheds_every_inherited_filter)
 {
 	save("unsigned", filter(variant->other_type, "g", ERRNO));
 	EXPECT_REPORT("abg bc", "exec:parent exec:unsigned refused exec:child refused");
+}
+
+TEST_F(filters, manual_denial_waits_for_an_exec_and_outlasts_exchanges)
+{
+	EXPECT_REPORT("- abg bcg", "deny:g refused exec:parent refused exec:child refused");
+	EXPECT_REPORT("ab bcg", "exec:parent deny:g fork refused exec:child refused");
+	EXPECT_REPORT("EACCES ab", "drop deny:g exec:parent refused");
+}
+
+TEST_F(filters, file_with_only_a_denial_does_not_exchange)
+{
+	struct section denial = filter(SECCOMP, "g", ERRNO);
+
+	denial.first.flags = SYSFILTER_FLAG_DENIAL;
+	seal(&denial, denial.header.size);
+	save_signed("denial", denial);
+	EXPECT_REPORT("abg", "exec:parent exec:denial refused");
 }
 
 TEST_F(filters, parent_keeps_its_own)

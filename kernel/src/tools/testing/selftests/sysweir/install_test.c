@@ -34,9 +34,10 @@ static int try_sealed(struct encoded *policy, size_t size)
 	return try_bytes(policy, size, ORIGIN);
 }
 
-#define EXPECT_REFUSED(error, change)				\
+#define EXPECT_REFUSED(error, change)	EXPECT_REFUSED_IN(good(), error, change)
+#define EXPECT_REFUSED_IN(policy, error, change)		\
 	do {							\
-		struct encoded p = good();			\
+		struct encoded p = (policy);			\
 		size_t size = p.header.size;			\
 								\
 		change;						\
@@ -53,6 +54,16 @@ TEST(flags)
 	EXPECT_EQ(EINVAL, try_bytes(&p, p.header.size, 0));
 	EXPECT_EQ(EINVAL, try_bytes(&p, p.header.size, BOTH | 4));
 	EXPECT_REFUSED(EINVAL, p.header.layers = FLOW);
+}
+
+TEST(query)
+{
+	long layers = call_c(__NR_syscall_sequence, 0, 0, 0, SYSWEIR_QUERY_LAYERS);
+
+	EXPECT_EQ(SYSFLOW_VERSION, call_c(__NR_syscall_sequence, 0, 0, 0, SYSWEIR_QUERY_VERSION));
+	EXPECT_EQ(BOTH, layers & ~SYSWEIR_LAYER_CFI);
+	EXPECT_EQ(-EINVAL, call_c(__NR_syscall_sequence, 0, 1, 0, SYSWEIR_QUERY_VERSION));
+	EXPECT_EQ(-EINVAL, call_c(__NR_syscall_sequence, 0, 0, 0, SYSWEIR_QUERY_VERSION | ORIGIN));
 }
 
 TEST(bad_buffer)
@@ -86,7 +97,11 @@ TEST(bad_header)
 	EXPECT_REFUSED(EBADMSG, p.header.size += 8);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.arch = AUDIT_ARCH_I386);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.flags = 2);
-	EXPECT_REFUSED(EOPNOTSUPP, p.header.reserved[1] = 1);
+	EXPECT_REFUSED(EOPNOTSUPP, p.header.version = 0);
+	EXPECT_REFUSED(0, p.header.version = 1);
+	EXPECT_REFUSED(EOPNOTSUPP, (p.header.version = 1, p.header.rule_count = 1));
+	EXPECT_REFUSED(EOPNOTSUPP, (p.header.version = 1, p.header.split_count = 1));
+	EXPECT_REFUSED(EOPNOTSUPP, (p.header.version = 1, p.header.context_count = 1));
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.layers |= 4);
 	EXPECT_REFUSED(EBADMSG, p.header.layers = 0);
 	EXPECT_REFUSED(EBADMSG, p.header.log_layers = 4);
@@ -114,6 +129,58 @@ TEST(bad_records)
 	EXPECT_REFUSED(EBADMSG, ((struct sysflow_landing *)&p.states[2])->row = ROW_COUNT);
 	/* The bit of a third state, in the last row. */
 	EXPECT_REFUSED(EBADMSG, ((char *)&p)[size - 8] = 4);
+}
+
+/* Two rules for its first state and one for a split of it, and two contexts. */
+static struct encoded with_every_table(void)
+{
+	struct policy policy = {};
+	int state = then(&policy, START, call_a_site, __NR_getpid);
+	int early = add_context(&policy, 0), late = add_context(&policy, 1);
+
+	then(&policy, START, call_exit_site, __NR_exit_group);
+	add_rule(&policy, state, 0, 0xf, 1);
+	add_rule(&policy, state, 1, 0xf, 1);
+	add_rule(&policy, add_split(&policy, early, state, late), 0, 0xf, 1);
+	return encode(&policy);
+}
+
+/* Its phase, the start, the handler, two states and a landing. */
+#define CONTEXT_LENGTH	6
+#define CONTEXTS(p)	((uint16_t *)((char *)&(p) + size) - 2 * CONTEXT_LENGTH)
+#define SPLIT(p)	((struct sysflow_split *)CONTEXTS(p) - 1)
+#define RULES(p)	((struct sysflow_rule *)SPLIT(p) - 3)
+
+TEST(bad_rules)
+{
+	EXPECT_REFUSED_IN(with_every_table(), 0, RULES(p)[1].argument = 5);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, RULES(p)[1].argument = 6);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, RULES(p)[0].argument = 2);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, RULES(p)[0].list = 1);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, RULES(p)[0].value = 0x10);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG,
+			  (p.states[0].flags = SYSFLOW_STATE_ANY, p.states[0].nr = 0));
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, p.header.rule_count++);
+	EXPECT_REFUSED_IN(with_every_table(), EFBIG, p.header.rule_count = SYSFLOW_MAX_RULES + 1);
+}
+
+TEST(bad_splits_and_contexts)
+{
+	EXPECT_REFUSED_IN(with_every_table(), 0, SPLIT(p)->rule = 0);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, SPLIT(p)->rule = 1);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, SPLIT(p)->rule = 3);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, SPLIT(p)->row = ROW_COUNT);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, SPLIT(p)->context = 2);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, SPLIT(p)->node++);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG,
+			  (CONTEXTS(p)[1 + SPLIT(p)->node] = SYSFLOW_NO_SPLIT, SPLIT(p)->node = 5));
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, CONTEXTS(p)[1] = 1);
+	/* From phase 2 to phase 1. */
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, CONTEXTS(p)[0] = 2);
+	EXPECT_REFUSED_IN(with_every_table(), EBADMSG, p.header.context_count++);
+	EXPECT_REFUSED_IN(with_every_table(), EFBIG, p.header.split_count = SYSFLOW_MAX_SPLITS + 1);
+	EXPECT_REFUSED_IN(with_every_table(), EFBIG,
+			  (p.header.context_count = 1024, p.header.state_count = 1024));
 }
 
 /* An origin policy whose first state lets the child leave. */

@@ -17,10 +17,20 @@
 #define FLOW		SYSWEIR_LAYER_FLOW
 #define BOTH		(ORIGIN | FLOW)
 #define MAX_STATES	16
+#define MAX_RULES	16
+#define MAX_SPLITS	16
+#define MAX_CONTEXTS	4
 #define ANY_NUMBER	(1L << 40)
 
 /* Rows that belong to no state. They follow the states' own. */
-enum { START = MAX_STATES, HANDLER, LANDING, ROW_COUNT };
+enum { START = MAX_STATES, HANDLER, LANDING, FIRST_SPLIT, ROW_COUNT = FIRST_SPLIT + MAX_SPLITS };
+
+/* A node, a split and a list of rules are each known by their row. */
+struct split {
+	int node;
+	/* The context that leads to it, and that in which it goes on. */
+	int from, to;
+};
 
 struct policy {
 	unsigned int log_layers;
@@ -28,13 +38,17 @@ struct policy {
 	struct sysflow_state states[MAX_STATES];
 	uint32_t landing;
 	uint64_t rows[ROW_COUNT];
+	int rule_count, split_count, context_count;
+	struct sysflow_rule rules[MAX_RULES];
+	struct split splits[MAX_SPLITS];
+	int phases[MAX_CONTEXTS];
 };
 
 struct encoded {
 	struct sysflow_header header;
 	union {
 		struct sysflow_state states[MAX_STATES];
-		char rest[1024];
+		char rest[2048];
 	};
 };
 
@@ -77,6 +91,25 @@ static inline int then(struct policy *policy, int from, const void *site, long n
 	return allow(policy, from, add_state(policy, site, nr));
 }
 
+/* A list's rules must come in the order of their arguments. */
+static inline void add_rule(struct policy *policy, int list, int argument, uint64_t mask,
+			    uint64_t value)
+{
+	policy->rules[policy->rule_count++] = (struct sysflow_rule){ list, argument, mask, value };
+}
+
+static inline int add_context(struct policy *policy, int phase)
+{
+	policy->phases[policy->context_count] = phase;
+	return policy->context_count++;
+}
+
+static inline int add_split(struct policy *policy, int from, int node, int to)
+{
+	policy->splits[policy->split_count] = (struct split){ node, from, to };
+	return FIRST_SPLIT + policy->split_count++;
+}
+
 /* The checksum is in the same place in every kind of section. */
 static inline void seal(void *section, size_t size)
 {
@@ -102,6 +135,56 @@ static inline int rank_of(const struct policy *policy, int state)
 	return rank;
 }
 
+static inline int node_of(const struct policy *policy, int row)
+{
+	return row == START ? SYSFLOW_NODE_START :
+	       row == HANDLER ? SYSFLOW_NODE_HANDLER :
+	       SYSFLOW_NODE_FIRST_STATE + (row == LANDING ? policy->count : rank_of(policy, row));
+}
+
+static inline int list_of(const struct policy *policy, int row)
+{
+	return row < MAX_STATES ? rank_of(policy, row) : row;
+}
+
+/* Return: where they end. */
+static inline void *encode_rules_and_splits(const struct policy *policy, struct sysflow_rule *rules)
+{
+	struct sysflow_split *splits = (void *)(rules + policy->rule_count);
+	int count = 0;
+
+	for (int i = 0; i < policy->split_count; i++)
+		splits[i] = (struct sysflow_split){ node_of(policy, policy->splits[i].node),
+						    policy->splits[i].to, FIRST_SPLIT + i,
+						    SYSFLOW_NO_RULE };
+	for (int list = 0; list < ROW_COUNT; list++) {
+		for (int i = 0, first = count; i < policy->rule_count; i++) {
+			if (list_of(policy, policy->rules[i].list) != list)
+				continue;
+			rules[count] = policy->rules[i];
+			rules[count++].list = list;
+			if (list >= FIRST_SPLIT)
+				splits[list - FIRST_SPLIT].rule = first;
+		}
+	}
+	return splits + policy->split_count;
+}
+
+static inline void *encode_contexts(const struct policy *policy, uint16_t *out)
+{
+	int nodes = node_of(policy, LANDING) + 1;
+
+	for (int context = 0; context < policy->context_count; context++, out += nodes) {
+		*out++ = policy->phases[context];
+		memset(out, 0xff, nodes * sizeof(*out));
+		for (int i = 0; i < policy->split_count; i++) {
+			if (policy->splits[i].from == context)
+				out[node_of(policy, policy->splits[i].node)] = i;
+		}
+	}
+	return out;
+}
+
 static inline struct encoded encode(const struct policy *policy)
 {
 	struct encoded out = { .header = {
@@ -116,6 +199,9 @@ static inline struct encoded encode(const struct policy *policy)
 		.row_count = ROW_COUNT,
 		.start_row = START,
 		.handler_row = HANDLER,
+		.rule_count = policy->rule_count,
+		.split_count = policy->split_count,
+		.context_count = policy->context_count,
 	} };
 	struct sysflow_landing landing = { policy->landing, LANDING };
 	char *end = out.rest + policy->count * sizeof(out.states[0]);
@@ -128,6 +214,7 @@ static inline struct encoded encode(const struct policy *policy)
 	}
 	end = mempcpy(end, &landing, sizeof(landing));
 	end = mempcpy(end, rows, sizeof(rows));
+	end = encode_contexts(policy, encode_rules_and_splits(policy, (void *)end));
 	out.header.size = end - (char *)&out;
 	seal(&out.header, out.header.size);
 	return out;

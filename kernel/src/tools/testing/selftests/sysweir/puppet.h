@@ -80,6 +80,17 @@ static inline void save(const char *name, struct section section)
 	save_with_tail(name, tail_with(section));
 }
 
+static inline void save_script(const char *interpreter)
+{
+	char name[32];
+	int fd;
+
+	snprintf(name, sizeof(name), "script-%s", interpreter);
+	fd = open(name, O_WRONLY | O_CREAT, 0755);
+	dprintf(fd, "#!%s\n", interpreter);
+	close(fd);
+}
+
 #define NO_FILTER	((struct section){})
 
 /* A file system of the test's own, which honours set-user-ID bits. */
@@ -208,6 +219,28 @@ static inline void try_to_attach(char *name, const char *script)
 	_exit(0);
 }
 
+/* Names, with commas between. One that starts with a plus is only an interpreter. */
+static inline void limit_runs(char *names)
+{
+	struct sysweir_run files[8];
+	long count = 0;
+
+	for (char *name; (name = strsep(&names, ",")) && *name; count++) {
+		files[count].flags = *name == '+' ? SYSWEIR_RUN_AS_INTERPRETER : 0;
+		files[count].fd = open(name + (*name == '+'), O_PATH | O_CLOEXEC);
+	}
+	if (prctl(PR_SET_RUNS, files, count, 0L, 0L))
+		say(error_name(errno));
+}
+
+static inline void deny(const char *letters)
+{
+	struct program bpf = program_without(letters, result_for(ERRNO));
+
+	if (prctl(PR_SET_DENIAL, bpf.code, bpf.length * sizeof(*bpf.code), 0L, 0L))
+		say(error_name(errno));
+}
+
 static void *follow(void *script)
 {
 	char *rest = script, *operand;
@@ -231,6 +264,12 @@ static void *follow(void *script)
 			install_bitmap(bitmap_without(operand), ERRNO);
 		} else if (!strcmp(step, "seccomp")) {
 			install_program(program_without(operand, result_for(ERRNO)));
+		} else if (!strcmp(step, "deny")) {
+			deny(operand);
+		} else if (!strcmp(step, "runs")) {
+			limit_runs(operand);
+		} else if (!strcmp(step, "write")) {
+			say(close(open(operand, O_WRONLY)) ? "busy" : "opened");
 		} else if (!strcmp(step, "call")) {
 			say(syscall(number_of(*operand), atol(operand + 1)) < 0 ?
 			    error_name(errno) : "ran");

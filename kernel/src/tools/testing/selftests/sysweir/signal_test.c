@@ -3,18 +3,8 @@
  * The flow layer across signal handlers.
  */
 #include <setjmp.h>
-#include <ucontext.h>
 
-#include "common.h"
-
-#define RESTORER_FLAG	0x04000000
-
-typedef void handler_fn(int, siginfo_t *, void *);
-
-static void raise_signal(void)
-{
-	call_a(__NR_kill, confined_pid, SIGUSR1, 0, 0);
-}
+#include "signals.h"
 
 static void interrupted(void)
 {
@@ -43,15 +33,7 @@ static struct scenario scenario(void)
 
 static struct outcome handled(struct scenario s, handler_fn *handler, void (*body)(void))
 {
-	struct {
-		handler_fn *handler;
-		unsigned long flags;
-		void (*restorer)(void);
-		uint64_t mask;
-	} action = { handler, SA_SIGINFO | SA_NODEFER | RESTORER_FLAG, restorer };
-
-	if (call_a(__NR_rt_sigaction, SIGUSR1, (long)&action, 0, sizeof(action.mask)))
-		abort();
+	handle_signal(handler, 0);
 	return confined(s.policy, BOTH, body);
 }
 
@@ -143,19 +125,6 @@ TEST(abandoned_frames_exhaust_nothing)
 
 	allow(&s.policy, HANDLER, s.raise);
 	EXPECT_CLEAN(handled(s, jump_out, abandon_frames), JUMPS + 3);
-}
-
-static uint8_t *token_in(ucontext_t *context)
-{
-#ifdef __x86_64__
-	return (uint8_t *)(&context->uc_mcontext.fpregs + 1);
-#else
-	uint32_t *record = (uint32_t *)context->uc_mcontext.__reserved;
-
-	while (record[0] && record[0] != SYSWEIR_CONTEXT_MAGIC)
-		record += record[1] / sizeof(*record);
-	return (uint8_t *)&record[2];
-#endif
 }
 
 static int damaged_byte;

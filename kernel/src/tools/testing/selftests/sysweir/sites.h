@@ -33,6 +33,7 @@
 #define TEST_AUDIT_ARCH		AUDIT_ARCH_X86_64
 #define TEST_ELF_MACHINE	EM_X86_64
 #define SAVED_PC(context)	((context)->uc_mcontext.gregs[REG_RIP])
+#define SAVED_THIRD_ARGUMENT(context)	((context)->uc_mcontext.gregs[REG_RDX])
 
 #define IA32_GETPID		20
 
@@ -61,6 +62,7 @@ asm(".pushsection .text\n" LABEL(call_int80) "mov $" STRING(IA32_GETPID) ", %eax
 #define TEST_AUDIT_ARCH		AUDIT_ARCH_AARCH64
 #define TEST_ELF_MACHINE	EM_AARCH64
 #define SAVED_PC(context)	((context)->uc_mcontext.pc)
+#define SAVED_THIRD_ARGUMENT(context)	((context)->uc_mcontext.regs[2])
 
 #endif
 
