@@ -9,6 +9,7 @@ add_library(sysweir-passes STATIC
   CfiInstrument.cpp
   CfiPrepare.cpp
   ContextStores.cpp
+  NeededParameters.cpp
   PipelineHook.cpp
   PointerFlows.cpp
   PrivateFields.cpp

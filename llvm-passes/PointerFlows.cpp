@@ -5,11 +5,13 @@
 // A value of any type may be an address, and is followed for as long as it is
 // copied whole or moved by an offset. Whatever else is done to it, but for a
 // comparison, sends it to the pool, and the result comes from there. So an
-// address that is taken apart into bytes, masked or given to the kernel is no
-// longer followed, and neither is what it points to. Where one is rounded, a
-// flow of another kind still says whose page it is.
+// address that is taken apart into bytes or masked is no longer followed, and
+// neither is what it points to. Where one is rounded, a flow of another kind
+// still says whose page it is. What a system call does with one is for the
+// linker to say.
 
 #include "PointerFlows.h"
+#include "NeededParameters.h"
 #include "PrivateFields.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
@@ -61,6 +63,7 @@ public:
       Taken = Place::IntegerSlots;
     return Taken < Place::IntegerSlots ? Taken++ : Place::AnySlot;
   }
+  uint8_t taken() const { return Taken; }
 
 private:
   uint8_t Taken = 0;
@@ -77,6 +80,33 @@ bool isBarrier(const CallBase &Call) {
   const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand());
   return Assembly && Assembly->getAsmString().empty() &&
          !StringRef(Assembly->getConstraintString()).contains('*');
+}
+
+/// Of an instruction that is all of its statement, or of libc's cancellable
+/// one.
+std::optional<uint32_t> syscallNumberOf(const CallBase &Call) {
+  const Value *Number = nullptr;
+  if (const Function *Callee = Call.getCalledFunction();
+      Callee && Callee->isDeclaration() && Call.arg_size() &&
+      Callee->getName() == "__syscall_cp")
+    Number = Call.getArgOperand(0);
+  if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand());
+      Assembly &&
+      is_contained({"syscall", "svc 0"}, StringRef(Assembly->getAsmString()))) {
+    unsigned Operand = 0;
+    for (const InlineAsm::ConstraintInfo &Each : Assembly->ParseConstraints()) {
+      if (Each.isIndirect)
+        return std::nullopt;
+      if (Each.Type == InlineAsm::isInput && Each.Codes.size() == 1 &&
+          is_contained({"{ax}", "{x8}"}, StringRef(Each.Codes[0])))
+        Number = Call.getArgOperand(Operand);
+      Operand += Each.hasArg();
+    }
+  }
+  const auto *Known = dyn_cast_or_null<ConstantInt>(Number);
+  if (!Known || Known->getValue().uge(marked::SyscallNumbers))
+    return std::nullopt;
+  return Known->getZExtValue();
 }
 
 /// By name too, as libc is compiled without built-in functions.
@@ -178,6 +208,8 @@ private:
   const DataLayout &Layout;
   SymbolNamer Name;
   uint32_t LastNumber = 0;
+  /// The most integer slots that an indirect call sets.
+  std::optional<uint8_t> MostPassed;
   DenseMap<const Value *, Source> Sources;
   /// Temporaries that have yet to get the operands of a value.
   std::vector<std::pair<const User *, Place>> Merges;
@@ -289,6 +321,8 @@ Source FlowFinder::resultOf(const CallBase &Call) {
     return sourceOf(*Call.getArgOperand(0));
   if (isBarrier(Call) && Call.arg_size())
     return Term{Merges.emplace_back(&Call, fresh(Place::Temporary)).second};
+  if (syscallNumberOf(Call))
+    return FromPool;
   if (std::optional<uint64_t> Symbol = calleeOf(Call))
     return Term{{Place::Result, *Symbol}};
   if (isa<GlobalValue, InlineAsm>(Call.getCalledOperand()))
@@ -446,6 +480,11 @@ void FlowFinder::visitCall(const CallBase &Call) {
                 Marker->Field);
   if (copiesMemory(Call) || fillsMemory(Call))
     return visitMemoryCall(Call);
+  if (std::optional<uint32_t> Number = syscallNumberOf(Call)) {
+    for (const Value *Passed : Call.args())
+      copy(sourceOf(*Passed), marked::syscall(*Number));
+    return;
+  }
   if (isa<VAStartInst>(Call))
     add({{Place::Parameter, 0, Place::AnySlot}, {Place::Pool}});
 
@@ -469,6 +508,11 @@ void FlowFinder::visitCall(const CallBase &Call) {
       leak(*Passed);
     copy(IsCopied ? FromPool : sourceOf(*Passed), Argument);
   }
+  if (Argument.What == Place::IndirectArgument)
+    MostPassed =
+        std::max(MostPassed.value_or(0), Call.getCallingConv() == CallingConv::C
+                                             ? Slots.taken()
+                                             : Place::IntegerSlots);
 }
 
 void FlowFinder::visit(const Instruction &I) {
@@ -516,10 +560,13 @@ void FlowFinder::mentionVariablesIn(const Constant &C) {
 
 std::vector<Flow> FlowFinder::run() {
   SlotCounter Slots;
+  SmallVector<const Argument *> InSlots;
   for (const Argument &Parameter : F.args()) {
     uint8_t Slot =
         Slots.next(*Parameter.getType(),
                    Parameter.hasByValAttr() || Parameter.hasStructRetAttr());
+    if (Slot < Place::IntegerSlots && F.getCallingConv() == CallingConv::C)
+      InSlots.push_back(&Parameter);
     Term Received = {{Place::Parameter, 0, Slot}};
     if (Parameter.hasByValAttr())
       copy(std::exchange(Received, FromPool), {Place::Pool});
@@ -540,6 +587,13 @@ std::vector<Flow> FlowFinder::run() {
     for (const Value *Operand : I.operands())
       if (const auto *C = dyn_cast<Constant>(Operand))
         mentionVariablesIn(*C);
+  if (MostPassed && *MostPassed < Place::IntegerSlots)
+    copy(FromPool, marked::passes(*MostPassed));
+  // Only a function whose address is taken can be called with too few.
+  if (unsigned Needed = !F.hasLocalLinkage() || F.hasAddressTaken()
+                            ? countNeededParameters(F, InSlots)
+                            : 0)
+    copy(FromPool, marked::needs(Needed));
   return std::move(Flows);
 }
 

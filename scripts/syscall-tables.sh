@@ -15,10 +15,12 @@ uapi=${1:-}
 table() {
 	printf '\nstatic constexpr Syscall %s[] = {\n' "$1"
 	{
-		awk -v abis="^($3)\$" '!/^#/ && $2 ~ abis { print $1, $3 }' "$linux/$2"
+		"$top/scripts/argument-widths.py" "$linux" "$4" |
+			awk -v abis="^($3)\$" 'NR == FNR { widths[$1] = $2; next }
+				!/^#/ && $2 ~ abis { print $1, $3, widths[$4] }' - "$linux/$2"
 		[ -z "$uapi" ] || sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$/\2 \1/p' "$uapi/$4/asm/unistd_64.h"
-		sed -n "/ $1\[/,/^}/s/ *{\([0-9]*\), \"\(.*\)\"},/\1 \2/p" "$top/analysis/lib/target/SyscallTables.inc"
-	} | sort -nu | awk '{ printf "    {%d, \"%s\"},\n", $1, $2 }'
+		sed -n "/ $1\[/,/^}/s/ *{\([0-9]*\), \"\([^\"]*\)\".*/\1 \2/p" "$top/analysis/lib/target/SyscallTables.inc"
+	} | sort -nu | awk '{ printf "    {%d, \"%s\", \"%s\"},\n", $1, $2, $3 }'
 	printf '};\n'
 }
 

@@ -9,7 +9,9 @@
 #include "solve/order/Paths.h"
 #include "solve/reachability/LinkedGraph.h"
 #include "solve/values/Mappings.h"
+#include "solve/values/Strings.h"
 #include "sysweir/Errors.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
@@ -33,6 +35,7 @@ struct Analysis::Steps {
   std::unique_ptr<Numbers> Found;
   GeneratedCode Generated;
   FlowGraph Graph;
+  std::optional<ArgumentHints> Hints;
   std::vector<std::string> Warnings;
 };
 
@@ -103,6 +106,7 @@ void Analysis::Steps::run() {
     findValues(Handlers::InThePool);
     Graph = buildFlowGraph(*Live, *Targets, *Found, Stacks, Generated);
   }
+  constrainStates(Graph, Hints.emplace(*Live, Graph));
   warn();
 }
 
@@ -185,12 +189,30 @@ void Analysis::dump(raw_ostream &Out) const {
     F.function().dump(Out, printable(Done->File.describe(F.entry())));
 }
 
-Path Analysis::pathTo(uint32_t Number) const {
-  return findPathTo(Done->Graph, Number);
+Execs Analysis::execs() const { return findExecs(*Done->Live, *Done->Found); }
+
+Path Analysis::pathTo(ArrayRef<Grant> Goal,
+                      std::optional<uint32_t> After) const {
+  return findPathTo(Done->Graph, *Done->Hints, Goal, After);
 }
 
 Path Analysis::pathBetween(uint32_t First, uint32_t Next) const {
   return findPathBetween(Done->Graph, Order(Done->Graph), First, Next);
+}
+
+std::vector<uint64_t> returnAddressesAmong(const Image &Program,
+                                           ArrayRef<uint64_t> Words) {
+  constexpr unsigned LongestCall = 8;
+  std::vector<uint64_t> Found;
+  auto Machine = expectedToStdOptional(Target::create(Program));
+  for (uint64_t Word : Machine ? Words : std::nullopt)
+    if (any_of(seq(1U, LongestCall + 1), [&](unsigned Size) {
+          Instruction I = (*Machine)->decode(Word - Size);
+          return I.Size == Size && (I.What == Instruction::Call ||
+                                    I.What == Instruction::IndirectCall);
+        }))
+      Found.push_back(Word);
+  return Found;
 }
 
 } // namespace sysweir

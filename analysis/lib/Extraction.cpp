@@ -5,10 +5,12 @@
 // system call, and keeps those whose instruction survives the pruning.
 
 #include "lift/stock/StockModule.h"
+#include "solve/order/Arguments.h"
 #include "solve/order/Order.h"
 #include "solve/reachability/Loading.h"
 #include "solve/reachability/Plugins.h"
 #include "sysweir/Errors.h"
+#include "sysweir/Powers.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -37,11 +39,33 @@ StringRef verbFor(const StockGraph &Graph, const Edge &E) {
                                      : "has data that points to";
 }
 
+std::vector<std::string> stepsTo(const StockGraph &Graph, const Pruning &Paths,
+                                 Location Where) {
+  std::vector<std::string> Steps;
+  for (const Edge &E : Paths.pathTo(Where.Node))
+    Steps.push_back(verbFor(Graph, E).str() + " " + Graph.describe({E.To}));
+  return Steps;
+}
+
+void explainPowers(const StockGraph &Graph, const Pruning &Paths,
+                   const Claim &What, Location Where, Extraction &Result) {
+  Arch A = Result.Architecture;
+  for (const Grant &G : allGrants(A, Graph.scope().loader())) {
+    if (G.Number != What.Number || G.Argument != What.Which ||
+        !G.When.overlaps(What.Values) || Result.Powers.count(G.Power.str()))
+      continue;
+    Result.Powers[G.Power.str()] = stepsTo(Graph, Paths, Where);
+    Result.Powers[G.Power.str()].push_back(
+        "gives " + syscallName(A, G.Number) + " " +
+        (What.Values.Mask ? hex(What.Values.Value)
+                          : "what is known only at run time") +
+        ", at " + hex(Where.At));
+  }
+}
+
 std::vector<std::string> explain(const StockGraph &Graph, const Pruning &Paths,
                                  const ReachingDef &By) {
-  std::vector<std::string> Steps;
-  for (const Edge &E : Paths.pathTo(By.Where.Node))
-    Steps.push_back(verbFor(Graph, E).str() + " " + Graph.describe({E.To}));
+  std::vector<std::string> Steps = stepsTo(Graph, Paths, By.Where);
   for (Location Inner : reverse(By.Through))
     Steps.push_back("passes the number to " + Graph.describe({Inner.Node}));
   Steps.push_back("makes the call at " +
@@ -69,23 +93,23 @@ void findLayers(const StockGraph &Graph, const Pruning &Paths, uint32_t Layers,
 
   auto Set = make_first_range(Result.Syscalls);
   Numbers Found(Graph, &Paths, {Set.begin(), Set.end()});
-  if (!P.hasFlow()) {
-    P.States = findStates(Graph, Found);
-    return;
-  }
   StackUse Stacks =
       Files.program().File->symbolMap().goFunctions().empty()
           ? checkStacks(Graph)
           : StackUse{"Go's scheduler moves threads between stacks"};
-  Result.FlowObstacle = Stacks.Obstacle;
-  if (!Stacks.Obstacle.empty())
+  if (!Stacks.Obstacle.empty()) {
+    Result.FlowObstacle = P.hasFlow() ? Stacks.Obstacle : "";
+    P.States = findStates(Graph, Found);
     return;
+  }
   // Nothing shows that it makes no code.
   FlowGraph Flow =
       buildFlowGraph(Graph, CallTargets(Graph, Handlers::InThePool), Found,
                      Stacks, {/*Exists=*/true});
+  constrainStates(Flow, ArgumentHints(Graph, Flow));
   P.States = Flow.States;
-  Order(Flow).fillRows(P);
+  if (P.hasFlow())
+    Order(Flow).fillRows(P);
 }
 
 Extraction conclude(const StockGraph &Graph, const Claims &Found,
@@ -103,6 +127,7 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
   std::vector<std::optional<size_t>> Witnesses =
       Paths.findWitnesses(Goals, Options.Graph == GraphKind::Vacuumed);
 
+  std::vector<const Claim *> Arguments;
   for (const auto &[Entry, Witness] : zip_equal(Found.All, Witnesses)) {
     const auto &[What, Defs] = Entry;
     if (!Witness)
@@ -130,6 +155,10 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
     case Claim::OpenExec:
       Result.OpenExecs.push_back(What.Text);
       break;
+    case Claim::Argument:
+      Arguments.push_back(&What);
+      explainPowers(Graph, Paths, What, Defs[*Witness].Where, Result);
+      break;
     }
   }
   for (StringRef Name : libc::KernelsOwn)
@@ -137,6 +166,9 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
         *syscallNumber(Program.arch(), Name),
         std::vector<std::string>{
             "the kernel or the vDSO makes it for any program"});
+  if (auto Set = make_first_range(Result.Syscalls); Result.Gaps.empty())
+    Result.Arguments =
+        rulesFrom(Graph, {Set.begin(), Set.end()}, Arguments).Arguments;
 
   if (Options.Layers)
     findLayers(Graph, Paths, Options.Layers, Result);
@@ -175,6 +207,7 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
   }
   claimSyscalls(Graph, Found);
   claimExecs(Graph, Found);
+  claimArguments(Graph, Found);
   if (Options.Graph == GraphKind::Direct)
     Found.addGap(
         Gap::Graph,

@@ -32,8 +32,10 @@ Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
       linked, image, sysweir::ElfWriter::Filters::Keep);
   if (!file)
     return file.takeError();
-  file->beginSegmentInSpare(sparePhdrs(added.cfi.has_value()), pageSize);
-  file->cover(file->addLoaded(".sysflow", added.sysflow), PT_SYSWEIR_FLOW);
+  if (!added.sysflow.empty()) {
+    file->beginSegmentInSpare(sparePhdrs(added.cfi.has_value()), pageSize);
+    file->cover(file->addLoaded(".sysflow", added.sysflow), PT_SYSWEIR_FLOW);
+  }
   // Loaded, so that no strip tool takes it away.
   if (!added.dropped.empty())
     file->addLoaded(sysweir::DroppedSection,
@@ -46,6 +48,7 @@ Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
       support::endian::write32le(file->at(address), word);
   file->addUnloaded(sysweir::ProgramFactsSection,
                     arrayRefFromStringRef(added.facts));
+  file->addUnloaded(SYSFILTER_SECTION, added.filter, SYSFILTER_ADDRESS);
   return std::move(*file).finish();
 }
 

@@ -16,7 +16,8 @@ namespace lld::elf {
 constexpr unsigned sparePhdrs(bool withCfi) { return 2 + withCfi; }
 
 struct Additions {
-  std::vector<uint8_t> sysflow;
+  // Either may be empty.
+  std::vector<uint8_t> sysflow, filter;
   // If cfi was asked for, even if it cannot be had.
   std::optional<sysweir::CfiPlan> cfi;
   std::string dropped;

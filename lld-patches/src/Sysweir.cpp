@@ -24,6 +24,7 @@
 #include "lld/Common/Memory.h"
 #include "sysweir/Analysis.h"
 #include "sysweir/Errors.h"
+#include "sysweir/Filter.h"
 #include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
@@ -34,6 +35,7 @@ namespace lld::elf {
 static uint32_t layers;
 static uint32_t logLayers;
 static bool mayFallBack;
+static SmallVector<StringRef, 0> denied;
 
 static uint32_t layerNamed(StringRef name, StringRef option) {
   for (const sysweir::Layer &layer : sysweir::AllLayers)
@@ -57,6 +59,8 @@ void readSysweirOptions(const opt::InputArgList &args) {
   for (const opt::Arg *arg : args.filtered(OPT_sysweir_log))
     for (StringRef name : split(arg->getValue(), ','))
       logLayers |= layerNamed(name, "--sysweir-log");
+  for (const opt::Arg *arg : args.filtered(OPT_sysweir_deny))
+    denied.push_back(saver().save(StringRef(arg->getValue())));
 }
 
 static StringRef unsupportedOutput() {
@@ -116,14 +120,17 @@ static Error checkLayers(const sysweir::Analysis &analysis,
   return Error::success();
 }
 
-static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
-  if (StringRef what = unsupportedOutput(); !what.empty())
-    return sysweir::failure("cannot protect " + what);
+static Error addDenial(sysweir::Arch arch, Additions &added) {
+  auto grants = sysweir::parseDenial(arch, /*LoadsLibraries=*/false, denied);
+  if (!grants)
+    return grants.takeError();
+  Expected<sysweir::Filter> denial = sysweir::makeDenial(arch, *grants);
+  if (!denial)
+    return denial.takeError();
+  return sysweir::encodeFilters(arch, *denial).moveInto(added.filter);
+}
 
-  TimeTraceScope timed("Sysweir");
-  Expected<sysweir::Image> image = sysweir::Image::parse(linked);
-  if (!image)
-    return image.takeError();
+static Error addLayers(ArrayRef<uint8_t> linked, Additions &added) {
   // The analysis reads the same bytes as `sysembed why` will.
   Expected<std::string> encodedFacts = collectFacts();
   if (!encodedFacts)
@@ -137,21 +144,36 @@ static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
   if (!analysis)
     return analysis.takeError();
 
-  Additions added;
   if (layers & SYSWEIR_LAYER_CFI) {
     if (Error e = analysis->planCfi(objectAt).moveInto(added.cfi))
-      return std::move(e);
+      return e;
     added.cfi->Policy.OnlyLogs = logLayers & SYSWEIR_LAYER_CFI;
   }
   for (const std::string &warning : analysis->warnings())
     warn("sysweir: " + warning);
   sysweir::Policy policy = analysis->policy(layers);
   if (Error e = checkLayers(*analysis, policy, added))
-    return std::move(e);
-  if (Error e = sysweir::encodePolicy(policy).moveInto(added.sysflow))
-    return std::move(e);
+    return e;
   if (config->strip == StripPolicy::None)
     added.facts = std::move(*encodedFacts);
+  return sysweir::encodePolicy(policy).moveInto(added.sysflow);
+}
+
+static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
+  if (StringRef what = unsupportedOutput(); !what.empty())
+    return sysweir::failure("cannot protect " + what);
+
+  TimeTraceScope timed("Sysweir");
+  Expected<sysweir::Image> image = sysweir::Image::parse(linked);
+  if (!image)
+    return image.takeError();
+  Additions added;
+  if (!denied.empty())
+    if (Error e = addDenial(image->arch(), added))
+      return std::move(e);
+  if (layers)
+    if (Error e = addLayers(linked, added))
+      return std::move(e);
   return appendSections(linked, *image, std::move(added), config->maxPageSize);
 }
 
@@ -181,7 +203,7 @@ static Error finish(ArrayRef<uint8_t> linked) {
         " was compiled with -fsysweir=cfi, so the link needs that too");
   if (Error e = checkRelocations())
     return e;
-  if (!layers)
+  if (!layers && denied.empty())
     return writeOutput(linked);
   Expected<std::vector<uint8_t>> file = protect(linked);
   if (!file)

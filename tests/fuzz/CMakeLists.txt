@@ -1,6 +1,6 @@
 # Linked in a build of their own, which has the sanitizers. Any other only tells clang-tidy of them.
 set(sysembed "${PROJECT_SOURCE_DIR}/tools/sysembed")
-set(readers Input.cpp Json.cpp PolicyFile.cpp Summary.cpp Symbolizer.cpp)
+set(readers Input.cpp Json.cpp PolicyFile.cpp RulesJson.cpp Summary.cpp Symbolizer.cpp)
 list(TRANSFORM readers PREPEND "${sysembed}/")
 add_executable(facts FuzzFacts.cpp)
 add_executable(lifter FuzzLifter.cpp)

@@ -34,6 +34,7 @@ static void readText(Bytes Input) {
   std::optional<SetPolicy> Again = accepted(readPolicyFile(
       Files.write("/policy", arrayRefFromStringRef(Written)), std::nullopt));
   require(Again && Again->Syscalls == Set->Syscalls &&
+          Again->Arguments == Set->Arguments &&
           Again->Gaps.empty() == Set->Gaps.empty());
 }
 

@@ -126,7 +126,7 @@ def test_the_page_loads_in_a_browser(image, tmp_path):
         (image / "report.html").as_uri(),
         timeout=200,
     )
-    assert re.findall("<h2>(.*?)</h2>", page.stdout) == list(programs_of(image))
+    assert re.findall("<section[^>]*><h3>(.*?)</h3>", page.stdout) == list(programs_of(image))
     assert page.stdout.count("<svg") == len(programs_of(image))
     # It would complain of a bad path in a picture, and of anything fetched.
     assert "CONSOLE" not in page.stderr

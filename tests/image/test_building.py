@@ -40,6 +40,7 @@ path = "made"
 [services.once]
 command = ["../../srv/run"]
 directory = "/run/once"
+runs = ["busybox"]
 user = "web"
 environment = {{ WORDS = "$(one); two" }}
 
@@ -271,7 +272,7 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
         SPEC
         + 'log = ["origin"]\n'
         + '[kernel]\ncmdline = "quiet sysweir.permissive=1"\n'
-        + '[services.shell]\ncommand = ["sh"]\nuser = "root"'
+        + '[services.shell]\ncommand = ["sh"]\nruns = "any"'
     )
     (copy / "tls/key").chmod(0o644)
     build(arch, copy, copy / "image")

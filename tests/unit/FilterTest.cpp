@@ -59,7 +59,7 @@ TEST(Bpf, TreeAgreesWithItsSetAcrossLongJumps) {
       SyscallSet Set;
       while (Set.size() < Size)
         Set.insert(First + 2 * Set.size());
-      BpfProgram Tree = cantFail(compileBpf(Arch::X86_64, Set, Kill));
+      BpfProgram Tree = cantFail(compileBpf({Arch::X86_64, Set}, {Kill}));
       ASSERT_EQ(complaintAbout(Tree), "");
       for (uint32_t Number = First - 2; Number != First + 2 * Size + 2;
            ++Number)

@@ -13,8 +13,8 @@ LEVELS = ("none", "origin", "flow", "cfi")
 
 HELP = """\
 usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
-                  [-fsysweir-fallback] [-fsysweir-log=LAYER,...] [-fhardened]
-                  CLANG-ARGS...
+                  [-fsysweir-fallback] [-fsysweir-log=LAYER,...]
+                  [-fsysweir-deny=NAME,...] [-fhardened] CLANG-ARGS...
 
 A drop-in C compiler for musl. It links a static PIE, unless told -static or
 -no-pie, and gives it a policy that a Sysweir kernel enforces.
@@ -28,6 +28,9 @@ A drop-in C compiler for musl. It links a static PIE, unless told -static or
   -fsysweir-fallback  accept a lower level than -fsysweir= names, with a
                       warning, as the link does when none is named
   -fsysweir-log=...   log violations of these layers instead of killing
+  -fsysweir-deny=...  make these system calls or powers fail with EPERM; the
+                      powers are exec, make-code, write-files, listen, connect,
+                      namespaces, trace and kernel
   -fhardened          stack protector, stack clash and branch protection, and
                       full RELRO, as everything in an image has
 
@@ -154,6 +157,7 @@ class Invocation:
         self.level = "flow"
         self.names_level = False
         self.log_layers: list[str] = []
+        self.denied: list[str] = []
         self.options: set[str] = set()
         self.passed: list[str] = []
         self.has_linker_input = False
@@ -191,6 +195,8 @@ class Invocation:
             self.level, self.names_level = value, True
         elif option.startswith("-fsysweir-log="):
             self.log_layers += value.split(",")
+        elif option.startswith("-fsysweir-deny="):
+            self.denied.append(value)
         elif option not in NOT_PASSED:
             refuse_if_unsupported(option, value)
             if option.startswith("-x"):
@@ -281,6 +287,8 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
         if not wanted.names_level or "-fsysweir-fallback" in wanted.options:
             required.append("-Wl,--sysweir-fallback")
         required += [f"-Wl,--sysweir-log={layer}" for layer in wanted.log_layers]
+        for names in wanted.denied:
+            required += ["-Xlinker", f"--sysweir-deny={names}"]
     return quietly(defaults) + wanted.passed + quietly(required)
 
 

@@ -5,6 +5,7 @@
 // newfstatat, and from 2.39 fstat again.
 
 #include "Alternatives.h"
+#include "sysweir/Powers.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -51,17 +52,52 @@ static constexpr StringLiteral Interchangeable[] = {
     "tgkill tkill",
 };
 
-void addAlternatives(Arch A, SyscallSet &Syscalls) {
+/// glibc 2.42 went from TCGETS, TCSETS, TCSETSW and TCSETSF to their termios2.
+static constexpr std::pair<uint32_t, uint32_t> Requests[] = {
+    {0x5401, 0x802c542a},
+    {0x5402, 0x402c542b},
+    {0x5403, 0x402c542c},
+    {0x5404, 0x402c542d}};
+
+/// If one of them in \p Own gives a power then all may, and else none.
+static void addRow(const AllowedCalls &Own, const SyscallSet &Members,
+                   AllowedCalls &Calls) {
+  std::vector<Grant> Grants = allGrants(Own.Architecture, Own.LoadsLibraries);
+  erase_if(Grants, [&](const Grant &G) { return !Members.count(G.Number); });
+  bool HasPower = any_of(Grants, [&](const Grant &G) {
+    return Own.allows(G.Number, G.Argument, G.When);
+  });
+  for (uint32_t Number : Members)
+    if (!Own.Syscalls.count(Number))
+      Calls.add(Number);
+  for (const Grant &G : Grants)
+    if (!HasPower)
+      withhold(Calls, G);
+    else if (any_of(Members, [&](uint32_t Other) {
+               return Other != G.Number && Own.Syscalls.count(Other);
+             }))
+      Calls.Arguments.erase(G.Number);
+}
+
+void addAlternatives(AllowedCalls &Calls) {
   // One row must not lead on to the next.
-  const SyscallSet Own = Syscalls;
+  const AllowedCalls Own = Calls;
   for (StringRef Row : Interchangeable) {
     SyscallSet Members;
     for (StringRef Name : split(Row, ' '))
-      if (std::optional<uint32_t> Number = syscallNumber(A, Name))
+      if (std::optional<uint32_t> Number =
+              syscallNumber(Own.Architecture, Name))
         Members.insert(*Number);
-    if (any_of(Members, [&](uint32_t Number) { return Own.count(Number); }))
-      Syscalls.insert(Members.begin(), Members.end());
+    if (any_of(Members, [&](uint32_t N) { return Own.Syscalls.count(N); }))
+      addRow(Own, Members, Calls);
   }
+  uint32_t Ioctl = *syscallNumber(Own.Architecture, "ioctl");
+  for (auto [Old, New] : Requests)
+    for (auto [Had, Other] : {std::pair(Old, New), {New, Old}})
+      if (Own.rulesFor(Ioctl, 1) && Own.allows(Ioctl, 1, {UINT32_MAX, Had}))
+        Calls.Arguments[Ioctl][1].push_back({UINT32_MAX, Other});
+  if (Own.rulesFor(Ioctl, 1))
+    Calls.Arguments[Ioctl][1] = simplify(Calls.Arguments[Ioctl][1]);
 }
 
 } // namespace sysembed

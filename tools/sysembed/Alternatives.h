@@ -3,12 +3,12 @@
 #ifndef SYSEMBED_ALTERNATIVES_H
 #define SYSEMBED_ALTERNATIVES_H
 
-#include "sysweir/Syscalls.h"
+#include "sysweir/Rules.h"
 
 namespace sysembed {
 
 /// Adds the calls that another version of libc may make in place of these.
-void addAlternatives(sysweir::Arch A, sysweir::SyscallSet &Syscalls);
+void addAlternatives(sysweir::AllowedCalls &Calls);
 
 } // namespace sysembed
 

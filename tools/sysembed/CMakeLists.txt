@@ -20,6 +20,7 @@ add_executable(sysembed
   Alternatives.cpp
   Batch.cpp
   ContainerProfile.cpp
+  Denial.cpp
   Diff.cpp
   Embed.cpp
   Explain.cpp
@@ -36,11 +37,13 @@ add_executable(sysembed
   Policies.cpp
   PolicyFile.cpp
   Recipe.cpp
+  RulesJson.cpp
   Sign.cpp
   Stub.cpp
   Summary.cpp
   Survey.cpp
   Symbolizer.cpp
+  SystemdDropIn.cpp
   Union.cpp
   Watchdog.cpp
   Why.cpp

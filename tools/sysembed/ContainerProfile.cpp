@@ -8,7 +8,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <linux/personality.h>
-#include <linux/sched.h>
 
 using namespace llvm;
 using namespace sysweir;
@@ -40,92 +39,128 @@ static StringRef ociAction(StringRef Action) {
                            : "SCMP_ACT_ERRNO";
 }
 
-ContainerProfile::ContainerProfile(Arch A, const Names &Calls, StringRef Action)
-    : Architecture(A), Action(Action), Allowed(Calls) {}
-
-void ContainerProfile::limitClone() {
-  uint64_t Namespaces = 0;
-  for (uint64_t Flag :
-       {CLONE_NEWNS, CLONE_NEWCGROUP, CLONE_NEWUTS, CLONE_NEWIPC, CLONE_NEWUSER,
-        CLONE_NEWPID, CLONE_NEWNET}) {
-    Exceptions.push_back({{"clone"}, EPERM, {{"MASKED_EQ", Flag, Flag}}});
-    Namespaces |= Flag;
-  }
-  if (Allowed.erase("clone"))
-    Exceptions.push_back({{"clone"}, 0, {{"MASKED_EQ", Namespaces, 0}}});
+ContainerProfile::ContainerProfile(AllowedCalls Calls, ArrayRef<Grant> Denied,
+                                   StringRef Action)
+    : Calls(std::move(Calls)), Action(Action) {
+  for (const Grant &G : Denied)
+    if (!this->Calls.allows(G.Number, G.Argument, G.When))
+      refuse(G);
 }
 
-/// Each family is named, since a range would let a number's upper half through.
+void ContainerProfile::refuse(const Grant &G) {
+  G.When.Mask ? withhold(Calls, G) : Calls.remove(G.Number);
+  Refused[{G.Number, G.Argument, G.When}] = G.error();
+}
+
 void ContainerProfile::limitSocket() {
   // Dead protocols, and then the kernel's cryptography and virtual machines.
-  constexpr uint64_t Refused[] = {12, 19, 20, 23, 25, 34, 37, 38, 40};
-  constexpr uint64_t FamilyCount = 46;
-  bool IsAllowed = Allowed.erase("socket");
-  if (IsAllowed)
-    Exceptions.push_back({{"socket"}, 0, {{"LT", Refused[0]}}});
-  for (uint64_t Family = Refused[0]; Family < FamilyCount; ++Family)
-    if (bool IsRefused = is_contained(Refused, Family); IsRefused || IsAllowed)
-      Exceptions.push_back(
-          {{"socket"}, IsRefused ? EPERM : 0, {{"EQ", Family}}});
+  constexpr uint64_t Unsafe[] = {12, 19, 20, 23, 25, 34, 37, 38, 40};
+  Rules Others;
+  for (uint64_t Family = 0; Family < allSocketFamilies().size(); ++Family)
+    if (Rule Own = {UINT32_MAX, Family}; is_contained(Unsafe, Family))
+      Refused.try_emplace({number("socket"), 0, Own}, EPERM);
+    else
+      Others.push_back(Own);
+  Calls.restrict(number("socket"), 0, Others);
 }
 
 void ContainerProfile::limitPersonality() {
   constexpr uint64_t Query = UINT32_MAX;
   constexpr uint64_t Harmless[] = {PER_LINUX, PER_LINUX32, UNAME26,
                                    uint64_t(UNAME26) | PER_LINUX32, Query};
+  Rules Choices;
   for (uint64_t Persona : Harmless)
-    Exceptions.push_back({{"personality"}, 0, {{"EQ", Persona}}});
+    Choices.push_back({UINT32_MAX, Persona});
+  Calls.restrict(number("personality"), 0, Choices);
 }
 
 Names ContainerProfile::keepWithinDefault() {
+  Arch A = Calls.Architecture;
   // A profile that only logs would let all the rest run.
-  auto MayRun = [&](StringRef Name) {
-    return Allowed.count(Name.str()) ||
-           (Action == "log" && syscallNumber(Architecture, Name));
+  auto MayRun = [&](uint32_t Number) {
+    return Calls.Syscalls.count(Number) || Action == "log";
   };
-  Names Refused, TakenOut;
+  Names TakenOut;
   for (StringRef Name : split(RefusedByDefault, ' ')) {
-    if (MayRun(Name))
-      Refused.insert(Name.str());
-    if (Allowed.erase(Name.str()))
+    std::optional<uint32_t> Number = syscallNumber(A, Name);
+    if (Number && Calls.Syscalls.count(*Number))
       TakenOut.insert(Name.str());
+    if (Number && MayRun(*Number))
+      refuse({"", *Number});
   }
-  if (!Refused.empty())
-    Exceptions.push_back({Refused, EPERM});
-  // Its flags are behind a pointer. With this error libc goes on to clone.
-  if (MayRun("clone3"))
-    Exceptions.push_back({{"clone3"}, ENOSYS});
-  Allowed.erase("clone3");
-  if (MayRun("clone"))
-    limitClone();
-  if (MayRun("socket"))
+  for (const Grant &G : cantFail(parseGrants(A, true, "namespaces")))
+    if (MayRun(G.Number) &&
+        StringRef(syscallName(A, G.Number)).starts_with("clone"))
+      refuse(G);
+  if (MayRun(number("socket")))
     limitSocket();
-  if (Allowed.erase("personality"))
-    limitPersonality();
+  limitPersonality();
   return TakenOut;
 }
 
-json::Object ContainerProfile::encode(const Rule &R) {
-  json::Object Keys{{"names", json::Array(R.Calls)},
-                    {"action", R.Errno ? "SCMP_ACT_ERRNO" : "SCMP_ACT_ALLOW"}};
-  if (R.Errno)
-    Keys["errnoRet"] = R.Errno;
-  if (R.When)
-    Keys["args"] =
-        json::Array{json::Object{{"index", 0},
-                                 {"op", ("SCMP_CMP_" + R.When->Operator).str()},
-                                 {"value", R.When->Value},
-                                 {"valueTwo", R.When->ValueTwo}}};
+std::vector<ContainerProfile::Entry> ContainerProfile::entries() const {
+  // Each choice of one rule for every argument is an entry. Past this many, the
+  // later arguments of a call may be anything.
+  constexpr size_t MostEntries = 256;
+  Arch A = Calls.Architecture;
+  std::vector<Entry> All = {{}, {{}, EPERM}, {{}, ENOSYS}};
+  constexpr size_t Plain = 0, Forbidden = 1, Absent = 2;
+  for (uint32_t Number : Calls.Syscalls) {
+    std::string Name = syscallName(A, Number);
+    auto Own = Calls.Arguments.find(Number);
+    if (Own == Calls.Arguments.end()) {
+      All[Plain].Calls.insert(Name);
+      continue;
+    }
+    std::vector<Entry> Allowing = {{{Name}}};
+    for (const auto &[Argument, Choices] : Own->second) {
+      if (Allowing.size() * Choices.size() > MostEntries)
+        continue;
+      for (const Entry &Old : std::exchange(Allowing, {}))
+        for (Rule R : Choices)
+          Allowing.emplace_back(Old).When[Argument] = R;
+    }
+    if (Allowing.empty() && hasFallback(A, Number))
+      All[Absent].Calls.insert(Name);
+    append_range(All, Allowing);
+  }
+  for (const auto &[What, Errno] : Refused) {
+    auto [Number, Argument, When] = What;
+    std::string Name = syscallName(A, Number);
+    if (!When.Mask)
+      All[hasFallback(A, Number) ? Absent : Forbidden].Calls.insert(Name);
+    // libseccomp takes no condition beside an entry without one.
+    else if (!Refused.count({Number, 0, {}}))
+      All.push_back({{Name}, Errno, {{Argument, When}}});
+  }
+  erase_if(All, [](const Entry &E) { return E.Errno && E.Calls.empty(); });
+  return All;
+}
+
+json::Value ContainerProfile::encode(const Entry &E) {
+  json::Object Keys{{"names", json::Array(E.Calls)},
+                    {"action", E.Errno ? "SCMP_ACT_ERRNO" : "SCMP_ACT_ALLOW"}};
+  if (E.Errno)
+    Keys["errnoRet"] = E.Errno;
+  json::Array Args;
+  for (auto [Argument, R] : E.When)
+    Args.push_back(json::Object{{"index", Argument},
+                                {"op", "SCMP_CMP_MASKED_EQ"},
+                                {"value", R.Mask},
+                                {"valueTwo", R.Value}});
+  if (!Args.empty())
+    Keys["args"] = std::move(Args);
   return Keys;
 }
 
 std::string ContainerProfile::asOci() const {
-  json::Array Rules{encode({Allowed})};
-  for (const Rule &R : Exceptions)
-    Rules.push_back(encode(R));
-  json::Object Profile{{"defaultAction", ociAction(Action)},
-                       {"architectures", json::Array{ociArch(Architecture)}},
-                       {"syscalls", std::move(Rules)}};
+  json::Array All;
+  for (const Entry &E : entries())
+    All.push_back(encode(E));
+  json::Object Profile{
+      {"defaultAction", ociAction(Action)},
+      {"architectures", json::Array{ociArch(Calls.Architecture)}},
+      {"syscalls", std::move(All)}};
   if (Action == "errno")
     Profile["defaultErrnoRet"] = ENOSYS;
   return formatv("{0:2}\n", json::Value(std::move(Profile)));
@@ -144,28 +179,29 @@ static std::string resourceName(StringRef Wanted) {
 /// The resource has no errno for its default action, which would be EPERM; so
 /// the calls that it refuses are listed.
 std::string ContainerProfile::asKubernetes(StringRef Name) const {
-  std::string Text =
-      formatv("apiVersion: security-profiles-operator.x-k8s.io/v1\n"
-              "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
-              "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
-              "    - action: SCMP_ACT_ALLOW\n      names:\n",
-              resourceName(Name), ociAction(Action), ociArch(Architecture));
-  Names Named = Allowed;
-  for (const std::string &Call : Allowed)
+  std::string Text = formatv(
+      "apiVersion: security-profiles-operator.x-k8s.io/v1\n"
+      "kind: SeccompProfile\nmetadata:\n  name: \"{0}\"\nspec:\n"
+      "  defaultAction: {1}\n  architectures:\n    - {2}\n  syscalls:\n"
+      "    - action: SCMP_ACT_ALLOW\n      names:\n",
+      resourceName(Name), ociAction(Action), ociArch(Calls.Architecture));
+  std::vector<Entry> All = entries();
+  Names Named = All[0].Calls;
+  for (const std::string &Call : Named)
     Text += "        - " + Call + "\n";
-  for (const Rule &R : Exceptions) {
+  for (const Entry &E : drop_begin(All)) {
     // JSON is YAML too.
-    Text += formatv("    - {0}\n", json::Value(encode(R)));
-    Named.insert(R.Calls.begin(), R.Calls.end());
+    Text += formatv("    - {0}\n", encode(E));
+    Named.insert(E.Calls.begin(), E.Calls.end());
   }
-  std::string Refused;
-  for (const Syscall &S : allSyscalls(Architecture))
+  std::string Others;
+  for (const Syscall &S : allSyscalls(Calls.Architecture))
     if (!Named.count(S.Name.str()))
-      Refused += "        - " + S.Name.str() + "\n";
-  if (Action == "errno" && !Refused.empty())
+      Others += "        - " + S.Name.str() + "\n";
+  if (Action == "errno" && !Others.empty())
     Text += formatv("    - action: SCMP_ACT_ERRNO\n      errnoRet: {0}\n"
                     "      names:\n{1}",
-                    ENOSYS, Refused);
+                    ENOSYS, Others);
   return Text;
 }
 

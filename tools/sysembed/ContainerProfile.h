@@ -11,8 +11,10 @@ namespace sysembed {
 /// A seccomp profile for a container runtime.
 class ContainerProfile {
 public:
-  /// \p Action is for the calls that are not in \p Calls.
-  ContainerProfile(sysweir::Arch A, const Names &Calls, llvm::StringRef Action);
+  /// \p Action is for what is not in \p Calls, unless it is \p Denied.
+  ContainerProfile(sysweir::AllowedCalls Calls,
+                   llvm::ArrayRef<sysweir::Grant> Denied,
+                   llvm::StringRef Action);
 
   /// Refuses what the runtime's default profile does, as this one takes its
   /// place. Returns the calls that it takes out.
@@ -22,27 +24,30 @@ public:
   std::string asKubernetes(llvm::StringRef Name) const;
 
 private:
-  /// On the first argument.
-  struct Condition {
-    llvm::StringRef Operator;
-    uint64_t Value, ValueTwo = 0;
-  };
-  struct Rule {
+  /// By argument. All must hold.
+  using Conditions = std::map<unsigned, sysweir::Rule>;
+  struct Entry {
     Names Calls;
     /// Zero to allow them.
     int Errno = 0;
-    std::optional<Condition> When;
+    Conditions When;
   };
 
-  void limitClone();
+  uint32_t number(llvm::StringRef Name) const {
+    return *sysweir::syscallNumber(Calls.Architecture, Name);
+  }
+
+  void refuse(const sysweir::Grant &G);
   void limitSocket();
   void limitPersonality();
-  static llvm::json::Object encode(const Rule &R);
+  /// The first has the calls that are allowed whatever their arguments.
+  std::vector<Entry> entries() const;
+  static llvm::json::Value encode(const Entry &E);
 
-  sysweir::Arch Architecture;
+  sysweir::AllowedCalls Calls;
   llvm::StringRef Action;
-  Names Allowed;
-  std::vector<Rule> Exceptions;
+  /// By call, argument and values, the error.
+  std::map<std::tuple<uint32_t, unsigned, sysweir::Rule>, int> Refused;
 };
 
 } // namespace sysembed

@@ -3,9 +3,11 @@
 // sysembed diff. It compares names, so the two may be of different machines.
 
 #include "Policies.h"
+#include "RulesJson.h"
 #include "Summary.h"
 #include "Union.h"
 #include "sysweir/Errors.h"
+#include "llvm/ADT/SetOperations.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -44,21 +46,48 @@ Expected<Side> readSide(Policies &Source, StringRef Named,
   std::vector<std::string> Layers =
       layerNames(EnforcesSet, Carried.layers() & ~Carried.logLayers());
   Result.Layers.emplace(Layers.begin(), Layers.end());
+  // Origin has finer rules than those that a set gets from it.
+  AllowedCalls Exact = Carried.Sites.calls();
+  for (const auto &[Number, Arguments] : Exact.Arguments)
+    for (const auto &[Argument, Choices] : Arguments)
+      Result.Set.restrict(Number, Argument, Choices);
   if (Carried.Sites.Layers)
     Result.Linked = std::move(File);
   return Result;
 }
 
 /// By the facts, if the program still has them.
-void addLinkedReasons(Side &New, const SyscallSet &Added) {
+void addLinkedReasons(Side &New, ArrayRef<std::string> Added) {
   if (!New.Linked || Added.empty())
     return;
   auto Paths = expectedToStdOptional(
       New.Linked->analyze(cantFail(New.Linked->policy())));
-  for (uint32_t Number : Paths ? Added : SyscallSet())
-    for (const Step &S : Paths->pathTo(Number))
-      New.Set.Reasons[Number].push_back(describeStep(
-          *New.Linked, S, syscallName(New.Set.Architecture, Number)));
+  Arch A = New.Set.Architecture;
+  for (const std::string &Name : Paths ? Added : std::nullopt)
+    for (const Step &S : Paths->pathTo(cantFail(parseGrants(A, false, Name))))
+      New.Set.Reasons[Name].push_back(describeStep(*New.Linked, S));
+}
+
+/// Returns whether there is any.
+bool printWiderArguments(const AllowedCalls &Old, const AllowedCalls &New) {
+  bool IsWider = false;
+  Arch A = New.Architecture;
+  for (const auto &[Number, Arguments] : Old.Arguments) {
+    for (const auto &[Argument, Before] : Arguments) {
+      const Rules *After = New.rulesFor(Number, Argument);
+      if (!New.Syscalls.count(Number) || (After && covers(Before, *After)))
+        continue;
+      Rules Added = After ? *After : Rules();
+      erase_if(Added, [&Old = Before](Rule R) { return covers(Old, {R}); });
+      IsWider = true;
+      outs() << "! argument " << Argument << " of " << syscallName(A, Number)
+             << " may now be "
+             << describeRules(After ? &Added : nullptr,
+                              argumentMask(A, Number, Argument))
+             << '\n';
+    }
+  }
+  return IsWider;
 }
 
 } // namespace
@@ -78,23 +107,30 @@ Expected<Answer> diff(const Arguments &Args) {
   if (Error E = readSide(*Source, Args.Operands[1], Args).moveInto(New))
     return std::move(E);
 
-  Names Before = Old.Set.names(), After = New.Set.names();
-  SyscallSet Added;
-  for (const std::string &Name : After)
-    if (!Before.count(Name))
-      Added.insert(*syscallNumber(New.Set.Architecture, Name));
+  AllowedCalls OldCalls = Old.Set.lessDenied(), NewCalls = New.Set.lessDenied();
+  // Or the same rules would give other powers.
+  OldCalls.LoadsLibraries = NewCalls.LoadsLibraries;
+  Names Before = namesIn(OldCalls), After = namesIn(NewCalls),
+        Powers = set_difference(powersOf(NewCalls), powersOf(OldCalls));
+  if (Old.Set.Gaps.empty() && !New.Set.Gaps.empty())
+    Powers.clear();
+  std::vector<std::string> Added(Powers.begin(), Powers.end());
+  append_range(Added, set_difference(After, Before));
   addLinkedReasons(New, Added);
-  for (uint32_t Number : Added) {
-    std::string Reason = New.Set.reasonFor(Number, "    ");
-    outs() << "+ " << syscallName(New.Set.Architecture, Number) << '\n'
+  for (const std::string &Name : Added) {
+    std::string Reason = New.Set.reasonFor(Name, "    ");
+    outs() << (Powers.count(Name) ? "! it now has the power " : "+ ") << Name
+           << '\n'
            << (Reason.empty() ? "    listed, with no path to it on record\n"
                               : Reason);
   }
-  for (const std::string &Name : Before)
-    if (!After.count(Name))
-      outs() << "- " << Name << '\n';
+  for (const std::string &Name : set_difference(Before, After))
+    outs() << "- " << Name << '\n';
 
   bool IsWider = !Added.empty();
+  // Flags differ between machines, and an incomplete policy has no rules.
+  if (OldCalls.Architecture == NewCalls.Architecture && New.Set.Gaps.empty())
+    IsWider |= printWiderArguments(OldCalls, NewCalls);
   if (Old.Set.Gaps.empty() && !New.Set.Gaps.empty()) {
     IsWider = true;
     outs() << "! the policy is no longer complete\n    "

@@ -5,6 +5,7 @@
 
 #include "Alternatives.h"
 #include "Commands.h"
+#include "Denial.h"
 #include "Layers.h"
 #include "Output.h"
 #include "Policies.h"
@@ -41,7 +42,26 @@ choosePolicies(Policies &Source, Input &File, const Arguments &Args) {
     if (Error E = Source.read(Path, File.image().arch())
                       .moveInto(Parts.emplace_back()))
       return std::move(E);
+  if (auto Carried = expectedToStdOptional(File.confinement());
+      Carried && !Carried->IsInjected)
+    Parts[0].Denied.merge(Carried->Notes.Denied);
+  if (Error E = addDenied(Parts[0], Args))
+    return std::move(E);
   return Parts;
+}
+
+/// Under a filter's rules those calls would take the slow way through the
+/// kernel.
+static void dropRulesWithin(const Policy &Sites, AllowedCalls &Calls) {
+  AllowedCalls Enforced = Sites.calls();
+  const AllowedCalls Given = Calls;
+  for (const auto &[Number, Arguments] : Given.Arguments)
+    if (all_of(Arguments, [&, Call = Number](const auto &Each) {
+          const Rules *Own = Enforced.rulesFor(Call, Each.first);
+          return !Enforced.Syscalls.count(Call) ||
+                 (Own && covers(Each.second, *Own));
+        }))
+      Calls.Arguments.erase(Number);
 }
 
 static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
@@ -49,20 +69,26 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
-  const SetPolicy &Set = Wanted.Notes =
+  SetPolicy &Set = Wanted.Notes =
       Args.has(OPT_signed_children)
           ? unite(*Parts)
           : uniteWithChildren(Source.system(), *Parts);
   if (Error E = requireComplete(Set, Args))
     return E;
 
+  if (Wanted.Sites.Layers & ~Wanted.Sites.LogLayers & SYSWEIR_LAYER_ORIGIN)
+    dropRulesWithin(Wanted.Sites, Set);
+
   uint32_t Action = chosenAction(Args, XFILTER_ACTION_KILL);
-  Filter &F =
-      Wanted.Filters.emplace_back(Filter{Xfilter{Set.Syscalls, Action}});
-  if (Args.value(OPT_type) == "seccomp")
-    return compileBpf(File.image().arch(), Set.Syscalls, seccompResult(Action))
-        .moveInto(F.Rules);
-  return Error::success();
+  bool IsXfilter = Args.value(OPT_type) != "seccomp";
+  if (IsXfilter)
+    Wanted.Filters.push_back({Xfilter{Set.Syscalls, Action}});
+  if (IsXfilter && Set.Arguments.empty())
+    return Error::success();
+  return compileBpf(Set, {seccompResult(Action), Search::Tree,
+                          /*Denied=*/{}, /*IsExecFilter=*/true,
+                          /*HasOnlyRules=*/IsXfilter})
+      .moveInto(Wanted.Filters.emplace_back().Rules);
 }
 
 static Error addProgram(Confinement &Wanted, StringRef Path) {
@@ -77,9 +103,11 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
   return Error::success();
 }
 
+/// \p Sites is the policy that the program will have.
 static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
+                                           Policy Sites,
                                            const Arguments &Args) {
-  Confinement Wanted;
+  Confinement Wanted{std::move(Sites)};
   if (Args.has(OPT_policy) || !Args.has(OPT_bpf)) {
     if (Error E = addSetFilter(Wanted, Source, File, Args))
       return std::move(E);
@@ -103,8 +131,31 @@ static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
   return Wanted;
 }
 
+/// Those that the file has stay, as they may be from its link.
+static Error addDenials(Confinement &Wanted, const Input &File,
+                        const Arguments &Args) {
+  Confinement Carried =
+      expectedToStdOptional(File.confinement()).value_or(Confinement());
+  Wanted.Denials = Carried.Denials;
+  SetPolicy &Notes = Wanted.Notes, New(File.image().arch());
+  Notes.Architecture = New.Architecture;
+  if (Error E = addDenied(Notes, Args))
+    return E;
+  New.LoadsLibraries = Notes.LoadsLibraries || File.image().hasLoader();
+  for (const std::string &Name : Notes.Denied)
+    if (!Carried.Notes.Denied.count(Name))
+      New.Denied.insert(Name);
+  if (New.Denied.empty())
+    return Error::success();
+  return makeDenial(New.Architecture, cantFail(New.parseDenied()))
+      .moveInto(Wanted.Denials.emplace_back());
+}
+
 static void warnAboutSet(const Input &File, const Confinement &Wanted) {
-  Names Allowed = SetSummary(File.image().arch(), Wanted.Filters).Syscalls;
+  AllowedCalls Calls{File.image().arch(),
+                     SetSummary(File.image().arch(), Wanted.Filters).Numbers};
+  Wanted.narrow(Calls);
+  Names Allowed = namesIn(Calls);
   for (const std::string &Note : Wanted.Notes.remarks())
     warn(Note);
   for (const std::string &Hazard : hazardsOf(
@@ -165,15 +216,21 @@ Expected<Answer> embed(const Arguments &Args) {
   Expected<Layers> Chosen = chooseLayers(*Source, *File, Args);
   if (!Chosen)
     return Chosen.takeError();
-  Expected<Confinement> Wanted = Chosen->HasSet
-                                     ? chooseFilters(*Source, *File, Args)
-                                     : File->confinement();
-  if (!Wanted)
-    return Wanted.takeError();
+  Expected<Policy> Sites = Chosen->NewPolicy.empty()
+                               ? File->policy()
+                               : decodePolicy(Chosen->NewPolicy);
+  if (!Sites)
+    return Sites.takeError();
+  Expected<Confinement> Wanted =
+      Chosen->HasSet ? chooseFilters(*Source, *File, std::move(*Sites), Args)
+                     : File->confinement();
+  if (Error E = Wanted ? addDenials(*Wanted, *File, Args) : Wanted.takeError())
+    return std::move(E);
+  std::vector<Filter> All = Wanted->Filters;
+  append_range(All, Wanted->Denials);
   std::vector<uint8_t> Section;
-  if (!Wanted->Filters.empty())
-    if (Error E = encodeFilters(File->image().arch(), Wanted->Filters)
-                      .moveInto(Section))
+  if (!All.empty())
+    if (Error E = encodeFilters(File->image().arch(), All).moveInto(Section))
       return std::move(E);
   auto AddSections = [&](ElfWriter &Copy) -> Error {
     if (!Chosen->NewPolicy.empty()) {
@@ -237,19 +294,22 @@ Expected<Answer> inject(const Arguments &Args) {
   SetPolicy &Set = Wanted.Notes;
   if (Error E = chooseInherited(*Source, *File, Args).moveInto(Set))
     return std::move(E);
+  if (Error E = addDenied(Set, Args))
+    return std::move(E);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
+  Set.LoadsLibraries |= Program.hasLoader();
   // With a loader comes a libc that may be upgraded.
   if (Program.hasLoader() || !Set.Sources.empty())
-    addAlternatives(Program.arch(), Set.Syscalls);
+    addAlternatives(Set);
   // The next program may be injected too.
-  if (Set.canExec())
-    addStubCalls(Program.arch(), Set.Syscalls);
+  if (powersOf(Set.lessDenied()).count("exec"))
+    addStubCalls(Set);
 
   Expected<BpfProgram> Bpf =
-      compileBpf(Program.arch(), Set.Syscalls,
-                 seccompResult(chosenAction(Args, XFILTER_ACTION_ERRNO)),
-                 Args.has(OPT_linear) ? Search::Linear : Search::Tree);
+      compileBpf(Set, {seccompResult(chosenAction(Args, XFILTER_ACTION_ERRNO)),
+                       Args.has(OPT_linear) ? Search::Linear : Search::Tree,
+                       cantFail(Set.parseDenied())});
   if (!Bpf)
     return Bpf.takeError();
   Expected<std::vector<uint8_t>> Stub =

@@ -6,6 +6,7 @@
 #include "Input.h"
 #include "LogLine.h"
 #include "Policies.h"
+#include "RulesJson.h"
 #include "Summary.h"
 #include "Watchdog.h"
 #include "sysweir/Errors.h"
@@ -41,6 +42,8 @@ public:
       printSeccomp(V);
     else if (V.Layer == "set")
       printSet(V);
+    else if (V.Layer == "origin" && V.Argument)
+      printArgument(V);
     else if (V.Layer == "origin")
       printOrigin(V);
     else if (V.Layer == "cfi")
@@ -51,6 +54,26 @@ public:
 
 private:
   std::string place(uint64_t Site) { return placeIn(File, Site); }
+
+  /// The stack may hold stale return addresses too.
+  void printCallers(const Violation &V) {
+    StringRef Label = "    from     ";
+    // A separate debug file has no code to check them against.
+    bool HasCode = !File.image().code(File.image().entry()).empty();
+    for (uint64_t Address :
+         HasCode ? returnAddressesAmong(File.image(), V.Stack) : V.Stack)
+      outs() << std::exchange(Label, "             ") << place(Address - 1)
+             << '\n';
+  }
+  void printPlace(const Violation &V) {
+    outs() << "    in       " << place(V.Site) << '\n';
+    printCallers(V);
+  }
+  static std::string attempt(const Violation &V) {
+    return V.Syscall + (V.Argument ? " with " + hex(V.Value) + " as argument " +
+                                         std::to_string(*V.Argument)
+                                   : "");
+  }
 
   static void printNames(StringRef Label, const Names &Allowed) {
     outs() << Label << abridged(Allowed) << '\n';
@@ -107,23 +130,63 @@ private:
     outs() << "    remedy   if the program is correct, " << Remedy << '\n';
   }
 
+  bool isDenied(const Violation &V) const {
+    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
+    AllowedCalls Left{P.Architecture, {Number.value_or(0)}};
+    if (auto Carried = expectedToStdOptional(File.confinement()))
+      for (const Filter &F : Carried->Denials)
+        narrow(Left, F);
+    return Number && !Left.allows(*Number, V.Argument.value_or(0),
+                                  {V.Argument ? UINT64_MAX : 0,
+                                   V.Argument ? V.Value : 0});
+  }
+
   void printSet(const Violation &V) {
     StringRef Whose = "the program's filter";
-    std::string Remedy = "add " + V.Syscall + " to its policy and embed again";
+    std::string Change = V.Argument
+                             ? "widen the \"arguments\" of " + V.Syscall + " in"
+                             : "add " + V.Syscall + " to";
+    std::string Remedy = Change + " its policy and embed again";
     if (V.Source == "inherited") {
       Whose = "a filter from an earlier exec";
-      Remedy = "give it a filter and sign it, or add " + V.Syscall +
-               " to its caller's policy";
+      Remedy =
+          "give it a filter and sign it, or " + Change + " its caller's policy";
     } else if (V.Source == "manual") {
-      Whose = "a filter from prctl(PR_SET_XFILTER)";
+      Whose = "a service's deny, or another filter from prctl(),";
       Remedy = "widen that filter: no exec sheds it";
+    } else if (isDenied(V)) {
+      Whose = "its own denial";
+      Remedy = "and needs this, build it again without denying that";
     }
     if (isOfAnotherAbi(V))
       Remedy = AbiRemedy;
-    outs() << "  set: " << Whose << " does not allow " << V.Syscall << '\n'
+    outs() << "  set: " << Whose << " does not allow " << attempt(V) << '\n'
            << "    in       "
-           << (holdsSite(File, V) ? place(V.Site) : placeInLibrary(V)) << '\n'
-           << "    remedy   if the program is correct, " << Remedy << '\n';
+           << (holdsSite(File, V) ? place(V.Site) : placeInLibrary(V)) << '\n';
+    if (!File.image().isLibrary())
+      printCallers(V);
+    outs() << "    remedy   if the program is correct, " << Remedy << '\n';
+  }
+
+  void printArgument(const Violation &V) {
+    std::optional<uint32_t> Number = syscallNumber(P.Architecture, V.Syscall);
+    outs() << "  origin: this instruction may not make " << attempt(V) << '\n';
+    printPlace(V);
+    for (const Policy::State &S : P.States) {
+      if (S.Site != V.Site || !Number || S.Number != Number)
+        continue;
+      auto Own = S.Arguments.find(*V.Argument);
+      if (Own == S.Arguments.end() ||
+          overlaps(Own->second, {UINT64_MAX, V.Value}))
+        outs() << "    allowed  only at another point of the program\n";
+      else
+        outs() << "    allowed  "
+               << describeRules(
+                      &Own->second,
+                      argumentMask(P.Architecture, *Number, *V.Argument))
+               << '\n';
+    }
+    printRemedy();
   }
 
   void printOrigin(const Violation &V) {
@@ -148,8 +211,8 @@ private:
              << (File.image().cfiPolicy() ? " -fsysweir=flow" : "") << ";\n"
              << "             if not, somebody else's code ran in it\n";
     } else {
-      outs() << "  origin: this instruction may not make " << V.Syscall << '\n'
-             << "    in       " << place(V.Site) << '\n';
+      outs() << "  origin: this instruction may not make " << V.Syscall << '\n';
+      printPlace(V);
       if (P.Layers)
         printNames("    allowed  ", namesIn(P, AtSite));
       printRemedy();
@@ -176,12 +239,19 @@ private:
                 "-fsysweir=origin\n";
       return;
     }
-    outs() << "  flow: no path in the code leads from " << V.Previous
-           << " to this " << V.Syscall << '\n'
-           << "    in       " << place(V.Site) << '\n';
+    // Then it is the split that lacks it.
+    bool ComesTooLate = any_of(Next.set_bits(), [&](unsigned State) {
+      return P.States[State].Site == V.Site &&
+             P.States[State].Number == syscallNumber(P.Architecture, V.Syscall);
+    });
+    outs() << "  flow: no path in the code leads from "
+           << (ComesTooLate ? "the calls so far, which end with " : "")
+           << V.Previous << (ComesTooLate ? "," : "") << " to this "
+           << V.Syscall << '\n';
+    printPlace(V);
     if (V.PreviousSite)
       outs() << "    after    " << place(V.PreviousSite) << '\n';
-    if (P.hasFlow())
+    if (P.hasFlow() && !ComesTooLate)
       printNames("    allowed  ", namesIn(P, Next));
     printRemedy();
     outs() << "             (one that switches stacks in a way that the link "
@@ -202,6 +272,7 @@ private:
            << (File.image().code(V.Site).empty() ? "no code of the program"
                                                  : place(V.Site))
            << '\n';
+    printCallers(V);
     if (V.PreviousSite)
       outs() << "    after    " << V.Previous << " in " << place(V.PreviousSite)
              << '\n';

@@ -5,16 +5,19 @@
 
 #include "Alternatives.h"
 #include "ContainerProfile.h"
+#include "Denial.h"
 #include "Output.h"
 #include "Policies.h"
 #include "Stub.h"
 #include "Summary.h"
+#include "SystemdDropIn.h"
 #include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
+#include <sys/mman.h>
 
 using namespace llvm;
 using namespace sysweir;
@@ -37,48 +40,18 @@ constexpr StringLiteral RuntimeSetupCalls[] = {
     "chdir",          "faccessat2", "fchown",   "getcwd",
     "getppid",        "newfstatat", "pselect6", "read",
     "rt_sigprocmask", "setgid",     "setuid"};
-/// What systemd calls between installing a filter and the exec, or if that
-/// fails.
-constexpr StringLiteral SystemdCalls[] = {
-    "brk",   "clock_gettime", "exit",         "exit_group",
-    "futex", "getpid",        "getrandom",    "gettid",
-    "mmap",  "munmap",        "rt_sigreturn", "write"};
 
-/// libseccomp 2.5 does not know it by name.
-bool isRecent(const Syscall &S) {
-  constexpr uint32_t Statmount = 457;
-  return S.Number >= Statmount || S.Name == "uretprobe" || S.Name == "uprobe";
-}
-
-/// A drop-in's list of allowed calls would add to the unit's own, and an empty
-/// one would discard that. A list of denied calls can only take away. An older
-/// systemd warns of each name that it does not know, so those stay a comment.
-std::string asSystemd(Arch A, Names Calls, StringRef Action) {
-  if (Action == "log")
-    return "[Service]\nSystemCallLog=\nSystemCallLog=~" + join(Calls, " ") +
-           "\n";
-  for (StringRef Own : SystemdCalls)
-    Calls.insert(Own.str());
-  Names Denied, Recent;
-  for (const Syscall &S : allSyscalls(A))
-    if (!Calls.count(S.Name.str()) && S.Name != "syscall_sequence")
-      (isRecent(S) ? Recent : Denied).insert(S.Name.str());
-
-  std::string Text = "[Service]\nSystemCallArchitectures=\n"
-                     "SystemCallArchitectures=native\n";
-  if (!Denied.empty())
-    Text += "SystemCallFilter=~" + join(Denied, " ") + "\n";
-  if (!Recent.empty())
-    Text += "# Where libseccomp is newer than 2.5, add:\n#SystemCallFilter=~" +
-            join(Recent, " ") + "\n";
-  return Text +
-         "SystemCallErrorNumber=" + (Action == "errno" ? "ENOSYS\n" : "\n");
-}
-
-std::string asMinijail(const Names &Calls) {
+std::string asMinijail(const AllowedCalls &Calls, ArrayRef<Grant> Denied) {
+  std::map<std::string, std::string> Lines;
+  for (const Grant &G : Denied)
+    Lines[syscallName(Calls.Architecture, G.Number)] =
+        hasFallback(Calls.Architecture, G.Number) ? "return ENOSYS"
+                                                  : "return EPERM";
+  for (const std::string &Call : namesIn(Calls))
+    Lines[Call] = "1";
   std::string Text;
-  for (const std::string &Call : Calls)
-    Text += Call + ": 1\n";
+  for (const auto &[Call, Verdict] : Lines)
+    Text += formatv("{0}: {1}\n", Call, Verdict);
   return Text;
 }
 
@@ -105,44 +78,24 @@ Expected<SetPolicy> readOperand(Policies &Source, StringRef Named,
   Expected<SetPolicy> Set = Source.ofProgram(Named, *File);
   // Its first instructions install its own filter, which does not cover them.
   if (Set && !File->image().injected().empty())
-    addStubCalls(Set->Architecture, Set->Syscalls);
+    addStubCalls(*Set);
   return Set;
 }
 
-Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
-  StringRef Format = Args.value(OPT_format),
-            Action = Args.has(OPT_action) ? Args.value(OPT_action) : "errno";
-  if (Args.has(OPT_action) && Action != "kill" &&
-      (Format == "minijail" || Format == "sysfilter"))
-    return failure("a " + Format + " policy cannot say --action " + Action);
-  if (Format == "sysfilter") {
-    std::vector<int32_t> Numbers(Set.Syscalls.begin(), Set.Syscalls.end());
-    return formatv("{0}\n", json::Value(Numbers)).str();
-  }
+void add(AllowedCalls &Calls, ArrayRef<StringLiteral> More) {
+  const ArgumentRules MapsData = {{2, {{PROT_EXEC, 0}}}};
+  for (StringRef Name : More)
+    Calls.add(syscallNumber(Calls.Architecture, Name),
+              Name == "mmap" ? MapsData : ArgumentRules());
+}
 
-  Names Calls = Set.names();
-  for (const std::string &Call : Calls)
-    if (!isAlpha(Call[0]) && Call[0] != '_')
-      return failure("system call " + Call + " has no name, which " + Format +
-                     " needs");
-  warnOfRecentCalls(Set);
-  auto Add = [&](ArrayRef<StringLiteral> More, bool IsNeeded = true) {
-    for (StringRef Call : IsNeeded ? More : std::nullopt)
-      Calls.insert(Call.str());
-  };
-  // Each of these tools installs the filter first, and then starts the program.
-  // Unlike the patched kernel, seccomp does not excuse a restart.
-  Add({"execve", "restart_syscall"});
-  if (Format == "systemd")
-    return asSystemd(Set.Architecture, Calls, Action);
-  bool IsPrivileged = !Args.has(OPT_no_new_privileges);
-  Add(DroppingCalls, IsPrivileged);
-  if (Format == "minijail")
-    return asMinijail(Calls);
-
-  Add(RuntimeCalls);
-  Add(RuntimeSetupCalls, IsPrivileged);
-  ContainerProfile Profile(Set.Architecture, Calls, Action);
+std::string asProfile(const SetPolicy &Set, AllowedCalls &Calls,
+                      ArrayRef<Grant> Denied, StringRef Action,
+                      const Arguments &Args) {
+  add(Calls, RuntimeCalls);
+  if (!Args.has(OPT_no_new_privileges))
+    add(Calls, RuntimeSetupCalls);
+  ContainerProfile Profile(Calls, Denied, Action);
   if (Names Refused = Args.has(OPT_allow_privileged)
                           ? Names()
                           : Profile.keepWithinDefault();
@@ -151,12 +104,85 @@ Expected<std::string> render(const SetPolicy &Set, const Arguments &Args) {
          "replaces; if the container is given the capabilities for them, give "
          "--allow-privileged: " +
          join(Refused, " "));
-  if (Format == "oci")
+  if (Args.value(OPT_format) == "oci")
     return Profile.asOci();
   return Profile.asKubernetes(Args.has(OPT_name) ? Args.value(OPT_name)
                               : Set.Program.empty()
                                   ? sys::path::stem(Args.Operands[0])
                                   : sys::path::filename(Set.Program));
+}
+
+/// \p Calls becomes what the result allows.
+Expected<std::string> render(const SetPolicy &Set, AllowedCalls &Calls,
+                             ArrayRef<Grant> Denied, const Arguments &Args) {
+  StringRef Format = Args.value(OPT_format),
+            Action = Args.has(OPT_action) ? Args.value(OPT_action) : "errno";
+  bool HasOnlyNames = Format == "minijail" || Format == "sysfilter";
+  if (Args.has(OPT_action) && Action != "kill" && HasOnlyNames)
+    return failure("a " + Format + " policy cannot say --action " + Action);
+  if (HasOnlyNames)
+    Calls.Arguments.clear();
+  if (Format == "sysfilter") {
+    // It could only kill.
+    Calls = {Set.Architecture, Set.Syscalls};
+    std::vector<int32_t> Numbers(Set.Syscalls.begin(), Set.Syscalls.end());
+    return formatv("{0}\n", json::Value(Numbers)).str();
+  }
+
+  for (const std::string &Call : Set.names())
+    if (!isAlpha(Call[0]) && Call[0] != '_')
+      return failure("system call " + Call + " has no name, which " + Format +
+                     " needs");
+  warnOfRecentCalls(Set);
+  // Each of these tools installs the filter first, and then starts the program.
+  // Unlike the patched kernel, seccomp does not excuse a restart.
+  add(Calls, {"execve", "restart_syscall"});
+  if (Format == "systemd")
+    return asSystemd(Calls, Denied, Action);
+  if (!Args.has(OPT_no_new_privileges))
+    add(Calls, DroppingCalls);
+  if (Format == "minijail")
+    return asMinijail(Calls, Denied);
+  return asProfile(Set, Calls, Denied, Action, Args);
+}
+
+void warnOfUndenied(const AllowedCalls &Calls, ArrayRef<Grant> Denied,
+                    StringRef Format) {
+  Names Left;
+  for (const Grant &G : Denied)
+    if (Calls.allows(G.Number, G.Argument, G.When))
+      Left.insert(syscallName(Calls.Architecture, G.Number));
+  if (!Left.empty())
+    warn("cannot deny these, which the tool needs itself or " + Format +
+         " cannot express: " + join(Left, " ") +
+         (Format == "systemd" && Left.count("execve")
+              ? "; NoExecPaths=/ with ExecPaths= limits what may be run"
+              : ""));
+}
+
+/// For prctl(PR_SET_DENIAL), which binds all of the programs.
+Expected<Answer> exportDenial(Policies &Source, const Arguments &Args) {
+  SetPolicy Bound;
+  for (StringRef Named : Args.Operands) {
+    std::unique_ptr<Input> File;
+    if (Error E = Source.open(Named).moveInto(File))
+      return std::move(E);
+    Bound.Architecture = File->image().arch();
+    Bound.LoadsLibraries |= File->image().hasLoader();
+  }
+  if (Error E = addDenied(Bound, Args))
+    return std::move(E);
+  if (Bound.Denied.empty())
+    return failure("--format denial needs --deny or --socket-families");
+  Expected<BpfProgram> Program =
+      compileDenial(Bound.Architecture, cantFail(Bound.parseDenied()));
+  if (!Program)
+    return Program.takeError();
+  if (Error E = writeText(Args.value(OPT_o),
+                          {reinterpret_cast<const char *>(Program->data()),
+                           Program->size() * sizeof(sock_filter)}))
+    return std::move(E);
+  return Answer::Done;
 }
 
 } // namespace
@@ -165,27 +191,35 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
-  std::optional<Arch> A = chosenArch(Args);
-  std::vector<SetPolicy> Parts;
-  for (StringRef Named : Args.Operands) {
+  for (StringRef Named : Args.Operands)
     if (sys::fs::equivalent(Source->locate(Named), Args.value(OPT_o)))
       return failure("-o names " + printablePath(Named) +
                      ", which the export would replace");
+  if (Args.value(OPT_format) == "denial")
+    return exportDenial(*Source, Args);
+  std::optional<Arch> A = chosenArch(Args);
+  std::vector<SetPolicy> Parts;
+  for (StringRef Named : Args.Operands) {
     if (Error E = readOperand(*Source, Named, A).moveInto(Parts.emplace_back()))
       return std::move(E);
     A = Parts.back().Architecture;
   }
+  if (Error E = addDenied(Parts[0], Args))
+    return std::move(E);
   SetPolicy Set = uniteWithChildren(Source->system(), Parts);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
   if (Args.value(OPT_format) != "sysfilter" &&
       !all_of(Parts, std::mem_fn(&SetPolicy::isOfStaticProgram)))
-    addAlternatives(Set.Architecture, Set.Syscalls);
-  Expected<std::string> Text = render(Set, Args);
+    addAlternatives(Set);
+  std::vector<Grant> Denied = cantFail(Set.parseDenied());
+  AllowedCalls Calls = Set.lessDenied();
+  Expected<std::string> Text = render(Set, Calls, Denied, Args);
   if (!Text)
     return Text.takeError();
   if (Error E = writeText(Args.value(OPT_o), *Text))
     return std::move(E);
+  warnOfUndenied(Calls, Denied, Args.value(OPT_format));
   for (const std::string &Warning : Set.warnings())
     warn(Warning);
   return Answer::Done;

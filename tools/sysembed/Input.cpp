@@ -2,6 +2,7 @@
 
 #include "Input.h"
 #include "Commands.h"
+#include "Summary.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;
@@ -33,6 +34,50 @@ Expected<Policy> Input::policy() const {
   return Carried;
 }
 
+void Confinement::narrow(AllowedCalls &Calls) const {
+  for (const Filter &F : concat<const Filter>(Filters, Denials))
+    sysweir::narrow(Calls, F);
+}
+
+AllowedCalls Confinement::allowed(const Image &Program) const {
+  AllowedCalls Calls = Sites.calls();
+  Calls.LoadsLibraries = Program.hasLoader();
+  if (!Sites.Layers && Filters.empty())
+    Calls.add(std::nullopt);
+  else if (!Sites.Layers)
+    Calls.Syscalls = SetSummary(Program.arch(), Filters).Numbers;
+  narrow(Calls);
+  return Calls;
+}
+
+/// The powers and socket families that it takes away whole, and its other
+/// calls.
+static Names namesDeniedBy(const Filter &Denial, Arch A, bool LoadsLibraries) {
+  AllowedCalls Left{A, {}, {}, LoadsLibraries}, Rest = Left;
+  Left.add(std::nullopt);
+  Rest.add(std::nullopt);
+  narrow(Left, Denial);
+  Names Denied, Kept = powersOf(Left);
+  for (const Grant &G : allGrants(A, LoadsLibraries)) {
+    if (!Kept.count(G.Power.str())) {
+      Denied.insert(G.Power.str());
+      Rest.remove(G.Number);
+    }
+  }
+  for (StringRef Family : allSocketFamilies()) {
+    std::vector<Grant> Grants = cantFail(parseGrants(A, false, Family));
+    if (Left.Syscalls.count(Grants[0].Number) &&
+        !Left.allows(Grants[0].Number, 0, Grants[0].When)) {
+      Denied.insert(Family.str());
+      Rest.remove(Grants[1].Number);
+    }
+  }
+  for (uint32_t Number : Rest.Syscalls)
+    if (!Left.Syscalls.count(Number))
+      Denied.insert(syscallName(A, Number));
+  return Denied;
+}
+
 Expected<Confinement> Input::confinement() const {
   Confinement Result;
   if (Error E = policy().moveInto(Result.Sites))
@@ -45,6 +90,9 @@ Expected<Confinement> Input::confinement() const {
         Path, failure("truncated, or its section headers are damaged: the "
                       "kernel will find no filter in it"));
   if (Error E = decodeNotes(Program.filterNotes()).moveInto(Result.Notes))
+    return fileError(Path + ": " + FilterNotesSection, std::move(E));
+  Result.Notes.Architecture = Program.arch();
+  if (Error E = Result.Notes.parseDenied().takeError())
     return fileError(Path + ": " + FilterNotesSection, std::move(E));
   if (Bytes Section = Program.injected(); !Section.empty()) {
     const auto &Header =
@@ -59,20 +107,28 @@ Expected<Confinement> Input::confinement() const {
     return Result;
   }
   if (Program.filters().empty()) {
-    Result.Notes = {};
+    Result.Notes = SetPolicy(Program.arch());
     return Result;
   }
   if (Program.filters().size() > 1)
     return fileError(
         Path, failure("carries more than one filter section, which the kernel "
                       "will refuse: embed again"));
-  if (Error E = decodeFilters(Program.arch(), Program.filters()[0])
-                    .moveInto(Result.Filters))
+  auto All = decodeFilters(Program.arch(), Program.filters()[0]);
+  if (!All)
+    return fileError(Path, All.takeError());
+  for (Filter &F : *All) {
+    if (F.IsDenial)
+      Result.Notes.Denied.merge(
+          namesDeniedBy(F, Program.arch(), Program.hasLoader()));
+    (F.IsDenial ? Result.Denials : Result.Filters).push_back(std::move(F));
+  }
+  if (Error E = Result.Notes.parseDenied().takeError())
     return fileError(Path, std::move(E));
   return Result;
 }
 
-Expected<Analysis> Input::analyze(const Policy &Carried) {
+Expected<Analysis> Input::repeatLink(const Policy &Carried) {
   if (Program.facts().empty())
     return fileError(Path, failure("stripped of its facts: use the file "
                                    "as it was linked, without -s"));
@@ -82,7 +138,18 @@ Expected<Analysis> Input::analyze(const Policy &Carried) {
       Analysis::run(contents(), Known, Carried.LogLayers);
   if (!Result)
     return fileError(Path, Result.takeError());
+  return Result;
+}
 
+Execs Input::execs(const Policy &Carried) {
+  std::optional<Analysis> Again = expectedToStdOptional(repeatLink(Carried));
+  return Again ? Again->execs() : Execs();
+}
+
+Expected<Analysis> Input::analyze(const Policy &Carried) {
+  Expected<Analysis> Result = repeatLink(Carried);
+  if (!Result)
+    return Result;
   std::optional<std::vector<uint8_t>> Again =
       expectedToStdOptional(encodePolicy(Result->policy(Carried.Layers)));
   if (!Again || Program.policy() != Bytes(*Again))

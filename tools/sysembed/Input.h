@@ -18,11 +18,18 @@ struct Confinement {
   /// With no layers if there is no .sysflow.
   sysweir::Policy Sites;
   std::optional<sysweir::CfiPolicy> Cfi;
-  std::vector<sysweir::Filter> Filters;
+  /// Those that make a set, and those that only deny.
+  std::vector<sysweir::Filter> Filters, Denials;
   /// The program installs its one filter itself.
   bool IsInjected = false;
-  /// The policy behind the filters, without its calls.
+  /// The policy behind the filters, without its calls. It has all that the file
+  /// denies.
   SetPolicy Notes;
+
+  /// What every layer allows, and nothing denies.
+  sysweir::AllowedCalls allowed(const sysweir::Image &Program) const;
+  /// Takes away what its filters refuse.
+  void narrow(sysweir::AllowedCalls &Calls) const;
 
   /// SYSWEIR_LAYER_*: those that it has, and those of them that only log.
   uint32_t layers() const {
@@ -49,6 +56,9 @@ public:
   /// Repeats the linker's analysis, and warns unless it gives \p Carried.
   llvm::Expected<sysweir::Analysis> analyze(const sysweir::Policy &Carried);
 
+  /// As far as its facts tell.
+  sysweir::Execs execs(const sysweir::Policy &Carried);
+
   /// The function at an address, and "file:line". Empty if the file does not
   /// say.
   std::string functionAt(uint64_t Address) {
@@ -63,6 +73,8 @@ private:
         sysweir::Image Program)
       : Path(Path), File(std::move(File)), Program(std::move(Program)),
         Symbols(Path.str()) {}
+
+  llvm::Expected<sysweir::Analysis> repeatLink(const sysweir::Policy &Carried);
 
   std::string Path;
   std::unique_ptr<llvm::MemoryBuffer> File;

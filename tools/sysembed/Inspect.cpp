@@ -5,6 +5,7 @@
 
 #include "Commands.h"
 #include "Policies.h"
+#include "RulesJson.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/Format.h"
@@ -24,6 +25,18 @@ StringRef typeName(const Filter &F) {
 std::string inWords(ArrayRef<std::string> Items) {
   return join(Items.drop_back(), ", ") + (Items.size() > 1 ? " and " : "") +
          Items.back();
+}
+
+void printPowers(const AllowedCalls &Calls, const Names &Denied) {
+  Names Powers = powersOf(Calls);
+  outs() << "  powers    " << (Powers.empty() ? "none" : join(Powers, " "))
+         << '\n';
+  if (std::optional<Names> Families = socketFamilies(Calls);
+      !Families || !Families->empty())
+    outs() << "  sockets   " << (Families ? abridged(*Families) : "any family")
+           << '\n';
+  if (!Denied.empty())
+    outs() << "  denied    " << abridged(Denied) << '\n';
 }
 
 class Report {
@@ -49,7 +62,8 @@ private:
   std::vector<DroppedLayer> Dropped;
   std::vector<std::string> Waived;
   /// What every layer allows.
-  Names Syscalls;
+  AllowedCalls Allowed;
+  Names Syscalls, Denied;
   bool Complete, IsInjected;
   /// None if the file does not say what its policy was made from.
   std::optional<bool> IsStale;
@@ -61,13 +75,16 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
       Layers(layerNames(!Filters.empty(), Carried.layers())),
       LogLayers(layerNames(Set.onlyLogs(), Carried.logLayers())),
       Warnings(Carried.Notes.Gaps), Dropped(File.image().dropped()),
-      Waived(Carried.Notes.Waived),
+      Waived(Carried.Notes.Waived), Allowed(Carried.allowed(File.image())),
+      Syscalls(namesIn(Allowed)), Denied(Carried.Notes.Denied),
       Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
       IsInjected(Carried.IsInjected) {
   Names Lacking;
-  for (const std::string &Name : P.Layers ? S.Syscalls : Set.Syscalls)
-    (Filters.empty() || Set.Syscalls.count(Name) ? Syscalls : Lacking)
-        .insert(Name);
+  for (const std::string &Name : S.Syscalls)
+    if (!Filters.empty() && !Set.Syscalls.count(Name))
+      Lacking.insert(Name);
+  for (AllowedCalls &Phase : S.Phases)
+    Carried.narrow(Phase);
 
   append_range(Warnings, Carried.Notes.remarks());
   for (const Policy::State &Site : S.OpenSites)
@@ -86,6 +103,9 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
                        abridged(Lacking));
   append_range(Warnings,
                hazardsOf(Syscalls, !Filters.empty() && !IsInjected, P.Layers));
+  if (File.image().hasWritableCode())
+    Warnings.emplace_back("its stack or its data is executable, so it can "
+                          "make code without a system call");
   std::string Staleness = describeStaleness(System, Carried.Notes);
   if (!Carried.Notes.Sources.empty())
     IsStale = !Staleness.empty();
@@ -103,10 +123,14 @@ void Report::printJson() const {
     Json.attribute("arch", archName(P.Architecture));
     Json.attribute("build_id", BuildId);
     List("layers", Layers);
+    if (!Denied.empty())
+      List("denied", Denied);
     if (Layers.empty())
       return;
     List("log_layers", LogLayers);
+    writePowers(Json, Allowed);
     List("syscalls", Syscalls);
+    writeArguments(Json, Allowed);
     Json.attribute("complete", Complete);
     List("warnings", Warnings);
     Json.attributeArray("dropped", [&] {
@@ -138,6 +162,14 @@ void Report::printJson() const {
     Json.attribute("states", P.States.size());
     if (!P.hasFlow())
       return;
+    Json.attribute("splits", P.Splits.size());
+    Json.attributeArray("phases", [&] {
+      for (const AllowedCalls &Phase : S.Phases)
+        Json.object([&] {
+          writePowers(Json, Phase);
+          List("syscalls", namesIn(Phase));
+        });
+    });
     List("start", namesIn(P, P.Start));
     List("handler_start", namesIn(P, P.Handler));
     Json.attributeObject("transitions", [&] {
@@ -183,12 +215,16 @@ void Report::printText(StringRef Path) const {
   outs() << printablePath(Path) << ": " << archName(P.Architecture);
   if (Layers.empty()) {
     outs() << ", no policy\n";
+    if (!Denied.empty())
+      outs() << "  denied    " << join(Denied, " ") << '\n';
     return;
   }
   outs() << (Layers.size() == 1 ? ", layer " : ", layers ") << inWords(Layers);
   if (!LogLayers.empty())
     outs() << " (" << inWords(LogLayers) << " only logged)";
-  outs() << "\n  syscalls  " << Syscalls.size() << " of "
+  outs() << '\n';
+  printPowers(Allowed, Denied);
+  outs() << "  syscalls  " << Syscalls.size() << " of "
          << allSyscalls(P.Architecture).size();
   if (Syscalls.size() > NamesShown)
     outs() << " (--json lists them)";
@@ -206,10 +242,18 @@ void Report::printText(StringRef Path) const {
     outs() << (F.SpecAllow ? "; no store-bypass mitigation\n" : "\n");
   }
   if (P.Layers)
-    outs() << "  origin    " << S.Sites << " instructions may make them\n";
+    outs() << "  origin    " << S.Sites << " instructions may make them, "
+           << Allowed.Arguments.size() << " only with certain arguments\n";
   if (P.hasFlow())
     outs() << "  flow      " << P.States.size() << " states; on average "
            << format("%.1f", S.MeanNext) << " syscalls may come next\n";
+  for (size_t Number = 1; Number < S.Phases.size(); ++Number) {
+    const AllowedCalls &Phase = S.Phases[Number];
+    Names Powers = powersOf(Phase);
+    outs() << formatv("  phase {0,-4}{1} syscalls; powers: {2}\n", Number,
+                      Phase.Syscalls.size(),
+                      Powers.empty() ? "none" : join(Powers, " "));
+  }
   if (Cfi)
     outs() << "  cfi       " << Cfi->States.size() << " states; "
            << Cfi->Classes.size()
@@ -247,7 +291,9 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
          << archName(Set->Architecture) << ", "
          << (Set->Gaps.empty() ? "a complete" : "an incomplete") << " policy"
          << (Set->Program.empty() ? "" : " of " + printable(Set->Program))
-         << "\n  syscalls  " << Set->Syscalls.size() << " of "
+         << '\n';
+  printPowers(Set->lessDenied(), Set->Denied);
+  outs() << "  syscalls  " << Set->Syscalls.size() << " of "
          << allSyscalls(Set->Architecture).size() << ": "
          << abridged(Set->names()) << '\n';
   for (const std::string &Warning : Set->warnings())

@@ -49,6 +49,12 @@ static std::optional<Violation> parseOurs(StringRef Fields, Arch A) {
   V.Source = Field("filter");
   V.Check = Field("check");
   V.SiteFile = unquote(Field("file"));
+  if (unsigned Argument = 0; !Field("argument").getAsInteger(10, Argument) &&
+                             !Field("value").getAsInteger(0, V.Value))
+    V.Argument = Argument;
+  for (StringRef Word : split(Field("stack"), ','))
+    if (uint64_t Address = 0; !Word.getAsInteger(0, Address))
+      V.Stack.push_back(Address);
   return V;
 }
 

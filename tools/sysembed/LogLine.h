@@ -18,6 +18,11 @@ struct Violation {
   std::string Source, SiteFile, Program;
   /// For the cfi layer: where the kernel saw it.
   std::string Check;
+  /// The one that is at fault, if any, and what it was.
+  std::optional<unsigned> Argument;
+  uint64_t Value = 0;
+  /// Words of the stack that point into the program's code, from the top.
+  std::vector<uint64_t> Stack;
 };
 
 /// Calls have the names of \p A.

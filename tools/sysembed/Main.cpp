@@ -34,6 +34,11 @@ constexpr StringLiteral ExtractionHelp =
     "[\"init\"]}]\n"
     "    --call-graph vacuumed|address-taken|direct\n\n";
 
+constexpr StringLiteral DenialHelp =
+    "--deny makes calls, powers or socket families fail. The powers are exec,\n"
+    "make-code, write-files, listen, connect, namespaces, trace and kernel.\n"
+    "--socket-families AF_UNIX,... denies all other families.\n\n";
+
 const Command Commands[] = {
     {"extract",
      "ELF [--functions | --dump] [-o POLICY]\n"
@@ -42,14 +47,15 @@ const Command Commands[] = {
      "/usr/bin/sort -o sort.json", 1, SIZE_MAX, ForExtract, extract},
     {"inject",
      "ELF [--policy FILE]... [--recipe FILE] [--action kill|errno|log]\n"
-     "        [--linear] [--spec-allow] [--allow-incomplete] -o OUT",
+     "        [--deny NAME,...] [--linear] [--spec-allow] [--allow-incomplete] "
+     "-o OUT",
      "Make a program install a seccomp filter before main, on any kernel.",
      "/usr/bin/sort -o sort", 1, 1, ForInject, inject, OPT_o},
     {"export",
-     "ELF|POLICY... --format oci|kubernetes|systemd|minijail|sysfilter\n"
+     "ELF|POLICY... --format oci|kubernetes|systemd|minijail|sysfilter|denial\n"
      "        [--action kill|errno|log] [--no-new-privileges] [--name NAME]\n"
-     "        [--allow-privileged] [--arch ARCH] [--allow-incomplete] [-o "
-     "FILE]",
+     "        [--deny NAME,...] [--allow-privileged] [--arch ARCH] "
+     "[--allow-incomplete]\n        [-o FILE]",
      "Write the set for another tool to enforce.",
      "/usr/bin/sort --format oci > seccomp.json", 1, SIZE_MAX, ForExport,
      exportPolicy, OPT_format},
@@ -58,7 +64,8 @@ const Command Commands[] = {
      "server.json ./server", 2, 2, ForDiff, diff},
     {"embed",
      "ELF [--policy FILE]... [--bpf FILE]... [--type xfilter|seccomp]\n"
-     "        [--action kill|errno|log] [--spec-allow] [--add]\n"
+     "        [--action kill|errno|log] [--deny NAME,...] [--spec-allow] "
+     "[--add]\n"
      "        [--layers set,origin,flow]"
      " [--signed-children] [--allow-incomplete] -o OUT",
      "Give a program an exec filter, or a static one origin too, for the "
@@ -72,9 +79,10 @@ const Command Commands[] = {
      "Say what policy this file carries. --check answers 1 if it has none, or "
      "a\n    stale or incomplete one.",
      "./server --dot | dot -Tsvg > policy.svg", 1, 1, ForInspect, inspect},
-    {"why", "ELF SYSCALL [NEXT]",
-     "Show the call path behind a system call or a transition.",
-     "./server accept execve", 2, 3, ForWhy, why},
+    {"why",
+     "ELF SYSCALL [NEXT]\nsysembed why ELF SYSCALL|POWER [--after SYSCALL]",
+     "Show the call path behind a system call, a power or a transition.",
+     "./server exec --after accept", 2, 3, ForWhy, why},
     {"explain", "ELF < LOG",
      "Turn each violation line into function, source line and remedy.",
      "./server < kernel.log", 1, 1, ForExplain, explain},
@@ -88,6 +96,8 @@ Answer help(ArrayRef<Command> Some) {
   if (any_of(Some,
              [](const Command &C) { return takes(C.Bit, OPT_call_graph); }))
     outs() << ExtractionHelp;
+  if (any_of(Some, [](const Command &C) { return takes(C.Bit, OPT_deny); }))
+    outs() << DenialHelp;
   outs() << "Exit status: 0 done, 1 a negative answer, 2 bad usage or input.\n";
   return Answer::Done;
 }

@@ -45,6 +45,8 @@ defm jobs : Valued<"jobs", [ForExtract]>;
 
 defm action : Valued<"action", [ForInject, ForEmbed, ForExport], "kill,errno,log">;
 def allow_incomplete : Switch<"allow-incomplete", [ForInject, ForEmbed, ForExport]>;
+defm deny : Valued<"deny", [ForInject, ForEmbed, ForExport], "", [Repeats]>;
+defm socket_families : Valued<"socket-families", [ForInject, ForEmbed, ForExport]>;
 defm policy : Valued<"policy", Confining, "", [Repeats]>;
 def spec_allow : Switch<"spec-allow", Confining>;
 
@@ -57,12 +59,13 @@ defm type : Valued<"type", [ForEmbed], "xfilter,seccomp">;
 def add : Switch<"add", [ForEmbed]>;
 def signed_children : Switch<"signed-children", [ForEmbed]>;
 
-defm format : Valued<"format", [ForExport], "oci,kubernetes,systemd,minijail,sysfilter">;
+defm format : Valued<"format", [ForExport], "oci,kubernetes,systemd,minijail,sysfilter,denial">;
 defm name : Valued<"name", [ForExport]>;
 def no_new_privileges : Switch<"no-new-privileges", [ForExport]>;
 def allow_privileged : Switch<"allow-privileged", [ForExport]>;
 
 defm old_root : Valued<"old-root", [ForDiff]>;
+defm after : Valued<"after", [ForWhy]>;
 defm key : Valued<"key", [ForSign]>;
 def dot : Switch<"dot", [ForInspect]>;
 def check : Switch<"check", [ForInspect]>;

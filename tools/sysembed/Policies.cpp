@@ -104,20 +104,36 @@ static Expected<SetPolicy> linkedSet(Input &File) {
   Expected<Policy> Linked = File.policy();
   if (!Linked)
     return Linked.takeError();
-  SetPolicy Result{Linked->Architecture};
+  SetPolicy Result(Linked->Architecture);
   for (const Policy::State &S : Linked->States) {
     if (S.Number)
-      Result.Syscalls.insert(*S.Number);
+      Result.add(S.Number, S.Arguments);
     else
       Result.Gaps.push_back(describeOpenSite(File, S));
+  }
+  Result.Arguments = coarsen(Result).Arguments;
+  if (!Result.Gaps.empty())
+    Result.Arguments.clear();
+  if (File.image().hasWritableCode())
+    for (StringRef Name : {"mmap", "mprotect"})
+      Result.Arguments.erase(*syscallNumber(Result.Architecture, Name));
+  if (Result.canExec()) {
+    Execs Children = File.execs(*Linked);
+    Result.Execs = std::move(Children.Named);
+    Result.OpenExecs = std::move(Children.Open);
   }
   return Result;
 }
 
 static SetPolicy fromExtraction(Extraction &Found) {
-  SetPolicy Result{Found.Architecture};
-  for (const auto &[Number, Steps] : Found.Syscalls)
+  SetPolicy Result(Found.Architecture);
+  Result.Reasons = std::move(Found.Powers);
+  for (auto &[Number, Steps] : Found.Syscalls) {
     Result.Syscalls.insert(Number);
+    Result.Reasons[syscallName(Found.Architecture, Number)] = std::move(Steps);
+  }
+  if (Found.Gaps.empty())
+    Result.Arguments = std::move(Found.Arguments);
   for (const Extraction::Gap &Gap : Found.Gaps)
     Result.Gaps.push_back(Gap.Text);
   Result.Waived = std::move(Found.Waived);
@@ -125,7 +141,6 @@ static SetPolicy fromExtraction(Extraction &Found) {
   Result.Sources.insert(Found.Sources.begin(), Found.Sources.end());
   Result.Execs = std::move(Found.Execs);
   Result.OpenExecs = std::move(Found.OpenExecs);
-  Result.Reasons = std::move(Found.Syscalls);
   Result.Functions = std::move(Found.Functions);
   return Result;
 }
@@ -153,6 +168,9 @@ Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
   }
   Result.Program = system().inner(Path);
   Result.BuildId = File.image().buildId();
+  Result.LoadsLibraries = !Result.isOfStaticProgram();
+  if (auto Carried = expectedToStdOptional(File.confinement()))
+    Result.Denied = Carried->Notes.Denied;
   if (Result.canExec() && Result.Execs.empty() && Result.OpenExecs.empty())
     Result.OpenExecs.emplace_back("the program");
   return Result;
@@ -187,12 +205,24 @@ Expected<SetPolicy> Policies::ofProgram(StringRef Named, Input &File) {
   Confinement Carried;
   if (Error E = File.confinement().moveInto(Carried))
     return std::move(E);
+  if (Carried.Filters.empty())
+    return derive(Named, File);
 
   // Its code can still say why, and what it execs.
   Arch Own = File.image().arch();
   std::optional<SetPolicy> Code = expectedToStdOptional(derive(Named, File));
-  SetPolicy Result = Code.value_or(SetPolicy{Own});
+  SetPolicy Result = Code.value_or(SetPolicy(Own));
   Result.Syscalls = SetSummary(Own, Carried.Filters).Numbers;
+  Result.Arguments.clear();
+  for (const Filter &F : Carried.Filters)
+    narrow(Result, F);
+  // Its filters leave the arguments to origin, which children would not have.
+  if (Code && Carried.Sites.Layers && !Result.canExec())
+    for (const auto &[Number, Arguments] : Code->Arguments)
+      for (const auto &[Argument, Choices] : Arguments)
+        Result.restrict(Number, Argument, Choices);
+  Result.LoadsLibraries |= File.image().hasLoader();
+  Result.Denied = Carried.Notes.Denied;
   if (!Code && Result.canExec())
     Result.OpenExecs.emplace_back("the program");
   Result.Gaps = Carried.Notes.Gaps;

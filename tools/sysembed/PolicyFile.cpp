@@ -2,8 +2,10 @@
 
 #include "PolicyFile.h"
 #include "Json.h"
+#include "RulesJson.h"
 #include "Summary.h"
 #include "sysweir/Errors.h"
+#include "sysweir/Powers.h"
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -19,18 +21,26 @@ static constexpr StringLiteral Example = R"(["read", "write"])";
 static constexpr StringLiteral KeysForPeople =
     "cfi dropped filters functions handler_start injected layers log_layers "
     "mean_next reasons sites stale start states transitions warnings "
-    "capabilities inheritance package path runs_as";
+    "capabilities inheritance package path runs_as phases powers "
+    "socket_families splits";
 
-Names SetPolicy::names() const {
-  Names Result;
-  for (uint32_t Number : Syscalls)
-    Result.insert(syscallName(Architecture, Number));
-  return Result;
-}
+Names SetPolicy::names() const { return namesIn(*this); }
 
 bool SetPolicy::canExec() const {
   return Syscalls.count(*syscallNumber(Architecture, "execve")) ||
          Syscalls.count(*syscallNumber(Architecture, "execveat"));
+}
+
+Expected<std::vector<Grant>> SetPolicy::parseDenied() const {
+  return parseDenial(Architecture, LoadsLibraries,
+                     std::vector<StringRef>(Denied.begin(), Denied.end()));
+}
+
+AllowedCalls SetPolicy::lessDenied() const {
+  AllowedCalls Left = *this;
+  for (const Grant &G : cantFail(parseDenied()))
+    withhold(Left, G);
+  return Left;
 }
 
 std::vector<std::string> SetPolicy::remarks() const {
@@ -45,15 +55,22 @@ std::vector<std::string> SetPolicy::remarks() const {
 std::vector<std::string> SetPolicy::warnings() const {
   std::vector<std::string> All = Gaps;
   append_range(All, remarks());
-  if (canExec())
+  AllowedCalls Left = lessDenied();
+  if (powersOf(Left).count("exec"))
     All.emplace_back("it can exec, and the next program inherits this set");
-  append_range(All, hazardsOf(names(), false, false));
+  append_range(All, hazardsOf(namesIn(Left), false, false));
   return All;
 }
 
-std::string SetPolicy::reasonFor(uint32_t Number, StringRef Indent) const {
+std::string SetPolicy::reasonFor(const std::string &Name,
+                                 StringRef Indent) const {
   std::string Lines;
-  if (auto Found = Reasons.find(Number); Found != Reasons.end())
+  auto Found = Reasons.find(Name);
+  for (const Grant &G : allGrants(Architecture, LoadsLibraries))
+    if (Found == Reasons.end() && G.Power == Name &&
+        allows(G.Number, G.Argument, G.When))
+      Found = Reasons.find(syscallName(Architecture, G.Number));
+  if (Found != Reasons.end())
     for (const std::string &Step : Found->second)
       Lines += Indent.str() + Step + '\n';
   return Lines;
@@ -153,6 +170,11 @@ static Error readProvenance(const json::Object &Keys, SetPolicy &Set) {
   if (Error E = gapsIn(Keys).moveInto(Set.Gaps))
     return E;
   Set.Waived = printableIn(Keys.get("waived"));
+  Expected<std::vector<std::string>> Denied = stringsAt(Keys, "denied");
+  if (!Denied)
+    return Denied.takeError();
+  for (StringRef Name : *Denied)
+    Set.Denied.insert(printable(Name.trim()));
   if (const json::Array *Sources = Keys.getArray("sources")) {
     for (const json::Value &Source : *Sources) {
       const json::Object *Own = Source.getAsObject();
@@ -173,9 +195,10 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
   json::Object Read = Keys;
   for (StringRef Key : split(KeysForPeople, ' '))
     Read.erase(Key);
-  if (Error E = checkKeys(Read, {"syscalls", "arch", "version", "complete",
-                                 "gaps", "waived", "program", "build_id",
-                                 "sources", "execs", "open_execs", "comment"}))
+  if (Error E =
+          checkKeys(Read, {"syscalls", "arch", "version", "complete", "gaps",
+                           "waived", "program", "build_id", "sources", "execs",
+                           "open_execs", "arguments", "denied", "comment"}))
     return E;
   if (const json::Value *Named = Keys.get("arch")) {
     std::optional<Arch> Own = archNamed(*Named);
@@ -195,9 +218,7 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
   Set.OpenExecs = printableIn(Keys.get("open_execs"));
   if (const json::Object *Reasons = Keys.getObject("reasons"))
     for (const auto &[Name, Steps] : *Reasons)
-      if (std::optional<uint32_t> Number =
-              syscallNumber(Set.Architecture, Name))
-        Set.Reasons[*Number] = printableIn(&Steps);
+      Set.Reasons[Name.str()] = printableIn(&Steps);
   return Error::success();
 }
 
@@ -206,7 +227,7 @@ static Expected<SetPolicy> readPolicy(StringRef Path, std::optional<Arch> A) {
   if (!Value)
     return Value.takeError();
 
-  SetPolicy Result{A.value_or(Arch::X86_64)};
+  SetPolicy Result(A.value_or(Arch::X86_64));
   const json::Array *Entries = Value->getAsArray();
   const json::Object *Keys = Value->getAsObject();
   if (Keys) {
@@ -224,6 +245,14 @@ static Expected<SetPolicy> readPolicy(StringRef Path, std::optional<Arch> A) {
       return Number.takeError();
     Result.Syscalls.insert(*Number);
   }
+  const json::Value *Arguments = Keys ? Keys->get("arguments") : nullptr;
+  Result.KnowsArguments = Arguments;
+  Result.LoadsLibraries = !Result.isOfStaticProgram();
+  if (Error E =
+          Arguments ? readArguments(*Arguments, Result) : Error::success())
+    return std::move(E);
+  if (Error E = Result.parseDenied().takeError())
+    return std::move(E);
   // What inspect prints says nothing of the programs that it execs.
   if (Keys && Keys->get("layers") && !Keys->get("execs") && Result.canExec())
     Result.OpenExecs.emplace_back("the program");
@@ -259,7 +288,12 @@ std::string encodePolicyFile(const SetPolicy &Set,
     Json.attribute("program", encodePath(Set.Program));
     Json.attribute("build_id", Set.BuildId);
     List("layers", Names{"set"});
+    writePowers(Json, Set.lessDenied());
+    if (!Set.Denied.empty())
+      List("denied", Set.Denied);
     List("syscalls", Set.names());
+    if (Set.KnowsArguments)
+      writeArguments(Json, Set);
     Json.attribute("complete", Set.Gaps.empty());
     List("warnings", Set.warnings());
     List("gaps", Set.Gaps);
@@ -270,8 +304,8 @@ std::string encodePolicyFile(const SetPolicy &Set,
     List("open_execs", Set.OpenExecs);
     Json.attribute("sources", encodeSources(Set));
     Json.attributeObject("reasons", [&] {
-      for (const auto &[Number, Steps] : Set.Reasons)
-        List(syscallName(Set.Architecture, Number), Steps);
+      for (const auto &[Name, Steps] : Set.Reasons)
+        List(Name, Steps);
     });
     if (!Set.Functions.empty())
       Json.attributeObject("functions", [&] {
@@ -283,13 +317,16 @@ std::string encodePolicyFile(const SetPolicy &Set,
 }
 
 std::string encodeNotes(const SetPolicy &Set) {
-  if (Set.Gaps.empty() && Set.Waived.empty() && Set.Sources.empty())
+  if (Set.Gaps.empty() && Set.Waived.empty() && Set.Sources.empty() &&
+      Set.Denied.empty())
     return "";
   json::Object Keys{{"version", PolicyFileVersion},
                     {"complete", Set.Gaps.empty()},
                     {"warnings", json::Array(Set.Gaps)}};
   if (!Set.Waived.empty())
     Keys["waived"] = json::Array(Set.Waived);
+  if (!Set.Denied.empty())
+    Keys["denied"] = json::Array(Set.Denied);
   if (!Set.Sources.empty())
     Keys["sources"] = encodeSources(Set);
   return formatv("{0}", json::Value(std::move(Keys)));

@@ -8,6 +8,7 @@
 
 #include "sysweir/Extraction.h"
 #include "sysweir/Image.h"
+#include "sysweir/Powers.h"
 
 namespace sysembed {
 
@@ -16,9 +17,14 @@ inline constexpr int PolicyFileVersion = 1;
 using Names = std::set<std::string>;
 
 /// All text but paths is fit to print.
-struct SetPolicy {
-  sysweir::Arch Architecture = sysweir::Arch::X86_64;
-  sysweir::SyscallSet Syscalls;
+struct SetPolicy : sysweir::AllowedCalls {
+  SetPolicy() = default;
+  explicit SetPolicy(sysweir::Arch A) : AllowedCalls{A} {}
+
+  /// False if it is from a file that says nothing of them.
+  bool KnowsArguments = true;
+  /// Calls and powers that are to fail, although its code has them.
+  Names Denied;
   /// Why the program may need more. Empty if it is complete.
   std::vector<std::string> Gaps;
   /// What would be gaps, but for --dl-file.
@@ -32,11 +38,15 @@ struct SetPolicy {
   Names Execs;
   std::vector<std::string> OpenExecs;
 
-  std::map<uint32_t, std::vector<std::string>> Reasons;
+  /// By the name of a call or a power.
+  std::map<std::string, std::vector<std::string>> Reasons;
   std::map<std::string, Names> Functions;
 
   Names names() const;
   bool canExec() const;
+  llvm::Expected<std::vector<sysweir::Grant>> parseDenied() const;
+  /// The names in Denied must be good.
+  sysweir::AllowedCalls lessDenied() const;
   /// It was extracted from a program that has no libraries.
   bool isOfStaticProgram() const { return !Program.empty() && Sources.empty(); }
   /// What is waived, and the notes.
@@ -44,7 +54,7 @@ struct SetPolicy {
   /// Gaps, remarks and hazards.
   std::vector<std::string> warnings() const;
   /// Lines, or nothing if it is not known.
-  std::string reasonFor(uint32_t Number, llvm::StringRef Indent) const;
+  std::string reasonFor(const std::string &Name, llvm::StringRef Indent) const;
 };
 
 /// It is not a program, and begins or is named as JSON would be.
@@ -57,8 +67,8 @@ llvm::Expected<SetPolicy> readPolicyFile(llvm::StringRef Path,
 std::string encodePolicyFile(const SetPolicy &Set,
                              std::optional<bool> IsStale = std::nullopt);
 
-/// The notes beside a filter: a policy's gaps, waived or not, and its sources.
-/// Empty if it has none.
+/// The notes beside a filter: a policy's gaps, waived or not, its sources and
+/// what it denies. Empty if it has none.
 std::string encodeNotes(const SetPolicy &Set);
 llvm::Expected<SetPolicy> decodeNotes(sysweir::Bytes Notes);
 

@@ -71,9 +71,9 @@ buildStub(const Image &Program, const BpfProgram &Bpf, bool SpecAllow) {
   return Section;
 }
 
-void addStubCalls(Arch A, SyscallSet &Syscalls) {
+void addStubCalls(AllowedCalls &Calls) {
   for (StringRef Name : {"newfstatat", "prctl", "seccomp"})
-    Syscalls.insert(*syscallNumber(A, Name));
+    Calls.add(syscallNumber(Calls.Architecture, Name));
 }
 
 } // namespace sysembed

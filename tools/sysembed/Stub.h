@@ -13,7 +13,7 @@ llvm::Expected<std::vector<uint8_t>> buildStub(const sysweir::Image &Program,
                                                bool SpecAllow);
 
 /// Those with which the stub installs its filter.
-void addStubCalls(sysweir::Arch A, sysweir::SyscallSet &Syscalls);
+void addStubCalls(sysweir::AllowedCalls &Calls);
 
 } // namespace sysembed
 

@@ -2,6 +2,7 @@
 
 #include "Summary.h"
 #include "sysweir/Errors.h"
+#include "sysweir/Machine.h"
 #include "llvm/ADT/DenseMap.h"
 
 using namespace llvm;
@@ -31,22 +32,45 @@ Names namesIn(const Policy &P, const Policy::Row &Row) {
   return namesOf(P.Architecture, Numbers);
 }
 
+Names namesIn(const AllowedCalls &Calls) {
+  return namesOf(Calls.Architecture,
+                 {Calls.Syscalls.begin(), Calls.Syscalls.end()});
+}
+
+/// Each state counts once, so that more splits cannot flatter it. The splits
+/// that only handlers enter count where a state has no other.
+static double meanNext(const Policy &P) {
+  Machine Walker(P);
+  DenseMap<Policy::Row, size_t> CountByRow;
+  auto Count = [&](const Policy::Row &Row) {
+    auto [Known, IsNew] = CountByRow.try_emplace(Row);
+    return IsNew ? Known->second = namesIn(P, Row).size() : Known->second;
+  };
+  DenseMap<const Policy::State *, std::pair<double, double>> Sums;
+  for (auto Arriving : {Machine::Signals::None, Machine::Signals::Any}) {
+    decltype(Sums) Earlier = Sums;
+    for (const Machine::Move &M : Walker.walk(Walker.start(), Arriving)) {
+      if (M.IsCall && !Earlier.contains(Walker.state(M.To))) {
+        Sums[Walker.state(M.To)].first += double(Count(Walker.next(M.To)));
+        ++Sums[Walker.state(M.To)].second;
+      }
+    }
+  }
+  double Total = 0;
+  for (const Policy::State &S : P.States)
+    Total += Sums.contains(&S) ? Sums[&S].first / Sums[&S].second
+                               : double(Count(S.Next));
+  return P.States.empty() ? 0 : Total / double(P.States.size());
+}
+
 Summary::Summary(const Policy &P) {
   std::set<uint64_t> Addresses;
-  DenseMap<Policy::Row, size_t> CountByRow;
   std::map<Call, Policy::Row> NextByNumber;
-  size_t TotalNext = 0;
   for (const Policy::State &S : P.States) {
     Addresses.insert(S.Site);
     if (!S.Number)
       OpenSites.push_back(S);
     NextByNumber[S.Number] |= S.Next;
-    if (!P.hasFlow())
-      continue;
-    auto [Count, IsNew] = CountByRow.try_emplace(S.Next);
-    if (IsNew)
-      Count->second = namesIn(P, S.Next).size();
-    TotalNext += Count->second;
   }
   for (const auto &[From, Row] : NextByNumber) {
     Names Next = namesIn(P, Row);
@@ -57,8 +81,12 @@ Summary::Summary(const Policy &P) {
     }
   }
   Sites = Addresses.size();
-  if (!P.States.empty())
-    MeanNext = double(TotalNext) / double(P.States.size());
+  if (!P.hasFlow())
+    return;
+  MeanNext = meanNext(P);
+  Machine Walker(P);
+  for (const std::vector<Machine::Cursor> &Cursors : Walker.phases())
+    Phases.push_back(Walker.reach(Cursors));
 }
 
 static std::string actionName(uint32_t Action) {
@@ -74,10 +102,6 @@ static std::string actionName(uint32_t Action) {
   default:
     return "kill";
   }
-}
-
-bool mayAllow(const Filter &F, Arch A, uint32_t Number) {
-  return possibleActions(F, A, Number).count(SECCOMP_RET_ALLOW);
 }
 
 /// Stands for the numbers that a filter does not mention.
@@ -110,8 +134,11 @@ SetSummary::SetSummary(Arch A, ArrayRef<Filter> Filters) {
     bool Sometimes = true, Always = true;
     for (const Filter &F : Filters) {
       std::set<uint32_t> Possible = possibleActions(F, A, Number);
-      Sometimes &= Possible.erase(SECCOMP_RET_ALLOW);
+      Sometimes &= mayAllow(F, A, Number);
+      Possible.erase(SECCOMP_RET_ALLOW);
       Always &= Possible.empty();
+      if (hasFallback(A, Number))
+        Possible.erase(SECCOMP_RET_TRACE);
       for (uint32_t Action : Possible)
         Actions.insert(actionName(Action));
     }
@@ -141,7 +168,7 @@ std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
   return Warnings;
 }
 
-std::string describeStep(Input &File, const Step &S, StringRef Syscall) {
+std::string describeStep(Input &File, const Step &S) {
   std::string Function = printable(S.Function);
   std::string Text;
   raw_string_ostream Out(Text);
@@ -165,7 +192,7 @@ std::string describeStep(Input &File, const Step &S, StringRef Syscall) {
     Out << "jumps back to a setjmp in " << Function;
     break;
   case Step::Syscall:
-    Out << Function << " makes " << Syscall
+    Out << Function << " makes " << syscallName(File.image().arch(), S.Number)
         << (S.Address ? " at " + hex(S.Address) : "");
     break;
   }

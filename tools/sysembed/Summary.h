@@ -21,12 +21,11 @@ struct Summary {
   std::vector<sysweir::Policy::State> OpenSites;
   /// Without the flow layer there are none.
   std::map<std::string, Names> Transitions;
-  /// Over the states. Zero without the flow layer.
+  /// Over the states, each with the mean of its splits. Zero without flow.
   double MeanNext = 0;
+  /// All that a thread in each can ever call. None without the flow layer.
+  std::vector<sysweir::AllowedCalls> Phases;
 };
-
-/// With some arguments at least.
-bool mayAllow(const sysweir::Filter &F, sysweir::Arch A, uint32_t Number);
 
 /// The set layer: what all the filters of a file allow together.
 struct SetSummary {
@@ -45,8 +44,7 @@ struct SetSummary {
 std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
                                    bool HasSites);
 
-std::string describeStep(Input &File, const sysweir::Step &S,
-                         llvm::StringRef Syscall);
+std::string describeStep(Input &File, const sysweir::Step &S);
 
 /// The warning about an instruction that may make any call.
 std::string describeOpenSite(Input &File, const sysweir::Policy::State &Open);
@@ -57,6 +55,7 @@ std::vector<std::string> layerNames(bool WithSet, uint32_t Layers);
 /// The first few, and how many more.
 std::string abridged(const Names &Syscalls);
 
+Names namesIn(const sysweir::AllowedCalls &Calls);
 Names namesIn(const sysweir::Policy &P, const sysweir::Policy::Row &Row);
 
 } // namespace sysembed

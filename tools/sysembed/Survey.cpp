@@ -24,6 +24,7 @@ json::Value Survey::entryFor(const SetPolicy &Set, const Extraction &Details) {
                       {"kinds", json::Array(Kinds)},
                       {"gaps", json::Array(Set.Gaps)},
                       {"callers", json::Array(Details.Callers)},
+                      {"powers", json::Array(powersOf(Set.lessDenied()))},
                       {"syscalls", json::Array(Set.names())}};
 }
 
@@ -37,6 +38,7 @@ void Survey::add(const json::Object &Entry) {
   Count(GapKinds, "kinds");
   Complete += !Count(Gaps, "gaps");
   Count(Callers, "callers");
+  Count(Powers, "powers");
   Sizes.insert(Count(Syscalls, "syscalls"));
 }
 
@@ -74,6 +76,7 @@ void Survey::printJson(raw_ostream &Out) const {
         Json.attribute(Name, sizeAt(Percentile));
       Json.attribute("all", json::Array(Sizes));
     });
+    Table("powers", Powers);
     Table("callers", Callers);
     Table("syscalls", Syscalls);
   });
@@ -105,6 +108,7 @@ void Survey::printText(raw_ostream &Out) const {
     Out << "\nNo policy\n";
   for (const std::string &Message : Failures)
     Out << "  " << Message << '\n';
+  Table("Programs that have each power", Powers, SIZE_MAX);
   Table("Incomplete, by kind", GapKinds, SIZE_MAX);
   Table("Incomplete, by cause", Gaps, 10);
   Table("Files that make system calls, and the programs in which they do",

@@ -31,7 +31,7 @@ private:
 
   std::multiset<size_t> Sizes;
   size_t Complete = 0, Execs = 0, OtherFiles = 0;
-  Counts GapKinds, Gaps, Callers, Syscalls;
+  Counts GapKinds, Gaps, Callers, Powers, Syscalls;
   Names Failures;
 };
 

@@ -10,8 +10,9 @@ using namespace sysweir;
 namespace sysembed {
 
 SetPolicy unite(ArrayRef<SetPolicy> Parts) {
-  SetPolicy Union{Parts.front().Architecture};
+  SetPolicy Union(Parts.front().Architecture);
   Union.Program = Parts.front().Program;
+  Union.Denied = Parts.front().Denied;
   auto AddNew = [](std::vector<std::string> &To, ArrayRef<std::string> More) {
     Names Known(To.begin(), To.end());
     for (const std::string &Text : More)
@@ -19,12 +20,16 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
         To.push_back(Text);
   };
   for (const SetPolicy &Part : Parts) {
-    Union.Syscalls.insert(Part.Syscalls.begin(), Part.Syscalls.end());
+    Union.add(Part);
+    Union.KnowsArguments &= Part.KnowsArguments;
     Union.Sources.insert(Part.Sources.begin(), Part.Sources.end());
     AddNew(Union.Gaps, Part.Gaps);
     AddNew(Union.Waived, Part.Waived);
     AddNew(Union.Notes, Part.Notes);
   }
+  // What stands behind a bare list may need any argument of any call.
+  if (!Union.KnowsArguments)
+    Union.Arguments.clear();
   return Union;
 }
 
@@ -78,7 +83,9 @@ SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
   return Union;
 }
 
-Error requireComplete(const SetPolicy &Set, const Arguments &Args) {
+Error requireComplete(SetPolicy &Set, const Arguments &Args) {
+  if (!Set.Gaps.empty())
+    Set.Arguments.clear();
   if (Set.Gaps.empty() || Args.has(OPT_allow_incomplete))
     return Error::success();
   std::set<StringRef> Remedies;

@@ -8,6 +8,7 @@
 #include "sysweir/Cfi.h"
 #include "sysweir/Facts.h"
 #include "sysweir/Policy.h"
+#include "sysweir/Powers.h"
 #include <memory>
 
 namespace sysweir {
@@ -28,8 +29,20 @@ struct Step {
   std::string Function;
   /// The calling instruction, the one returned to, or the site. Else zero.
   uint64_t Address;
+  /// The system call that a step of that kind makes.
+  uint32_t Number = 0;
 };
 using Path = std::vector<Step>;
+
+/// Those of \p Words that follow a call instruction.
+std::vector<uint64_t> returnAddressesAmong(const Image &Program,
+                                           llvm::ArrayRef<uint64_t> Words);
+
+struct Execs {
+  std::set<std::string> Named;
+  /// Where it runs a program that it does not name. Fit to print.
+  std::vector<std::string> Open;
+};
 
 class Analysis {
 public:
@@ -53,8 +66,13 @@ public:
   /// Where the policy is wider than the program, or will stop it.
   const std::vector<std::string> &warnings() const;
 
-  /// A shortest way to a system call, or from one to the next; else empty.
-  Path pathTo(uint32_t Number) const;
+  Execs execs() const;
+
+  /// A likely way to one of some calls, from the start or by any number of
+  /// steps from the call \p After; or from one call to the very next. Else
+  /// empty.
+  Path pathTo(llvm::ArrayRef<Grant> Goal,
+              std::optional<uint32_t> After = std::nullopt) const;
   Path pathBetween(uint32_t First, uint32_t Next) const;
   /// Every function that was lifted.
   void dump(llvm::raw_ostream &Out) const;

@@ -6,6 +6,7 @@
 #define SYSWEIR_BPF_H
 
 #include "sysweir/Image.h"
+#include "sysweir/Powers.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
@@ -15,19 +16,30 @@ using BpfProgram = std::vector<sock_filter>;
 
 enum class Search : uint8_t { Tree, Linear };
 
-/// A program that allows \p Allowed. Every other number, and every other ABI,
-/// gets the SECCOMP_RET_* value \p Otherwise.
-llvm::Expected<BpfProgram> compileBpf(Arch A, const SyscallSet &Allowed,
-                                      uint32_t Otherwise,
-                                      Search How = Search::Tree);
+struct BpfOptions {
+  /// The SECCOMP_RET_* value for what is not allowed, and for every other ABI.
+  uint32_t Otherwise;
+  Search How = Search::Tree;
+  /// These fail, whatever else would become of them.
+  llvm::ArrayRef<Grant> Denied;
+  /// Its results may name the argument at fault, which seccomp would misread.
+  bool IsExecFilter = false;
+  /// Another filter judges the numbers.
+  bool HasOnlyRules = false;
+};
+llvm::Expected<BpfProgram> compileBpf(const AllowedCalls &Allowed,
+                                      const BpfOptions &Options);
+/// An exec filter that allows all else of this ABI.
+llvm::Expected<BpfProgram> compileDenial(Arch A, llvm::ArrayRef<Grant> Denied);
 
 /// Fails on what seccomp() would refuse.
 llvm::Expected<BpfProgram> decodeBpf(Bytes Instructions);
 
 /// The SECCOMP_RET_* actions that a valid program can choose for a call, over
-/// all arguments. It errs towards more.
+/// all arguments of which one meets \p Known. It errs towards more.
 std::set<uint32_t> possibleActions(const BpfProgram &Program, Arch A,
-                                   uint32_t Number);
+                                   uint32_t Number, unsigned Argument = 0,
+                                   Rule Known = {});
 
 } // namespace sysweir
 

@@ -57,6 +57,10 @@ struct Extraction {
   Arch Architecture;
   /// With the way to each, a step to a line.
   std::map<uint32_t, std::vector<std::string>> Syscalls;
+  /// For a filter. None if there is a gap.
+  std::map<uint32_t, ArgumentRules> Arguments;
+  /// By power, the way to code that asks for it in an argument.
+  std::map<std::string, std::vector<std::string>> Powers;
   std::vector<Gap> Gaps;
   /// Those that were asked for.
   Policy Layers;

@@ -116,6 +116,24 @@ inline Place other() { return Place::field("context.other"); }
 inline Place jumpBuffer() { return Place::field("jmp_buf"); }
 } // namespace saved
 
+/// More fields that no structure has, for what llvm-passes/PointerFlows.cpp
+/// finds.
+namespace marked {
+inline constexpr uint32_t SyscallNumbers = 1024;
+/// The arguments of a system call flow into it.
+inline Place syscall(uint32_t Number) {
+  return Place::field("syscall." + std::to_string(Number));
+}
+/// Each indirect call of the function sets at most so many integer slots.
+inline Place passes(unsigned Slots) {
+  return Place::field("passes." + std::to_string(Slots));
+}
+/// On every path, it uses as an address what comes in this many slots or more.
+inline Place needs(unsigned Slots) {
+  return Place::field("needs." + std::to_string(Slots));
+}
+} // namespace marked
+
 /// The compiler fills the addresses with indices into a table of symbols.
 /// After the link, zero stands for a symbol that is absent or has no bounds.
 struct FunctionFacts {

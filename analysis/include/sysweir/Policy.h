@@ -6,6 +6,7 @@
 #define SYSWEIR_POLICY_H
 
 #include "sysweir/Image.h"
+#include "sysweir/Rules.h"
 #include "llvm/ADT/BitVector.h"
 #include <linux/sysweir.h>
 #include <vector>
@@ -27,6 +28,7 @@ struct Policy {
     Row Next;
     /// If not zero, it stands for every instruction in so many bytes.
     uint32_t Size = 0;
+    ArgumentRules Arguments;
 
     bool allows(uint32_t Candidate) const {
       return !Number || *Number == Candidate;
@@ -35,6 +37,17 @@ struct Policy {
   struct Landing {
     uint64_t Address;
     Row Next;
+  };
+  /// Nodes are numbered as the kernel's SYSFLOW_NODE_* say.
+  struct Split {
+    uint32_t Node, Context;
+    Row Next;
+    ArgumentRules Arguments;
+  };
+  struct Context {
+    uint32_t Phase;
+    /// By node. May be SYSFLOW_NO_SPLIT.
+    std::vector<uint16_t> Splits;
   };
 
   Arch Architecture = Arch::X86_64;
@@ -47,7 +60,13 @@ struct Policy {
   std::vector<State> States;
   std::vector<Landing> Landings;
   Row Start, Handler;
+  std::vector<Split> Splits;
+  std::vector<Context> Contexts;
 
+  size_t nodeCount() const {
+    return SYSFLOW_NODE_FIRST_STATE + States.size() + Landings.size();
+  }
+  AllowedCalls calls() const;
   bool hasFlow() const { return Layers & SYSWEIR_LAYER_FLOW; }
 };
 

@@ -21,6 +21,8 @@ using SyscallSet = std::set<uint32_t>;
 struct Syscall {
   uint32_t Number;
   llvm::StringLiteral Name;
+  /// For each argument, the bytes that the kernel reads, or '-' for a pointer.
+  llvm::StringLiteral Widths;
 };
 
 llvm::StringRef archName(Arch A);
@@ -32,6 +34,9 @@ inline bool isX32(Arch A, uint32_t Number) {
 
 /// In ascending order of number.
 llvm::ArrayRef<Syscall> allSyscalls(Arch A);
+
+/// The bits that the kernel reads. Zero unless the call has such a scalar.
+uint64_t argumentMask(Arch A, uint32_t Number, unsigned Argument);
 
 /// A number without a name reads as the kernel logs it: in signed decimal.
 std::string syscallName(Arch A, uint32_t Number);

@@ -106,88 +106,113 @@ Expected<BpfProgram> decodeBpf(Bytes Instructions) {
 
 namespace {
 
-/// None if it depends on the call's arguments or address.
-using Word = std::optional<uint32_t>;
+/// The bits that do not depend on the call's arguments or address.
+struct Word {
+  uint32_t Known = 0, Value = 0;
+
+  static Word exactly(uint32_t Value) { return {UINT32_MAX, Value}; }
+  bool isExact() const { return Known == UINT32_MAX; }
+  uint32_t highest() const { return Value | ~Known; }
+};
 enum { RegisterA = BPF_MEMWORDS, RegisterX, WordCount };
-/// The scratch memory, then the registers.
-using Machine = std::array<Word, WordCount>;
+/// The scratch memory comes first.
+using Registers = std::array<Word, WordCount>;
 
 } // namespace
 
-static Word compute(uint16_t Operation, Word Left, Word Right) {
-  if (!Left || !Right)
-    return std::nullopt;
+static uint32_t compute(uint16_t Operation, uint32_t Left, uint32_t Right) {
   switch (Operation) {
   case BPF_ADD:
-    return *Left + *Right;
+    return Left + Right;
   case BPF_SUB:
-    return *Left - *Right;
+    return Left - Right;
   case BPF_MUL:
-    return *Left * *Right;
+    return Left * Right;
   case BPF_DIV:
-    return *Right ? Word(*Left / *Right) : std::nullopt;
-  case BPF_AND:
-    return *Left & *Right;
+    return Left / Right;
   case BPF_OR:
-    return *Left | *Right;
+    return Left | Right;
   case BPF_XOR:
-    return *Left ^ *Right;
+    return Left ^ Right;
   case BPF_LSH:
-    return *Left << *Right % 32;
+    return Left << Right % 32;
   case BPF_RSH:
-    return *Left >> *Right % 32;
+    return Left >> Right % 32;
   default:
-    return -*Left;
+    return -Left;
   }
 }
 
-static bool holds(uint16_t Condition, uint32_t Left, uint32_t Right) {
+static Word compute(uint16_t Operation, Word Left, Word Right) {
+  uint32_t Ones = Left.Value & Right.Value;
+  if (Operation == BPF_AND)
+    return {Ones | ~Left.highest() | ~Right.highest(), Ones};
+  if (!Left.isExact() || !Right.isExact() ||
+      (Operation == BPF_DIV && !Right.Value))
+    return {};
+  return Word::exactly(compute(Operation, Left.Value, Right.Value));
+}
+
+/// None if it may go either way.
+static std::optional<bool> holds(uint16_t Condition, Word Left, Word Right) {
+  bool Must = false, May = false;
   switch (Condition) {
   case BPF_JEQ:
-    return Left == Right;
+    May = !((Left.Value ^ Right.Value) & Left.Known & Right.Known);
+    Must = May && Left.isExact() && Right.isExact();
+    break;
   case BPF_JGE:
-    return Left >= Right;
+    May = Left.highest() >= Right.Value;
+    Must = Left.Value >= Right.highest();
+    break;
   case BPF_JGT:
-    return Left > Right;
+    May = Left.highest() > Right.Value;
+    Must = Left.Value > Right.highest();
+    break;
   default:
-    return Left & Right;
+    May = Left.highest() & Right.highest();
+    Must = Left.Value & Right.Value;
   }
+  return May == Must ? std::optional(Must) : std::nullopt;
 }
 
-static Word load(sock_filter I, const Machine &M, Arch A, uint32_t Number) {
+static Word load(sock_filter I, const Registers &M, ArrayRef<Word> Data) {
   switch (BPF_MODE(I.code)) {
   case BPF_IMM:
-    return I.k;
+    return Word::exactly(I.k);
   case BPF_MEM:
     return M[I.k];
   case BPF_LEN:
-    return sizeof(seccomp_data);
+    return Word::exactly(sizeof(seccomp_data));
   default:
-    if (I.k == offsetof(seccomp_data, nr))
-      return Number;
-    return I.k == offsetof(seccomp_data, arch) ? Word(auditArch(A))
-                                               : std::nullopt;
+    return Data[I.k / sizeof(uint32_t)];
   }
 }
 
 std::set<uint32_t> possibleActions(const BpfProgram &Program, Arch A,
-                                   uint32_t Number) {
+                                   uint32_t Number, unsigned Argument,
+                                   Rule Known) {
+  std::array<Word, sizeof(seccomp_data) / sizeof(uint32_t)> Data = {
+      Word::exactly(Number), Word::exactly(auditArch(A))};
+  for (unsigned Half : {0, 1})
+    Data[offsetof(seccomp_data, args) / sizeof(uint32_t) +
+         size_t(2) * Argument + Half] = {uint32_t(Known.Mask >> 32 * Half),
+                                         uint32_t(Known.Value >> 32 * Half)};
   std::set<uint32_t> Actions;
   // Jumps go forward only, so all paths to the lowest pending place are known.
-  std::map<size_t, Machine> Pending;
-  Pending[0][RegisterA] = Pending[0][RegisterX] = 0;
+  std::map<size_t, Registers> Pending;
+  Pending[0][RegisterA] = Pending[0][RegisterX] = Word::exactly(0);
   while (!Pending.empty()) {
     auto [At, M] = *Pending.begin();
     Pending.erase(Pending.begin());
     sock_filter I = Program[At];
-    Word Operand = BPF_SRC(I.code) == BPF_X ? M[RegisterX] : I.k;
+    Word Operand = BPF_SRC(I.code) == BPF_X ? M[RegisterX] : Word::exactly(I.k);
     SmallVector<uint32_t, 2> Jumps = jumpsOf(I);
 
     switch (BPF_CLASS(I.code)) {
     case BPF_LD:
     case BPF_LDX:
-      M[BPF_CLASS(I.code) == BPF_LD ? RegisterA : RegisterX] =
-          load(I, M, A, Number);
+      M[BPF_CLASS(I.code) == BPF_LD ? RegisterA : RegisterX] = load(I, M, Data);
       break;
     case BPF_ST:
     case BPF_STX:
@@ -197,12 +222,16 @@ std::set<uint32_t> possibleActions(const BpfProgram &Program, Arch A,
       M[RegisterA] = compute(BPF_OP(I.code), M[RegisterA], Operand);
       break;
     case BPF_JMP:
-      if (Jumps.size() == 2 && M[RegisterA] && Operand)
-        Jumps = {holds(BPF_OP(I.code), *M[RegisterA], *Operand) ? I.jt : I.jf};
+      if (std::optional<bool> IsTaken =
+              holds(BPF_OP(I.code), M[RegisterA], Operand);
+          Jumps.size() == 2 && IsTaken)
+        Jumps = {*IsTaken ? I.jt : I.jf};
       break;
     case BPF_RET:
-      if (Word Result = BPF_RVAL(I.code) == BPF_A ? M[RegisterA] : I.k)
-        Actions.insert(*Result & SECCOMP_RET_ACTION_FULL);
+      if (Word Result =
+              BPF_RVAL(I.code) == BPF_A ? M[RegisterA] : Word::exactly(I.k);
+          Result.isExact())
+        Actions.insert(Result.Value & SECCOMP_RET_ACTION_FULL);
       else
         Actions.insert({SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS});
       break;
@@ -214,10 +243,12 @@ std::set<uint32_t> possibleActions(const BpfProgram &Program, Arch A,
     }
 
     for (uint32_t Skipped : Jumps) {
-      Machine &Joined = Pending.try_emplace(At + 1 + Skipped, M).first->second;
-      for (auto [Old, New] : zip(Joined, M))
-        if (Old != New)
-          Old.reset();
+      Registers &Joined =
+          Pending.try_emplace(At + 1 + Skipped, M).first->second;
+      for (auto [Old, New] : zip(Joined, M)) {
+        Old.Known &= New.Known & ~(Old.Value ^ New.Value);
+        Old.Value &= Old.Known;
+      }
     }
   }
   return Actions;

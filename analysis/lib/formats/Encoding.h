@@ -53,15 +53,14 @@ inline llvm::Error damaged(const llvm::Twine &How) {
 
 /// Takes the header off \p In, a whole section, and checks the common fields.
 template <typename HeaderT>
-llvm::Expected<HeaderT> takeHeader(Bytes &In, uint32_t Magic,
-                                   uint32_t Version) {
+llvm::Expected<HeaderT> takeHeader(Bytes &In, uint32_t Magic, uint32_t Latest) {
   Bytes Section = In;
   if (Section.size() < sizeof(HeaderT))
     return damaged("shorter than its header");
   auto Header = take<HeaderT>(In);
   if (Header.magic != Magic)
     return damaged("bad magic number");
-  if (Header.version != Version)
+  if (!Header.version || Header.version > Latest)
     return failure("policy of unknown version " + llvm::Twine(Header.version) +
                    ": use a newer Sysweir");
   if (Header.checksum != checksum<HeaderT>(Section))

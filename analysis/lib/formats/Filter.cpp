@@ -26,6 +26,58 @@ std::set<uint32_t> possibleActions(const Filter &F, Arch A, uint32_t Number) {
   return {seccompResult(X->Action) & SECCOMP_RET_ACTION_FULL};
 }
 
+bool mayAllow(const Filter &F, Arch A, uint32_t Number) {
+  std::set<uint32_t> Actions = possibleActions(F, A, Number);
+  return Actions.count(SECCOMP_RET_ALLOW) ||
+         (Actions.count(SECCOMP_RET_TRACE) && hasFallback(A, Number));
+}
+
+/// Halves \p Some until the program treats each part alike, or \p Budget ends.
+static void findAllowed(const BpfProgram &Program, Arch A, Selector Of,
+                        Rule Some, unsigned &Budget, Rules &Found) {
+  std::set<uint32_t> Actions =
+      possibleActions(Program, A, Of.Number, Of.Argument, Some);
+  uint64_t Unknown = argumentMask(A, Of.Number, Of.Argument) & ~Some.Mask;
+  if (!Actions.count(SECCOMP_RET_ALLOW))
+    return;
+  if (Actions.size() == 1 || !Unknown || !Budget)
+    return Found.push_back(Some);
+  --Budget;
+  uint64_t Bit = bit_floor(Unknown);
+  for (uint64_t Value : {Some.Value, Some.Value | Bit})
+    findAllowed(Program, A, Of, {Some.Mask | Bit, Value}, Budget, Found);
+}
+
+void narrow(AllowedCalls &Calls, const Filter &F) {
+  Arch A = Calls.Architecture;
+  for (uint32_t Number : SyscallSet(Calls.Syscalls))
+    if (!mayAllow(F, A, Number))
+      Calls.remove(Number);
+  const auto *Program = std::get_if<BpfProgram>(&F.Rules);
+  if (!Program)
+    return;
+  for (bool LoadsLibraries : {false, true})
+    for (const Grant &G : allGrants(A, LoadsLibraries))
+      if (!possibleActions(*Program, A, G.Number, G.Argument, G.When)
+               .count(SECCOMP_RET_ALLOW))
+        Calls.remove(G.Number, G.Argument, G.When);
+  for (Selector Each : filteredSelectors(A)) {
+    unsigned Budget = 32 * SYSFLOW_MAX_CHOICES;
+    Rules Found;
+    findAllowed(*Program, A, Each, {}, Budget, Found);
+    if (Found.size() <= SYSFLOW_MAX_CHOICES && Budget)
+      Calls.restrict(Each.Number, Each.Argument, Found);
+  }
+}
+
+/// It is no sandbox, so it leaves the store-bypass mitigation as it is.
+Expected<Filter> makeDenial(Arch A, ArrayRef<Grant> Denied) {
+  Filter Denial{{}, /*SpecAllow=*/true, /*IsDenial=*/true};
+  if (Error E = compileDenial(A, Denied).moveInto(Denial.Rules))
+    return std::move(E);
+  return Denial;
+}
+
 static Error checkLimits(ArrayRef<Filter> Filters) {
   size_t Instructions = 0;
   for (const Filter &F : Filters)
@@ -44,7 +96,8 @@ Expected<std::vector<uint8_t>> encodeFilters(Arch A, ArrayRef<Filter> Filters) {
     return std::move(E);
   std::vector<uint8_t> Out(sizeof(sysfilter_header));
   for (const Filter &F : Filters) {
-    uint32_t Flags = F.SpecAllow ? SYSFILTER_FLAG_SPEC_ALLOW : 0;
+    uint32_t Flags = (F.SpecAllow ? SYSFILTER_FLAG_SPEC_ALLOW : 0) |
+                     (F.IsDenial ? SYSFILTER_FLAG_DENIAL : 0);
     if (const auto *Program = std::get_if<BpfProgram>(&F.Rules)) {
       append(Out,
              sysfilter_record{SYSFILTER_TYPE_SECCOMP,
@@ -80,11 +133,12 @@ Expected<std::vector<uint8_t>> encodeFilters(Arch A, ArrayRef<Filter> Filters) {
 
 static Expected<Filter> decodeRecord(const sysfilter_record &Record,
                                      Bytes Contents) {
-  if ((Record.flags & ~SYSFILTER_FLAG_SPEC_ALLOW) ||
+  if ((Record.flags & ~(SYSFILTER_FLAG_SPEC_ALLOW | SYSFILTER_FLAG_DENIAL)) ||
       (Record.type != SYSFILTER_TYPE_XFILTER &&
        Record.type != SYSFILTER_TYPE_SECCOMP))
     return failure("filter of an unknown type or flag: use a newer Sysweir");
-  bool SpecAllow = Record.flags;
+  bool SpecAllow = Record.flags & SYSFILTER_FLAG_SPEC_ALLOW,
+       IsDenial = Record.flags & SYSFILTER_FLAG_DENIAL;
 
   if (Record.type == SYSFILTER_TYPE_SECCOMP) {
     if (Record.action)
@@ -92,7 +146,7 @@ static Expected<Filter> decodeRecord(const sysfilter_record &Record,
     Expected<BpfProgram> Program = decodeBpf(Contents);
     if (!Program)
       return damaged(toString(Program.takeError()));
-    return Filter{std::move(*Program), SpecAllow};
+    return Filter{std::move(*Program), SpecAllow, IsDenial};
   }
 
   if (Contents.size() % 8 || Contents.size() > XFILTER_NUMBERS / 8 ||
@@ -102,7 +156,7 @@ static Expected<Filter> decodeRecord(const sysfilter_record &Record,
   for (uint32_t Number = 0; Number < Contents.size() * 8; ++Number)
     if (Contents[Number / 8] >> Number % 8 & 1)
       X.Allowed.insert(Number);
-  return Filter{std::move(X), SpecAllow};
+  return Filter{std::move(X), SpecAllow, IsDenial};
 }
 
 Expected<std::vector<Filter>> decodeFilters(Arch A, Bytes Section) {

@@ -13,11 +13,58 @@ static constexpr uint32_t RangeFlags = SYSFLOW_STATE_ANY | SYSFLOW_STATE_RANGE;
 
 static size_t rowBytes(size_t States) { return divideCeil(States, 64) * 8; }
 
-static uint64_t encodedSize(const sysflow_header &Header) {
-  return sizeof(Header) + Header.state_count * sizeof(sysflow_state) +
-         Header.landing_count * sizeof(sysflow_landing) +
-         Header.row_count * rowBytes(Header.state_count);
+static uint64_t nodeCount(const sysflow_header &Header) {
+  return SYSFLOW_NODE_FIRST_STATE + Header.state_count + Header.landing_count;
 }
+
+static uint64_t rowsOffset(const sysflow_header &Header) {
+  return sizeof(Header) + Header.state_count * sizeof(sysflow_state) +
+         Header.landing_count * sizeof(sysflow_landing);
+}
+
+static uint64_t encodedSize(const sysflow_header &Header) {
+  return rowsOffset(Header) + Header.row_count * rowBytes(Header.state_count) +
+         Header.rule_count * sizeof(sysflow_rule) +
+         Header.split_count * sizeof(sysflow_split) +
+         Header.context_count * (1 + nodeCount(Header)) * sizeof(uint16_t);
+}
+
+AllowedCalls Policy::calls() const {
+  AllowedCalls All{Architecture};
+  for (const State &S : States)
+    All.add(S.Number, S.Arguments);
+  return All;
+}
+
+namespace {
+
+/// A split shares the list of any state or split with the same rules.
+struct RuleTable {
+  explicit RuleTable(const Policy &P) : NextList(P.States.size()) {
+    for (auto [List, S] : enumerate(P.States))
+      // Past the limit the policy gets looser, in its last states.
+      if (Records.size() + size_t(SYSWEIR_ARGUMENTS) * SYSFLOW_MAX_CHOICES <=
+          SYSFLOW_MAX_RULES)
+        add(List, S.Arguments);
+  }
+  void add(uint32_t List, const ArgumentRules &Arguments) {
+    Firsts.try_emplace(Arguments, Records.size());
+    for (const auto &[Argument, Choices] : Arguments)
+      for (Rule R : Choices)
+        Records.push_back({List, Argument, R.Mask, R.Value});
+  }
+  uint32_t firstOf(const ArgumentRules &Arguments) {
+    if (!Firsts.count(Arguments))
+      add(NextList++, Arguments);
+    return Firsts.at(Arguments);
+  }
+
+  std::vector<sysflow_rule> Records;
+  std::map<ArgumentRules, uint32_t> Firsts = {{{}, SYSFLOW_NO_RULE}};
+  uint32_t NextList;
+};
+
+} // namespace
 
 static Error checkLimits(const Policy &P, const sysflow_header &Header) {
   std::set<std::optional<uint32_t>> Numbers;
@@ -34,6 +81,10 @@ static Error checkLimits(const Policy &P, const sysflow_header &Header) {
       {"number of landings", Header.landing_count, SYSFLOW_MAX_LANDINGS,
        WithoutFlow},
       {"number of rows", Header.row_count, SYSFLOW_MAX_ROWS, WithoutFlow},
+      {"number of rules", Header.rule_count, SYSFLOW_MAX_RULES, WithoutFlow},
+      {"number of splits", P.Splits.size(), SYSFLOW_MAX_SPLITS, WithoutFlow},
+      {"number of entries in contexts", P.Contexts.size() * P.nodeCount(),
+       SYSFLOW_MAX_ENTRIES, WithoutFlow},
       {"number of system calls", Numbers.size(), SYSFLOW_MAX_NUMBERS,
        "leave out the numbers that Linux does not have, or read them from a "
        "volatile variable"},
@@ -69,9 +120,16 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   }
   for (const Policy::Landing &L : P.Landings)
     append(Out, sysflow_landing{uint32_t(L.Address), RowNumber(L.Next)});
+  RuleTable Lists(P);
+  std::vector<sysflow_split> Splits;
+  Splits.reserve(P.Splits.size());
+  for (const Policy::Split &S : P.Splits)
+    Splits.push_back({uint16_t(S.Node), uint16_t(S.Context), RowNumber(S.Next),
+                      Lists.firstOf(S.Arguments)});
 
   Header.magic = SYSFLOW_MAGIC;
-  Header.version = SYSFLOW_VERSION;
+  Header.version =
+      Lists.Records.empty() && P.Contexts.empty() ? 1 : SYSFLOW_VERSION;
   Header.arch = auditArch(P.Architecture);
   Header.flags = P.RefusesLibraries ? SYSFLOW_FLAG_NO_LIBRARIES : 0;
   Header.layers = P.Layers;
@@ -79,6 +137,9 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
   Header.state_count = P.States.size();
   Header.landing_count = P.Landings.size();
   Header.row_count = Rows.size();
+  Header.rule_count = Lists.Records.size();
+  Header.split_count = Splits.size();
+  Header.context_count = P.Contexts.size();
   if (Error E = checkLimits(P, Header))
     return std::move(E);
 
@@ -88,6 +149,15 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
     for (unsigned State : Row.set_bits())
       Out[Begin + State / 8] |= 1 << State % 8;
   }
+  for (sysflow_rule R : Lists.Records)
+    append(Out, R);
+  for (sysflow_split S : Splits)
+    append(Out, S);
+  for (const Policy::Context &C : P.Contexts) {
+    append(Out, uint16_t(C.Phase));
+    for (uint16_t Split : C.Splits)
+      append(Out, Split);
+  }
   seal(Out, Header);
   return Out;
 }
@@ -95,16 +165,62 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
 static Error checkHeader(const sysflow_header &Header) {
   if (Header.state_count > SYSFLOW_MAX_STATES ||
       Header.landing_count > SYSFLOW_MAX_LANDINGS ||
-      Header.row_count > SYSFLOW_MAX_ROWS || Header.size != encodedSize(Header))
+      Header.row_count > SYSFLOW_MAX_ROWS ||
+      Header.rule_count > SYSFLOW_MAX_RULES ||
+      Header.split_count > SYSFLOW_MAX_SPLITS ||
+      Header.context_count * nodeCount(Header) > SYSFLOW_MAX_ENTRIES ||
+      Header.size != encodedSize(Header))
     return damaged("wrong size");
-  if ((Header.flags & ~SYSFLOW_FLAG_NO_LIBRARIES) || Header.reserved[0] ||
-      Header.reserved[1] ||
+  if ((Header.flags & ~SYSFLOW_FLAG_NO_LIBRARIES) ||
+      (Header.version == 1 &&
+       (Header.rule_count || Header.split_count || Header.context_count)) ||
       (Header.layers & ~(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)))
     return failure("policy with an unknown flag or layer: use a newer Sysweir");
   if (!Header.layers || (Header.log_layers & ~Header.layers))
     return damaged("bad choice of layers");
   if (Header.arch != AUDIT_ARCH_X86_64 && Header.arch != AUDIT_ARCH_AARCH64)
     return damaged("unknown architecture");
+  return Error::success();
+}
+
+/// Gives the lists, by the place of their first rule.
+static Expected<std::map<uint32_t, ArgumentRules>>
+takeRules(Bytes &In, const sysflow_header &Header, Policy &P) {
+  std::map<uint32_t, ArgumentRules> Lists = {{SYSFLOW_NO_RULE, {}}};
+  ArgumentRules *Current = nullptr;
+  sysflow_rule Last = {};
+  for (uint32_t I = 0; I < Header.rule_count; ++I) {
+    auto R = take<sysflow_rule>(In);
+    if (!I || R.list != Last.list)
+      Current = &Lists[I];
+    Rules &Choices = (*Current)[R.argument];
+    Choices.push_back({R.mask, R.value});
+    bool IsOfState = R.list < P.States.size();
+    if (std::tie(R.list, R.argument) < std::tie(Last.list, Last.argument) ||
+        R.argument >= SYSWEIR_ARGUMENTS || (R.value & ~R.mask) ||
+        Choices.size() > SYSFLOW_MAX_CHOICES ||
+        (IsOfState ? !P.States[R.list].Number : !Header.split_count))
+      return damaged("a bad rule");
+    if (IsOfState)
+      P.States[R.list].Arguments[R.argument].push_back(Choices.back());
+    Last = R;
+  }
+  return Lists;
+}
+
+static Error takeContexts(Bytes &In, const sysflow_header &Header, Policy &P) {
+  P.Contexts.resize(Header.context_count);
+  for (Policy::Context &C : P.Contexts) {
+    C.Phase = take<uint16_t>(In);
+    while (C.Splits.size() < P.nodeCount())
+      C.Splits.push_back(take<uint16_t>(In));
+  }
+  for (const Policy::Context &C : P.Contexts)
+    for (auto [Node, Split] : enumerate(C.Splits))
+      if (Split != SYSFLOW_NO_SPLIT &&
+          (Split >= P.Splits.size() || P.Splits[Split].Node != Node ||
+           P.Contexts[P.Splits[Split].Context].Phase < C.Phase))
+        return damaged("a bad context");
   return Error::success();
 }
 
@@ -125,7 +241,7 @@ Expected<Policy> decodePolicy(Bytes Section) {
   P.LogLayers = Header.log_layers;
 
   size_t RowSize = rowBytes(Header.state_count);
-  Bytes Rows = Section.take_back(Header.row_count * RowSize);
+  Bytes Rows = Section.slice(rowsOffset(Header), Header.row_count * RowSize);
   bool Sound = true;
   auto Row = [&](uint32_t Number) {
     Sound &= P.hasFlow() ? Number < Header.row_count : !Number;
@@ -147,8 +263,21 @@ Expected<Policy> decodePolicy(Bytes Section) {
     auto L = take<sysflow_landing>(In);
     P.Landings.push_back({L.address, Row(L.row)});
   }
+  In = In.drop_front(Rows.size());
+  auto Lists = takeRules(In, Header, P);
+  if (!Lists)
+    return Lists.takeError();
+  for (uint32_t I = 0; I < Header.split_count; ++I) {
+    auto S = take<sysflow_split>(In);
+    if (!P.hasFlow() || S.node >= P.nodeCount() ||
+        S.context >= Header.context_count || !Lists->count(S.rule))
+      return damaged("a bad split");
+    P.Splits.push_back({S.node, S.context, Row(S.row), Lists->at(S.rule)});
+  }
   if (!Sound)
     return damaged("a state has an unknown flag, or a row that does not exist");
+  if (Error E = takeContexts(In, Header, P))
+    return std::move(E);
   return P;
 }
 

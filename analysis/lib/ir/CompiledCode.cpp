@@ -1,10 +1,34 @@
 // SPDX-License-Identifier: MIT
 
 #include "ir/CompiledCode.h"
+#include "llvm/ADT/DenseSet.h"
 
 using namespace llvm;
 
 namespace sysweir {
+
+void CompiledCode::add(const FunctionFacts &Record) {
+  Records.push_back(&Record);
+  DenseSet<uint64_t> Marks;
+  bool CallsByAddress = false;
+  for (const FunctionFacts::Flow &Step : Record.Flows) {
+    if (Step.To.What == Place::Field)
+      Marks.insert(Step.To.Number);
+    // The backend may have made such a call of a direct one, uncounted.
+    CallsByAddress |=
+        Step.From.What == Place::Address && Step.To.What == Place::Callee;
+  }
+  unsigned Set = Place::IntegerSlots, Needed = 0;
+  for (unsigned Count = 0; !Marks.empty() && Count <= Place::IntegerSlots;
+       ++Count) {
+    if (Marks.contains(marked::passes(Count).Number) && !CallsByAddress)
+      Set = Count;
+    if (Marks.contains(marked::needs(Count).Number))
+      Needed = Count;
+  }
+  SlotsSet = std::max(SlotsSet, Set);
+  SlotsNeeded = std::min(SlotsNeeded, Needed);
+}
 
 bool CompiledCode::covers(uint64_t Address) const {
   return Extent.contains(Address) && !assemblyAt(Address);

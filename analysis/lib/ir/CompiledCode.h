@@ -15,7 +15,12 @@ struct CompiledCode {
   Range Extent;
   /// Several if the linker folded identical functions.
   llvm::SmallVector<const FunctionFacts *, 1> Records;
+  /// The most argument slots that one of its indirect calls sets.
+  unsigned SlotsSet = 0;
+  /// It uses as an address what a call with fewer leaves unset.
+  unsigned SlotsNeeded = Place::IntegerSlots;
 
+  void add(const FunctionFacts &Record);
   const FunctionFacts &facts() const { return *Records.front(); }
   /// Whether the compiler made this instruction, and so vouches for it.
   bool covers(uint64_t Address) const;

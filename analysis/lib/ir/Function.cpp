@@ -18,16 +18,26 @@ const Choices *Evaluation::valueAt(uint64_t At, Reg R) const {
   return Found->second[std::min(R, StackedReturnAddress)];
 }
 
-/// Addresses stay behind: they mean nothing in another module.
+const std::vector<uint64_t> *Evaluation::constantsAt(uint64_t At, Reg R) const {
+  const Choices *Set = valueAt(At, R);
+  return Set && !Set->Registers && !Set->IsData &&
+                 none_of(Set->Constants,
+                         [&](uint64_t C) { return isNear(Of->Base, C); })
+             ? &Set->Constants
+             : nullptr;
+}
+
 Passed Evaluation::argumentsAt(uint64_t At) const {
   Passed Arguments;
-  for (Reg R : Of->ABI.Arguments)
-    if (const Choices *Set = valueAt(At, R);
-        Set && !Set->Registers && !Set->IsData &&
-        none_of(Set->Constants,
-                [&](uint64_t C) { return isNear(Of->Base, C); }))
-      Arguments[R] = Set->Constants;
+  for (Reg R : registersIn(Of->ABI.ArgumentRegisters))
+    if (const std::vector<uint64_t> *Constants = constantsAt(At, R))
+      Arguments[R] = *Constants;
   return Arguments;
+}
+
+std::optional<uint64_t> Evaluation::addressAt(uint64_t At, Reg R) const {
+  auto Found = Addresses.find({At, R});
+  return Found == Addresses.end() ? std::nullopt : std::optional(Found->second);
 }
 
 ArrayRef<Statement> Function::statementsOf(const Block &B) const {
@@ -151,6 +161,9 @@ Evaluation Function::evaluate(const Passed &Arguments) {
             : Value();
     for (auto [Set, V] : zip_first(Result.AtTransfer[B.Last], S->Registers))
       Set = V.What == Value::Known ? V.Set : nullptr;
+    for (Reg R : ABI.Arguments)
+      if (const Value &V = S->Registers[R]; V.What == Value::Table && !V.Stride)
+        Result.Addresses[{B.Last, R}] = V.Offset;
   }
   sort(Result.DeadEdges);
   return Result;

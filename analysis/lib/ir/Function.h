@@ -38,13 +38,18 @@ public:
   bool reaches(uint64_t At) const;
   /// Just before the call, jump or system call \p At. Null if unknown.
   const Choices *valueAt(uint64_t At, Reg R) const;
+  /// The same, but null unless they are numbers that no load address changes.
+  const std::vector<uint64_t> *constantsAt(uint64_t At, Reg R) const;
   Passed argumentsAt(uint64_t At) const;
+  /// With facts, where addresses are no constants: the one that an argument is.
+  std::optional<uint64_t> addressAt(uint64_t At, Reg R) const;
 
 private:
   friend class Function;
   using Values = std::array<const Choices *, StackedReturnAddress + 1>;
   const Function *Of = nullptr;
   llvm::DenseMap<uint64_t, Values> AtTransfer;
+  llvm::DenseMap<std::pair<uint64_t, unsigned>, uint64_t> Addresses;
 };
 
 struct Statement {

@@ -154,6 +154,24 @@ void Interpreter::store(const Operation &Step, const Value &Address,
   S.Slots.push_back({Address.Offset, Step.Size, IsSaved, Stored});
 }
 
+/// Whether \p Result is a number that changes with the load address.
+bool Interpreter::isPartOfAddress(const Operation &Step, const Value &A,
+                                  const Value &B, const Value &Result) const {
+  constexpr uint64_t PageSize = 4096;
+  auto IsAddress = [&](const Value &V) {
+    return V.Set && any_of(V.Set->Constants, [&](uint64_t Number) {
+             return isNear(Env.AssumedBase, Number);
+           });
+  };
+  if (Step.What == Operation::Compare || Step.What == Operation::Load ||
+      !(IsAddress(A) || IsAddress(B)))
+    return false;
+  return !IsAddress(Result) &&
+         !(Step.What == Operation::Subtract && IsAddress(A) && IsAddress(B)) &&
+         !(Step.What == Operation::And &&
+           B.constant().value_or(PageSize) < PageSize);
+}
+
 void Interpreter::execute(const Operation &Step,
                           const Layout::Reference *Relocation,
                           MachineState &S) {
@@ -210,6 +228,12 @@ void Interpreter::execute(const Operation &Step,
     Result = Domain.binary(Step.What, Read(Step.A), Read(Step.B));
   }
 
+  if (Env.AssumedBase && Result.Set && Step.What > Operation::Either &&
+      isPartOfAddress(Step, Read(Step.A), Read(Step.B), Result)) {
+    Choices Shifting = *Result.Set;
+    Shifting.IsData = true;
+    Result.Set = Domain.known(std::move(Shifting)).Set;
+  }
   // An address is no constant: the program may be loaded anywhere.
   if (Relocation && (Result.What == Value::Table && !Result.Stride
                          ? Result.Offset

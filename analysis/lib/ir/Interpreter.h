@@ -81,6 +81,8 @@ public:
   bool JumpsAnywhere = false;
   /// Immediates near it are addresses that must not count as constants.
   uint64_t OpaqueBase = 0;
+  /// Constants near it are addresses, which will be others at run time.
+  uint64_t AssumedBase = 0;
 };
 
 class Interpreter {
@@ -116,6 +118,8 @@ private:
              const MachineState &S);
   void store(const Operation &Step, const Value &Address, const Value &Stored,
              MachineState &S);
+  bool isPartOfAddress(const Operation &Step, const Value &A, const Value &B,
+                       const Value &Result) const;
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
   const Environment &Env;

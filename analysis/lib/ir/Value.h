@@ -29,7 +29,7 @@ struct Choices {
   std::vector<uint64_t> Constants;
   uint64_t Registers = 0;
   /// They come from data that a tool may patch after the link, such as a
-  /// built-in configuration, so they decide no branch.
+  /// built-in configuration, or from an address, so they decide no branch.
   bool IsData = false;
 
   bool operator<(const Choices &Other) const {

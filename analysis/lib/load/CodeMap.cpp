@@ -57,7 +57,7 @@ CodeMap::CodeMap(const Image &Program, const Facts &Known)
     if (const Symbol *S = F.Anchor ? sizedFunctionAt(F.Anchor) : nullptr) {
       CompiledCode &Code = Compiled[S->Address];
       Code.Extent = extentOf(*S);
-      Code.Records.push_back(&F);
+      Code.add(F);
     }
   }
 }

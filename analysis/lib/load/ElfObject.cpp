@@ -234,6 +234,8 @@ Error ElfObject::readDynamic(const ELF64LE::Phdr &Segment) {
                        Table(DT_INIT_ARRAY, DT_INIT_ARRAYSZ),
                        Table(DT_FINI_ARRAY, DT_FINI_ARRAYSZ)};
   GlobalOffsetTable = Dynamic[DT_PLTGOT];
+  ChangesRightsOfCode |=
+      Dynamic.count(DT_TEXTREL) || (Dynamic[DT_FLAGS] & DF_TEXTREL);
 
   for (Range Relocations :
        {Table(DT_RELA, DT_RELASZ), Table(DT_JMPREL, DT_PLTRELSZ)})
@@ -290,6 +292,15 @@ ElfObject::parse(std::unique_ptr<MemoryBuffer> File, bool HasFacts) {
   if (HasFacts)
     return O;
 
+  auto Has = [&](uint32_t Type) {
+    return any_of(Headers, [&](const auto &H) { return H.p_type == Type; });
+  };
+  // Only the program is protected in place: its libraries are mapped again.
+  O->ChangesRightsOfCode =
+      O->Program.hasWritableCode() ||
+      (O->Program.arch() == Arch::X86_64
+           ? !Has(PT_GNU_STACK)
+           : Has(PT_GNU_PROPERTY) && !O->Program.isLibrary());
   bool IsDynamic = false;
   for (const ELF64LE::Phdr &H : Headers) {
     if (H.p_type == PT_INTERP)

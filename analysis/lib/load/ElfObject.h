@@ -89,6 +89,9 @@ public:
   uint64_t GlobalOffsetTable = 0;
   std::vector<DynamicSymbol> Symbols;
   bool ExportsResolvers = false;
+  /// To load it, a loader makes code writable, or memory executable afterwards:
+  /// for its relocations, for its stack, or to guard its branch targets.
+  bool ChangesRightsOfCode = false;
   /// Sorted by place.
   std::vector<Pointer> Pointers;
 

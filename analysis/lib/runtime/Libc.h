@@ -67,6 +67,13 @@ inline constexpr llvm::StringLiteral IdCalls[] = {
     "setuid",    "setgid",    "setreuid", "setregid",
     "setresuid", "setresgid", "setgroups"};
 
+/// Whatever a shared libc or its loader works out for these gives no power, if
+/// no file asks for writable code. Nor does libc itself need clone3.
+inline constexpr llvm::StringLiteral ChoosesHarmlessly[] = {"mmap", "mprotect",
+                                                            "clone", "clone3"};
+/// AF_UNIX, AF_INET and AF_INET6: what it may work out for a socket.
+inline constexpr uint32_t ComputedFamilies[] = {1, 2, 10};
+
 /// The database that a function of the name service switch belongs to.
 inline llvm::StringRef databaseOf(llvm::StringRef Function) {
   constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> Stems[] = {

@@ -58,6 +58,17 @@ inline constexpr Role CancelsThread = {Role::Any, "cancel_handler"};
 inline constexpr Role ProtectsOwnMappings = {
     Role::Any, "__pthread_create __malloc_alloc_meta"};
 inline constexpr Role AnswersFromTable = {Role::Any, "sysconf"};
+/// Gives __clone a function whose address it takes itself.
+inline constexpr Role ClonesOwnFunction = {Role::Compiled,
+                                           "__pthread_create posix_spawn"};
+/// Its system call is execve, with its own first argument.
+inline constexpr Role Execve = {Role::Compiled, "execve"};
+/// Each hands the name of a program on to execve, in a way that cannot be
+/// followed: from its first argument, and from its second.
+inline constexpr Role SearchesPath = {Role::Compiled, "__execvpe"};
+inline constexpr Role Spawns = {Role::Compiled, "posix_spawn"};
+/// Gives posix_spawn the address of __execvpe.
+inline constexpr Role SpawnsFromPath = {Role::Compiled, "posix_spawnp"};
 
 inline bool is(const Role &R, const Module &In, uint64_t Entry) {
   const CodeMap &Map = In.facts();
@@ -95,6 +106,12 @@ inline bool returnsFreshMemory(const CodeMap &Map, const Routine &F) {
   return Map.hasSymbol(F.Entry, {"calloc"}) &&
          callsDirectly(Map, F, "default_malloc") &&
          callsDirectly(Map, F, "__malloc_allzerop");
+}
+
+/// It opens for writing only if its second argument has a '+', or no 'r' first.
+inline bool isFopen(const Module &In, const Routine &F) {
+  return is({Role::Compiled, "fopen"}, In, F.Entry) &&
+         callsDirectly(In.facts(), F, "__fmodeflags");
 }
 
 inline Place handlerField() { return Place::field("sigaction.handler"); }

@@ -3,6 +3,7 @@
 #include "sysweir/Syscalls.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
 
@@ -18,13 +19,25 @@ ArrayRef<Syscall> allSyscalls(Arch A) {
   return AArch64Syscalls;
 }
 
-std::string syscallName(Arch A, uint32_t Number) {
+static const Syscall *findSyscall(Arch A, uint32_t Number) {
   ArrayRef<Syscall> Table = allSyscalls(A);
   const Syscall *Found = partition_point(
       Table, [&](const Syscall &S) { return S.Number < Number; });
-  if (Found != Table.end() && Found->Number == Number)
-    return Found->Name.str();
-  return std::to_string(static_cast<int32_t>(Number));
+  return Found != Table.end() && Found->Number == Number ? Found : nullptr;
+}
+
+uint64_t argumentMask(Arch A, uint32_t Number, unsigned Argument) {
+  const Syscall *Found = findSyscall(A, Number);
+  StringRef Width = Found ? Found->Widths.substr(Argument, 1) : "";
+  return Width.empty() || Width == "-"
+             ? 0
+             : maskTrailingOnes<uint64_t>(8 * (Width[0] - '0'));
+}
+
+std::string syscallName(Arch A, uint32_t Number) {
+  const Syscall *Found = findSyscall(A, Number);
+  return Found ? Found->Name.str()
+               : std::to_string(static_cast<int32_t>(Number));
 }
 
 std::optional<uint32_t> syscallNumber(Arch A, StringRef Name) {

@@ -163,8 +163,7 @@ struct CallingConvention {
   Reg SyscallNumber;
   uint64_t SyscallClobbers;
   uint8_t InstructionAlignment;
-  /// A system call has its first three in the same.
-  std::array<Reg, 6> Arguments;
+  std::array<Reg, 6> Arguments, SyscallArguments;
   /// All that may hold one, also in a call with more than six.
   uint64_t ArgumentRegisters;
   uint64_t ResultRegisters;

@@ -99,6 +99,7 @@ public:
         /*SyscallClobbers=*/regBit(X0),
         /*InstructionAlignment=*/4,
         /*Arguments=*/{0, 1, 2, 3, 4, 5},
+        /*SyscallArguments=*/{0, 1, 2, 3, 4, 5},
         /*ArgumentRegisters=*/regBit(X8) - 1,
         /*ResultRegisters=*/regBit(X2) - 1,
         /*FramePointer=*/FP};

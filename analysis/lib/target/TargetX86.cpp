@@ -81,6 +81,7 @@ public:
         /*SyscallClobbers=*/regBit(RAX) | regBit(RCX) | regBit(R11),
         /*InstructionAlignment=*/1,
         /*Arguments=*/{RDI, RSI, RDX, RCX, R8, R9},
+        /*SyscallArguments=*/{RDI, RSI, RDX, R10, R8, R9},
         /*ArgumentRegisters=*/regBit(RDI) | regBit(RSI) | regBit(RDX) |
             regBit(RCX) | regBit(R8) | regBit(R9),
         /*ResultRegisters=*/regBit(RAX) | regBit(RDX),

@@ -26,6 +26,11 @@ class Job:
     #: Of an image's service: the file that it writes to, and the port to wait for.
     output: str | None = None
     port: int | None = None
+    #: Of a service: all that may be executed, unless that is empty; what may interpret those; and a
+    #: program for PR_SET_DENIAL.
+    runs: Sequence[str] = ()
+    interpreters: Sequence[str] = ()
+    denial: bytes = b""
     #: Those of its three streams that it starts without.
     closed: Sequence[int] = ()
 
@@ -35,8 +40,11 @@ class Job:
         yield from (f"e{name}={value}" for name, value in self.environment.items())
         yield from (f"w{path}" for path in self.writable)
         yield from (f"i{number}" for number in self.ids)
+        yield from (f"r{path}" for path in self.runs)
+        yield from (f"l{path}" for path in self.interpreters)
         size = self.terminal and f"{self.terminal.lines} {self.terminal.columns}"
         optional = {"t": self.tools, "y": size, "o": self.output, "p": self.port}
+        optional["n"] = self.denial.hex()
         optional["c"] = "".join(map(str, self.closed))
         yield from (f"{kind}{value}" for kind, value in optional.items() if value)
 

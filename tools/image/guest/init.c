@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sysweir.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -17,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -35,6 +37,9 @@ enum {
 struct service {
   const char *name;
   struct job job;
+  /// Opened once, so that a file put in the place of one never counts.
+  struct sysweir_run *files;
+  size_t file_count;
   pid_t pid;
   unsigned restarts;
 };
@@ -59,6 +64,41 @@ void fail(const char *what) {
   _exit(1);
 }
 
+static void open_files(struct service *service, const struct list *paths,
+                       unsigned flags) {
+  for (size_t i = 0; i < paths->count; i++)
+    service->files[service->file_count++] =
+        (struct sysweir_run){open(paths->items[i], O_PATH | O_CLOEXEC), flags};
+}
+
+static struct service read_service(const char *file) {
+  const char *hyphen = strchr(file, '-');
+  struct service service = {hyphen ? hyphen + 1 : file, read_job(file)};
+  const struct job *job = &service.job;
+  service.files = calloc(job->runs.count + job->interpreters.count + 1,
+                         sizeof(*service.files));
+  if (!service.files)
+    fail(file);
+  open_files(&service, &job->runs, 0);
+  open_files(&service, &job->interpreters, SYSWEIR_RUN_AS_INTERPRETER);
+  return service;
+}
+
+static void bind_descendants(const struct service *service) {
+  if (service->file_count &&
+      prctl(PR_SET_RUNS, service->files, service->file_count, 0L, 0L))
+    fail("limit what it runs");
+  const char *digits = service->job.denial;
+  if (!digits)
+    return;
+  unsigned char program[strlen(digits) / 2];
+  for (size_t i = 0; i < sizeof(program); i++)
+    program[i] =
+        strtoul((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
+  if (prctl(PR_SET_DENIAL, program, sizeof(program), 0L, 0L))
+    fail("deny its calls");
+}
+
 static void start(struct service *service, unsigned delay) {
   service->pid = fork();
   if (service->pid)
@@ -74,6 +114,7 @@ static void start(struct service *service, unsigned delay) {
   if (output < 0 || chdir(service->job.directory))
     fail(output < 0 ? service->job.output : service->job.directory);
   int input = isatty(output) ? output : open("/dev/null", flags);
+  bind_descendants(service);
   become(&service->job, (int[]){input, output, output});
 }
 
@@ -129,9 +170,7 @@ static void start_services(void) {
   if (!services)
     fail(SERVICES);
   for (int i = 0; i < count; i++) {
-    const char *file = files[i]->d_name, *hyphen = strchr(file, '-');
-    services[service_count++] =
-        (struct service){hyphen ? hyphen + 1 : file, read_job(file)};
+    services[service_count++] = read_service(files[i]->d_name);
     start(&services[i], 0);
     if (services[i].job.port)
       await_port(&services[i]);

@@ -12,10 +12,12 @@ from . import debian, kernel, keys, system
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
 from .host import LLVM, ImageError, Installation, require, run, step, warn
+from .limits import Limiter
 from .output import PAGE, replacing
 from .packages import Builder, Flavour
 from .page import render_page
 from .report import REPORT, make_report, require_named_layers
+from .services import write_services
 from .source import Provenance
 from .spec import Override, Spec
 from .tree import Entry, Tree
@@ -76,7 +78,7 @@ class _Build:
         system.add_skeleton(self.tree)
         system.add_packages(self.tree, self.spec, self.builder)
         self.given = system.add_files(self.tree, self.spec)
-        system.add_services(self.tree, self.spec)
+        system.prepare_services(self.tree, self.spec)
         with step("init"):
             for path in (system.INIT, system.AGENT):
                 program = self.compile_guest(Path(path).name, self.flavour)
@@ -134,6 +136,8 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         keys.refuse_key_in(build.tree, key)
         programs = build.confine(fresh / image.DEBUG)
         require_named_layers(spec, programs, build.tree)
+        limits = Limiter(build.tree, spec, programs, here, work).of_all()
+        write_services(build.tree, spec, limits)
         with step("signatures and disk"):
             # Whoever may read the disk may read every file in it.
             (fresh / image.DISK).touch(0o600 if build.has_secrets else 0o644)
@@ -146,7 +150,7 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         has_shell = bool(system.find_program(build.tree, [image.SHELL]))
         image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
         sources = [*build.sources, *build.builder.sources.values()]
-        report = make_report(spec, programs, build.tree, sources, build.given)
+        report = make_report(spec, programs, limits, build.tree, sources, build.given)
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         (fresh / PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
 

@@ -28,8 +28,11 @@ class Program:
     package: str
     #: As `sysembed inspect` gives it.
     policy: Json
-    #: What it is known to exec, or None if that may be anything.
-    execs: list[str] | None
+    #: The programs that its code names, and where it starts one that it does not.
+    execs: list[str]
+    open_execs: list[str]
+    #: It had a filter before the image gave it one.
+    came_with_filter: bool = False
 
 
 class Confiner:
@@ -54,6 +57,12 @@ class Confiner:
                 f"these programs get no policy, so they cannot be in the image:\n  {lines}"
             )
         return [path for path in self._tree.regular_files() if self._policy_file(path).exists()]
+
+    def _inspect(self, file: Path) -> Json:
+        policy: Json = json.loads(
+            run(self._sysembed, "inspect", "--json", "--root", self._tree.root, file)
+        )
+        return policy
 
     def _keep_debug_file(self, path: str) -> None:
         """The facts and symbols leave the image. Stock programs have none, and stay as they are."""
@@ -81,6 +90,7 @@ class Confiner:
             "log" if override and "set" in override.log else "kill" if is_vouched_for else "errno"
         )
 
+        came_with_filter = bool(override) and "filters" in self._inspect(file)
         if is_ours:
             self._keep_debug_file(path)
         # A filter that it came with stays, so the image allows it no more than that did.
@@ -91,14 +101,18 @@ class Confiner:
             "--add",
             "--signed-children",
             "--allow-incomplete",
+            *(f"--deny={name}" for name in (override.deny if override else ())),
         ]
         run(self._sysembed, "embed", file, *options, "-o", file)
-        policy = json.loads(run(self._sysembed, "inspect", "--json", *in_root, file))
+        policy = self._inspect(file)
         policy["warnings"] += [INCOMPLETE] * (action == "errno")
-        # Only extraction looks at the arguments of exec.
-        is_known = "origin" not in policy["layers"] and not extracted.get("open_execs")
-        execs = [self._tree.resolve(name) for name in extracted.get("execs", [])]
-        return Program(path, self._tree.entries[path].package, policy, execs if is_known else None)
+        execs, open_execs = extracted["execs"], extracted["open_execs"]
+        if "exec" not in policy["powers"]:
+            execs, open_execs = [], []
+        elif not (execs or open_execs) or not is_vouched_for:
+            open_execs = open_execs or ["the program"]
+        package = self._tree.entries[path].package
+        return Program(path, package, policy, execs, open_execs, came_with_filter)
 
     def confine_all(
         self, paths: list[str], overrides: dict[str, Override], stock: str

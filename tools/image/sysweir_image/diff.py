@@ -10,12 +10,13 @@ from pathlib import Path
 from .confine import Json
 from .host import ImageError, warn
 from .report import REPORT, VERSION
-from .spec import LAYERS
+from .spec import ANY, LAYERS
 from .text import read_text
 
 #: All that one thing may do, each as a kind and a name.
 Rights = set[tuple[str, str]]
 
+_ANYTHING = "any program"
 _OPENINGS = {
     stat.S_IROTH: "read",
     stat.S_IWOTH: "write",
@@ -23,10 +24,44 @@ _OPENINGS = {
 }
 
 
+#: The kinds of right that a report of an earlier Sysweir does not tell of, by the key that does.
+_LATER = {"powers": "now has the power", "runs": "may now start"}
+
+
+def _powers(owner: Json) -> Rights:
+    return {(_LATER["powers"], str(name)) for name in owner.get("powers", ())}
+
+
+def _wider_families(old: Json, new: Json) -> Rights:
+    if (before := old.get("socket_families")) is None:
+        return set()
+    after = new.get("socket_families")
+    names = ["any family"] if after is None else after
+    return {("may now open sockets of", str(name)) for name in names if name not in before}
+
+
+def _covers(wide: int | Json, narrow: int | Json) -> bool:
+    outer, inner = ({"mask": -1, "value": r} if isinstance(r, int) else r for r in (wide, narrow))
+    differing = (outer["value"] ^ inner["value"]) | ~inner["mask"]
+    return not differing & outer["mask"]
+
+
+def _wider_arguments(old: Json, new: Json) -> Rights:
+    return {
+        ("may now pass more in", f"{call}:{number}")
+        for call, arguments in old.get("arguments", {}).items()
+        for number, before in arguments.items()
+        if call in new["syscalls"] and old["arch"] == new["arch"]
+        for rule in new.get("arguments", {}).get(call, {}).get(number, [{"mask": 0, "value": 0}])
+        if not any(_covers(earlier, rule) for earlier in before)
+    }
+
+
 def _of_program(program: Json) -> Rights:
     enforced = set(program["layers"]) - set(program["log_layers"])
     return {
         *(("may now call", str(name)) for name in program["syscalls"]),
+        *_powers(program),
         *(("now runs as", str(whom)) for whom in program["runs_as"]),
         *(("now has the capability", str(number)) for number in program.get("capabilities", ())),
         *(("no longer enforces", layer) for layer in LAYERS if layer not in enforced),
@@ -35,7 +70,10 @@ def _of_program(program: Json) -> Rights:
 
 
 def _of_service(service: Json) -> Rights:
+    runs = service.get("runs", ANY)
     return {
+        *_powers(service),
+        *((_LATER["runs"], str(path)) for path in ([_ANYTHING] if runs == ANY else runs)),
         ("now runs", f"{service['command']} ({service['program']})"),
         ("now runs as", str(service["user"])),
         ("now has other arguments or variables, by their digest", str(service["settings"])),
@@ -52,22 +90,39 @@ def _of_file(file: Json) -> Rights:
     }
 
 
-def _read(named: Path) -> dict[str, dict[str, Rights]]:
-    """By the report's key, and then by the name of what has them."""
+def _gains(part: str, old: Json, new: Json) -> Rights:
+    if part == "files":
+        return _of_file(new) - _of_file(old)
+    if part == "programs":
+        more = (_of_program(new) - _of_program(old)) | _wider_arguments(old, new)
+    else:
+        more = (_of_service(new) - _of_service(old)) | _wider_families(old, new)
+        more |= {("no longer denies", str(n)) for n in old.get("deny", ()) if n not in new.get("deny", ())}
+    unknown = {kind for key, kind in _LATER.items() if key not in old}
+    # Neither can grow.
+    unknown |= {_LATER["runs"]} if old.get("runs") == ANY else set()
+    unknown |= {"now runs as"} if old.get("user") == "root" else set()
+    return {right for right in more if right[0] not in unknown}
+
+
+def _read(named: Path) -> Json:
+    """By the report's key, and then by the name of each of its things."""
     file = named / REPORT if named.is_dir() else named
     try:
         report = json.loads(read_text(file))
         if report["version"] != VERSION:
             raise ImageError(f"{file} is of version {report['version']}: use a newer Sysweir")
-        booted = {("now boots with", str(word)) for word in report["weakening"]}
-        programs = {program["path"]: _of_program(program) for program in report["programs"]}
-        parts = {"programs": {"the kernel": booted, **programs}}
-        if "services" not in report:
+        parts = {"programs": {program["path"]: program for program in report["programs"]}}
+        if "services" in report:
+            parts["services"] = {f"the service {s['name']}": s for s in report["services"]}
+            parts["files"] = {each["path"]: each for each in report["files"]}
+        else:
             warn(f"{file} lists no services or files, so those are not compared")
-            return parts
-        services = {f"the service {s['name']}": _of_service(s) for s in report["services"]}
-        files = {each["path"]: _of_file(each) for each in report["files"]}
-        return {**parts, "services": services, "files": files}
+        # So that a key which is missing or wrong is found here.
+        for part, things in parts.items():
+            for thing in things.values():
+                _gains(part, thing, thing)
+        return {"weakening": {str(word) for word in report["weakening"]}, **parts}
     except OSError as error:
         raise ImageError(
             f"{file}: {error.strerror}: name an image's directory or its report"
@@ -79,15 +134,14 @@ def _read(named: Path) -> dict[str, dict[str, Rights]]:
 def widenings(old_image: Path, new_image: Path) -> Iterator[tuple[str, str]]:
     """Each program, service or file that allows more, and how."""
     old, new = _read(old_image), _read(new_image)
+    if words := sorted(new.pop("weakening") - old["weakening"]):
+        yield "the kernel", " ".join(("now boots with", *words))
     for part in (part for part in new if part in old):
-        for name, rights in new[part].items():
-            # New data gives nobody a power.
-            is_data = part == "files" and ("is now", "a signed script") not in rights
+        for name, thing in new[part].items():
             if name not in old[part]:
-                yield from [(name, "is new")] * (not is_data)
+                # New data gives nobody a power.
+                yield from [(name, "is new")] * (part != "files" or thing["script"])
                 continue
-            more = rights - old[part][name]
-            if part == "services" and ("now runs as", "root") in old[part][name]:
-                more = {right for right in more if right[0] != "now runs as"}
+            more = _gains(part, old[part][name], thing)
             for kind, added in groupby(sorted(more), lambda right: right[0]):
                 yield name, " ".join((kind, *(what for _, what in added)))

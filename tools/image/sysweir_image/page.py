@@ -7,6 +7,7 @@ from itertools import groupby
 
 from .confine import Json
 from .report import CRITICAL, KINDS, kind_of
+from .spec import ANY
 
 _CELL, _MARGIN = 12, 150
 _STYLE = """
@@ -23,22 +24,50 @@ thead th { position: sticky; top: 0; background: #f3f5f7 }
 .words { overflow-wrap: normal }
 .line { white-space: nowrap }
 .name { min-width: 14rem }
+.bar { width: 40%; min-width: 10rem; white-space: nowrap }
+.bar span { display: inline-block; height: .9rem; vertical-align: middle; background: #2f6fb3 }
+.bar .critical { background: #a3210f }
 .wide { overflow: auto }
 section { content-visibility: auto; contain-intrinsic-size: auto 30rem; margin-top: 2.5rem }
 a { color: #0b5cad }
 b { color: #a3210f; font-weight: 600 }
 svg { font: 10px ui-monospace, monospace }
 """
-_COLUMNS = {
+#: Each column, with its class.
+_SERVICES = {
+    "service": "line",
+    "runs as": "line",
+    "powers": "words",
+    "sockets": "words",
+    "may start": "name",
+}
+_PROGRAMS = {
     "program": "name",
     "layers": "line",
+    "powers": "words",
     "calls": "number",
     "next, on average": "number",
+    "complete": "words",
+}
+_SECCOMP = {
+    "program": "name",
+    "calls": "number",
     "under seccomp": "number",
     "critical calls added": "number",
     "kinds added": "words",
-    "complete": "words",
 }
+_PHASES = {
+    "phase": "number",
+    "what a thread can still call": "bar",
+    "calls": "number",
+    "critical": "number",
+    "powers that are gone": "words",
+}
+_NARROWING = (
+    "A thread starts in phase 0. Once its calls show that some code is behind it for good, it "
+    "moves to a later phase and cannot come back. <code>SysweirPhase:</code> in its "
+    "<code>/proc/PID/status</code> says which."
+)
 _LEGEND = (
     "A filled square means that the call of its column may follow the call of its row. Calls are "
     "grouped by kind. The kernel enforces a finer machine, which knows each call's site."
@@ -100,24 +129,98 @@ def _warnings(texts: list[str]) -> str:
     return "".join(f'<p class="warning">{escape(text)}</p>' for text in texts)
 
 
-def _row(number: int, program: Json) -> str:
-    wider = program["inheritance"]
-    cells = (
-        f'<a href="#p{number}">{escape(program["path"])}</a>',
+def _words(names: Iterable[str], otherwise: str = "none") -> str:
+    return " ".join(f'<span class="line">{escape(name)}</span>' for name in names) or otherwise
+
+
+def _table(columns: dict[str, str], rows: Iterable[Iterable[object]]) -> str:
+    def line(tag: str, cells: Iterable[object]) -> str:
+        pairs = zip(columns.values(), cells, strict=True)
+        return "<tr>" + "".join(f'<{tag} class="{kind}">{cell}</{tag}>' for kind, cell in pairs)
+
+    body = "".join(line("td", cells) for cells in rows)
+    return f'<div class="wide"><table><thead>{line("th", columns)}</thead>{body}</table></div>'
+
+
+def _starts(service: Json, links: dict[str, str]) -> str:
+    if "exec" not in service["powers"]:
+        return "nothing"
+    if service["runs"] == ANY:
+        return "<b>any program</b>"
+    shell = " <b>(a shell in effect)</b>"
+    return "<br>".join(
+        ("itself" if path == service["program"] else links.get(path, escape(path)))
+        + shell * (path in service["shells"])
+        for path in dict.fromkeys([service["program"], *service["runs"], *service["shells"]])
+    )
+
+
+def _service_row(service: Json, program: Json, links: dict[str, str]) -> tuple[object, ...]:
+    families, user = service["socket_families"], escape(service["user"])
+    only_logs = set(program["layers"]) == set(program["log_layers"])
+    return (
+        f"{escape(service['name'])}<br>{links[program['path']]}",
+        f"<b>{user}</b>" if user == "root" else user,
+        _words(service["powers"])
+        + "<br><b>not enforced: its layers only log</b>" * only_logs
+        + f"<br>denied: {_words(service['deny'])}" * bool(service["deny"]),
+        "<b>any family</b>" if families is None else _words(families),
+        _starts(service, links),
+    )
+
+
+def _narrowing(service: Json, program: Json) -> str:
+    """A bar for each phase, as long as all that a thread in it can still call."""
+    phases = program.get("phases", ())
+    if len(phases) < 2:
+        return ""
+    rows = []
+    for number, phase in enumerate(phases):
+        critical = len(CRITICAL.intersection(phase["syscalls"]))
+        parts = {"critical": critical, "other": len(phase["syscalls"]) - critical}
+        bar = "".join(
+            f'<span class="{kind}" style="width:{100 * count / len(phases[0]["syscalls"]):.1f}%"></span>'
+            for kind, count in parts.items()
+        )
+        lost = (power for power in service["powers"] if power not in phase["powers"])
+        rows.append((number, bar, len(phase["syscalls"]), critical, _words(lost, "")))
+    return f"<h3>{escape(service['name'])}</h3>{_table(_PHASES, rows)}"
+
+
+def _services(services: list[Json], programs: list[Json], links: dict[str, str]) -> str:
+    if not services:
+        return ""
+    by_path = {program["path"]: program for program in programs}
+    pairs = [(service, by_path[service["executable"]]) for service in services]
+    narrowing = "".join(_narrowing(*pair) for pair in pairs)
+    return (
+        "<h2>Services</h2><p>All that each can do, even when it is hijacked. A program that it "
+        "starts has that program's own powers, less what the service denies.</p>"
+        + _table(_SERVICES, (_service_row(*pair, links) for pair in pairs))
+        + f"<h2>How the services narrow</h2><p>{_NARROWING}</p>{narrowing}" * bool(narrowing)
+    )
+
+
+def _program_row(program: Json, link: str) -> tuple[object, ...]:
+    return (
+        link,
         _layers(program),
+        _words(program["powers"]),
         len(program["syscalls"]),
         program.get("mean_next", ""),
+        "yes" if program["complete"] else "<b>no</b>",
+    )
+
+
+def _seccomp_row(program: Json, link: str) -> tuple[object, ...]:
+    wider = program["inheritance"]
+    return (
+        link,
+        len(program["syscalls"]),
         f"{wider['syscalls']}&nbsp;(+{wider['percent']:.0f}%)",
         len(wider["critical"]),
         " ".join(wider["kinds"]),
-        "yes" if program["complete"] else "<b>no</b>",
     )
-    return _table_row("td", cells)
-
-
-def _table_row(tag: str, cells: Iterable[object]) -> str:
-    pairs = zip(_COLUMNS.values(), cells, strict=True)
-    return "<tr>" + "".join(f'<{tag} class="{kind}">{cell}</{tag}>' for kind, cell in pairs)
 
 
 def _section(number: int, program: Json) -> str:
@@ -136,7 +239,7 @@ def _section(number: int, program: Json) -> str:
             f"{len(classes)} classes of call targets, the largest with {classes[0]['targets']}"
         )
     return (
-        f'<section id="p{number}"><h2>{escape(program["path"])}</h2><p>{"; ".join(facts)}.</p>'
+        f'<section id="p{number}"><h3>{escape(program["path"])}</h3><p>{"; ".join(facts)}.</p>'
         f"{_warnings(program['warnings'])}<table><tr><th>kind</th><th>allowed</th>"
         f"<th>seccomp would add, for {wider['descendants']} programs that it may start</th></tr>"
         f"{by_kind}</table>{_machine(program) if 'transitions' in program else ''}</section>"
@@ -154,20 +257,25 @@ def _sources(sources: list[Json]) -> str:
 
 
 def render_page(report: Json) -> str:
-    programs = list(enumerate(report["programs"]))
+    programs = report["programs"]
+    links = {p["path"]: f'<a href="#p{n}">{escape(p["path"])}</a>' for n, p in enumerate(programs)}
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Sysweir image report</title><style>{_STYLE}</style>
 <h1>Sysweir image report</h1>
-<p>{len(programs)} programs for {escape(report["arch"])}, each confined and signed.
-Here a program has only its own system calls. Under seccomp it would also need those of every
+<p>{len(programs)} programs for {escape(report["arch"])}, each confined and signed.</p>
+{_warnings(report["warnings"])}
+{_services(report["services"], programs, links)}
+<h2>Programs</h2>
+{_table(_PROGRAMS, (_program_row(p, links[p["path"]]) for p in programs))}
+{_sources(report["sources"])}
+<h2>Compared with seccomp</h2>
+<p>Here a program has only its own system calls. Under seccomp it would also need those of every
 program that it may start, which is all of them where its code does not name them.
 <b>Critical</b> calls are those that exploits use.</p>
-{_warnings(report["warnings"])}
-{_sources(report["sources"])}
-<div class="wide"><table><thead>{_table_row("th", _COLUMNS)}</thead>
-{"".join(_row(*program) for program in programs)}</table></div>
-{"".join(_section(*program) for program in programs)}
+{_table(_SECCOMP, (_seccomp_row(p, links[p["path"]]) for p in programs))}
+<h2>Each program's calls</h2>
+{"".join(_section(*program) for program in enumerate(programs))}
 </html>
 """

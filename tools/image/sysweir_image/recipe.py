@@ -14,6 +14,7 @@ from .source import Source
 from .toml import Node
 
 STAGES = ("configure", "build", "install")
+_LIMITS = ("runs", "socket_families")
 CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME", "SYSWEIR_CACHE")
 
 #: The commands for a directory that has none of its own, by the file that it holds.
@@ -55,10 +56,14 @@ class Recipe:
     after_configure: tuple[str, ...] = ()
     #: Under the prefix: more commands, which give way to other packages' of the same names.
     applets: str = ""
+    #: All that its programs start, where their code does not name it. None if it does not say.
+    runs: tuple[str, ...] | None = None
+    #: Likewise all that they open, where their code takes the family from an address.
+    socket_families: tuple[str, ...] | None = None
 
     @classmethod
     def load(cls, file: Path) -> "Recipe":
-        node = Node.load(file).only("license", "depends", "applets", *SOURCE_KEYS, *STAGES)
+        node = Node.load(file).only("license", "depends", "applets", *_LIMITS, *SOURCE_KEYS, *STAGES)
         node["build"].get(list)
         return cls(
             file.stem,
@@ -67,6 +72,7 @@ class Recipe:
             Source.read(file.stem, node),
             _commands(node, STAGES[1:]),
             node["applets"].get(str, ""),
+            *((*node[key].strings(),) if node[key] else None for key in _LIMITS),
         )
 
     @classmethod

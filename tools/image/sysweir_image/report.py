@@ -6,12 +6,14 @@ import stat
 import struct
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from .confine import Json, Program
 from .kernel import HARDENING
+from .limits import Limits
 from .source import Provenance
-from .spec import LAYERS, Override, Service, Spec
+from .spec import ANY, LAYERS, Override, Service, Spec
 from .system import AGENT, INIT, OWN_PACKAGE, program_of, read_users
 from .tree import Entry, Tree
 
@@ -24,7 +26,6 @@ KINDS: list[str] = ["stdio", *_TABLE["kinds"]]
 _KIND_OF: dict[str, str] = {
     name: kind for kind, names in _TABLE["kinds"].items() for name in names.split()
 }
-_EXEC = {"execve", "execveat"}
 _WEAKENING = {
     *(word.partition("=")[0] for word in HARDENING),
     *("sysweir.permissive", "sysweir.exchange", "evm", "lsm", "rdinit"),
@@ -39,11 +40,9 @@ def kind_of(syscall: str) -> str:
 
 
 def _children(program: Program, programs: dict[str, Program]) -> list[str]:
-    if not _EXEC & set(program.policy["syscalls"]):
-        return []
     # A script may run anything.
-    is_known = program.execs is not None and all(path in programs for path in program.execs)
-    return (program.execs or []) if is_known else list(programs)
+    is_known = not program.open_execs and all(path in programs for path in program.execs)
+    return program.execs if is_known else list(programs)
 
 
 def _inheritance(program: Program, programs: dict[str, Program]) -> Json:
@@ -104,7 +103,7 @@ def _shortfalls(spec: Spec, programs: list[Program], tree: Tree) -> Iterator[str
         linked = set(policy["layers"]) - set(policy["log_layers"]) - {"set"}
         if override and override.syscalls and linked and policy["complete"]:
             yield f"{program.path}: 'syscalls' widens only the set; origin still binds its calls"
-        if override and (override.syscalls or override.log) and len(policy["filters"]) > 1:
+        if override and (override.syscalls or override.log) and program.came_with_filter:
             yield f"{program.path}: the filter that it came with still binds it"
 
 
@@ -130,7 +129,7 @@ def _capabilities(entry: Entry) -> list[int]:
     return [number for number in range(64) if (high << 32 | low) >> number & 1]
 
 
-def _service(name: str, service: Service, tree: Tree) -> Json:
+def _service(name: str, service: Service, limits: Limits, tree: Tree) -> Json:
     # Arguments and variables may hold a password, so the report has a slow digest of them.
     settings = ascii((service.command[1:], sorted(service.environment.items()), service.directory))
     digest = hashlib.scrypt(settings.encode(), salt=name.encode(), n=1 << 14, r=8, p=1, dklen=8)
@@ -141,6 +140,11 @@ def _service(name: str, service: Service, tree: Tree) -> Json:
         "user": service.user,
         "console": service.console,
         "settings": digest.hex(),
+        "executable": limits.program.path,
+        **limits.left,
+        "deny": service.deny,
+        "runs": ANY if limits.runs is None else limits.runs,
+        "shells": limits.shells,
     }
 
 
@@ -162,19 +166,23 @@ def _files(tree: Tree, given: list[str], programs: dict[str, Program]) -> list[J
 
 
 def make_report(
-    spec: Spec, programs: list[Program], tree: Tree, sources: list[Provenance], given: list[str]
+    spec: Spec,
+    programs: list[Program],
+    limits: dict[str, Limits],
+    tree: Tree,
+    sources: list[Provenance],
+    given: list[str],
 ) -> Json:
-    by_path = {program.path: program for program in programs}
+    by_path = {p.path: replace(p, execs=list(map(tree.resolve, p.execs))) for p in programs}
     started = [program_of(tree, service) for service in spec.services.values()]
-    init = by_path[INIT]
-    by_path[INIT] = Program(INIT, init.package, init.policy, [AGENT, *started])
+    by_path[INIT] = replace(by_path[INIT], execs=[AGENT, *started], open_execs=[])
     return {
         "version": VERSION,
         "arch": spec.arch,
         "warnings": list(_warnings(spec, programs, tree)),
         "weakening": _weakening(spec),
         "sources": sorted(sources, key=lambda source: (source["name"], source["revision"])),
-        "services": [_service(name, service, tree) for name, service in spec.services.items()],
+        "services": [_service(n, service, limits[n], tree) for n, service in spec.services.items()],
         "files": _files(tree, given, by_path),
         "programs": [
             {

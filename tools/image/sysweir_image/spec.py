@@ -21,6 +21,7 @@ VERSION = 1
 LAYERS = ("set", "origin", "flow", "cfi")
 #: The sources that `make` has already built into the kernel and the sysroots.
 BUILT_IN = ("linux", "llvm", "musl")
+ANY = "any"
 _UNITS = {"M": 1 << 20, "G": 1 << 30}
 
 
@@ -43,6 +44,10 @@ class Service:
     environment: dict[str, str]
     port: int | None
     console: bool
+    #: What it may start besides what its code names, or ANY. None if the spec does not say.
+    runs: list[str] | str | None
+    deny: list[str]
+    socket_families: list[str] | str | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Override:
     log: frozenset[str] = frozenset()
     syscalls: list[str] | None = None
     dlopen: list[str] | None = None
+    deny: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -139,8 +145,44 @@ def _file(node: Node) -> File:
     )
 
 
-def _service(node: Node) -> Service:
-    node.only("command", "user", "directory", "environment", "port", "console")
+def _ask_sysembed(node: Node, calls: list[str], arch: str, here: Installation, *more: str) -> None:
+    """Only sysembed knows the names of calls and powers."""
+    try:
+        options = ("--format", "sysfilter", "--arch", arch, *more)
+        run(here.sysembed, "export", "-", *options, stdin=json.dumps(calls))
+    except ImageError as error:
+        node.refuse(str(error).removeprefix("sysembed: error: ").removeprefix("'-': "))
+
+
+def _deny(node: Node, arch: str, here: Installation) -> list[str]:
+    names = sorted({name.strip().lower() for name in node.strings()})
+    if any(not name or "," in name for name in names):
+        node.refuse('give each call or power a string of its own, like ["exec", "connect"]')
+    if names:
+        _ask_sysembed(node, [], arch, here, f"--deny={','.join(names)}")
+    return names
+
+
+def _list_or_any(node: Node) -> list[str] | str | None:
+    if isinstance(node.value, str):
+        if node.value.strip().lower() != ANY:
+            node.refuse(f'must be a list, like ["{node.value}"], or "{ANY}"')
+        return ANY
+    return node.strings() if node else None
+
+
+def _families(node: Node, arch: str, here: Installation) -> list[str] | str | None:
+    if not isinstance(names := _list_or_any(node), list):
+        return names
+    if not names:
+        node.refuse('to allow none, write deny = ["socket"]')
+    _ask_sysembed(node, [], arch, here, f"--socket-families={','.join(names)}")
+    return sorted({part.strip().upper() for name in names for part in name.split(",")})
+
+
+def _service(node: Node, arch: str, here: Installation) -> Service:
+    limits = ("runs", "deny", "socket_families")
+    node.only("command", "user", "directory", "environment", "port", "console", *limits)
     if not node["command"].get(list):
         node["command"].refuse("name a program, and then its arguments")
     if not 0 < node["port"].get(int, 1) < 1 << 16:
@@ -153,28 +195,28 @@ def _service(node: Node) -> Service:
         {_name(value, name): value.get(str) for name, value in node["environment"].members()},
         node["port"].value,
         node["console"].get(bool, False),
+        _list_or_any(node["runs"]),
+        _deny(node["deny"], arch, here),
+        _families(node["socket_families"], arch, here),
     )
 
 
 def _override(node: Node, arch: str, layers: str, here: Installation) -> Override:
-    node.only("layers", "log", "syscalls", "dlopen")
+    node.only("layers", "log", "syscalls", "dlopen", "deny")
     if isinstance(node["log"].value, bool):
         log = set(LAYERS if node["log"].value else ())
     else:
         log = {item.choice("layer", LAYERS) for item in node["log"].items()}
     syscalls = [name.strip().lower() for name in node["syscalls"].strings()]
-    try:
-        if syscalls:
-            options = ("--format", "sysfilter", "--arch", arch)
-            run(here.sysembed, "export", "-", *options, stdin=json.dumps(syscalls))
-    except ImageError as error:
-        node["syscalls"].refuse(str(error).removeprefix("sysembed: error: '-': "))
+    if syscalls:
+        _ask_sysembed(node["syscalls"], syscalls, arch, here)
     return Override(
         node,
         _layers(node["layers"], arch, layers) if node["layers"] else None,
         frozenset(log),
         syscalls if node["syscalls"] else None,
         node["dlopen"].strings() if node["dlopen"] else None,
+        tuple(_deny(node["deny"], arch, here)),
     )
 
 
@@ -235,7 +277,7 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         list(dict.fromkeys([*packages, *top["sources"].get(dict, {})])),
         _debian(top["debian"]),
         {_file_path(node, path): _file(node) for path, node in top["files"].members()},
-        {_name(node, name): _service(node) for name, node in top["services"].members()},
+        {_name(node, name): _service(node, arch, here) for name, node in top["services"].members()},
         {
             _image_path(node, path): _override(node, arch, layers, here)
             for path, node in top["programs"].members()

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Fills the tree: the skeleton, packages, users, the spec's files, init and its services."""
+"""Fills the tree: the skeleton, packages, users, the spec's files, and init."""
 
+import os
 import posixpath
 import re
 import stat
@@ -9,10 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sysweir_common.image import SEARCH_PATH, User
-from sysweir_common.job import Job
 
 from .files import files_under, is_output
-from .host import ImageError, Installation, run
+from .host import LLVM, ImageError, Installation, run
 from .packages import Builder, Flavour
 from .spec import File, Service, Spec
 from .toml import Node
@@ -167,37 +167,50 @@ def find_program(tree: Tree, places: list[str]) -> str | None:
     )
 
 
-def program_of(tree: Tree, service: Service) -> str:
+def find_command(tree: Tree, service: Service, name: str) -> str | None:
     """As execvp will find it."""
-    name = service.command[0]
     search = [""] if "/" in name else service.environment.get("PATH", SEARCH_PATH).split(":")
-    found = find_program(tree, [posixpath.join(service.directory, d, name) for d in search])
+    return find_program(tree, [posixpath.join(service.directory, d, name) for d in search])
+
+
+def _interpreter_named_by(tree: Tree, real: str) -> str | None:
+    with tree.on_host(real).open("rb") as file:
+        start = file.read(256)
+    if script := re.match(rb"#!\s*(/\S+)", start):
+        return os.fsdecode(script[1])
+    headers = run(LLVM / "llvm-readelf", "-l", tree.on_host(real)) if tree.is_elf(real) else ""
+    loader = re.search(r"program interpreter: (.*)\]", headers)
+    return loader[1] if loader else None
+
+
+def interpreters_of(tree: Tree, real: str) -> list[str]:
+    """What the kernel runs on its behalf: the interpreters of scripts, then a dynamic loader."""
+    chain = [real]
+    while name := _interpreter_named_by(tree, chain[-1]):
+        if (found := find_program(tree, [name])) is None or found in chain:
+            break
+        chain.append(found)
+    return chain[1:]
+
+
+def program_of(tree: Tree, service: Service) -> str:
+    found = find_command(tree, service, service.command[0])
     if not found:
-        service.node["command"].refuse(f"the image has no program '{name}'")
-    script = re.match(rb"#!\s*(/\S+)", tree.on_host(found).read_bytes()[:256])
-    if script and not find_program(tree, [interpreter := script[1].decode(errors="replace")]):
-        service.node["command"].refuse(f"the image lacks its interpreter, {interpreter}")
+        service.node["command"].refuse(f"the image has no program '{service.command[0]}'")
     return found
 
 
-def add_services(tree: Tree, spec: Spec) -> None:
-    tree.add_directory(SERVICES)
-    for number, (name, service) in enumerate(spec.services.items()):
-        program_of(tree, service)
+def prepare_services(tree: Tree, spec: Spec) -> None:
+    """Checks them, and makes their users."""
+    for service in spec.services.values():
+        interpreter = _interpreter_named_by(tree, program_of(tree, service))
+        if interpreter and not find_program(tree, [interpreter]):
+            service.node["command"].refuse(f"the image lacks its interpreter, {interpreter}")
         # init makes one there.
         is_in_memory = posixpath.dirname(tree.resolve(service.directory)) in ("/run", "/tmp")
         if not is_in_memory and not tree.has(service.directory):
             service.node["directory"].refuse("the image has no such directory")
-        user = _user(tree, service.user, service.node["user"])
-        job = Job(
-            service.command,
-            service.directory,
-            {**user.environment(service.user), **service.environment},
-            ids=[user.uid, user.gid],
-            output="/dev/console" if service.console else f"/var/log/{name}.log",
-            port=service.port,
-        )
-        tree.add_file(f"{SERVICES}/{number:03}-{name}", job.encode(), Entry(0o600))
+        _user(tree, service.user, service.node["user"])
 
 
 def compile_guest(

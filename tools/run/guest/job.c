@@ -51,6 +51,15 @@ struct job read_job(const char *path) {
     case 'i':
       append(&job.ids, value);
       break;
+    case 'r':
+      append(&job.runs, value);
+      break;
+    case 'l':
+      append(&job.interpreters, value);
+      break;
+    case 'n':
+      job.denial = value;
+      break;
     case 'd':
       job.directory = value;
       break;

@@ -25,6 +25,11 @@ struct job {
   const char *terminal;
   /// Of a service: the file that it writes to, and its port or null.
   const char *output, *port;
+  /// Of a service: all that may be executed, unless that is empty, and what may
+  /// interpret those.
+  struct list runs, interpreters;
+  /// Of a service: a program for PR_SET_DENIAL, in hexadecimal, or null.
+  const char *denial;
   /// The digits of the streams that it starts without, or null.
   const char *closed;
 };

@@ -17,6 +17,7 @@ StockFunction::StockFunction(const StockModule &File, const Routine &Body,
                              const SideEntries &Entries)
     : Function(Body, File.machine(), File.base()), File(File),
       IsGo(File.symbolMap().isGo(Body.Entry)) {
+  AssumedBase = Base;
   if (IsGo)
     ABI = go::convention(ABI, File.image().arch());
   CfgBuilder Builder(File, *this);

@@ -55,7 +55,7 @@ private:
   void fill(CloneId Id, PointId First, const Context &Given,
             const Variant &Paths);
   void addLandings(const Node &F, PointId First);
-  SmallVector<uint32_t, 2> calleesOf(const Node &F, const Context &Given,
+  SmallVector<uint32_t, 2> calleesOf(CloneId Id, const Context &Given,
                                      const Variant &Paths, uint32_t Number);
   SmallVector<uint32_t, 2> statesOf(const Node &F, const Context &Given,
                                     uint64_t Site);
@@ -63,7 +63,9 @@ private:
   uint32_t stateFor(StateKey Key) {
     return States.try_emplace(Key, States.size()).first->second;
   }
+  CloneId cloneForChild(const Node &Clone, const Node &Caller);
   void addPool();
+  void fillPool(CloneId Id, SmallVector<uint32_t, 2> Members);
   void addGeneratedCode(const GeneratedCode &Generated);
   void addHandler();
   void numberStates();
@@ -81,6 +83,10 @@ private:
   Variants Specialised;
   FlowGraph G;
   CloneId Pool = 0;
+  /// The parts of it for calls that set fewer argument slots.
+  std::array<CloneId, Place::IntegerSlots + 1> PoolBySlots = {};
+  /// Clones of __clone, each with the caller whose function it calls.
+  DenseMap<CloneId, const Node *> Parents;
   std::set<uint64_t> PoolEntries;
   std::map<std::tuple<NodeId, Context, const Variant *, bool>, CloneId> Known;
   std::vector<unsigned> ContextCounts;
@@ -121,12 +127,22 @@ CloneId Builder::cloneFor(const Node &F, Context Given, const Variant *Paths,
   PointId First = G.Clones[Id].Entry;
   Pending.emplace_back(Id, First, std::move(Given), Paths);
   if (IsInside) {
+    G.Clones[Id].IsInside = true;
     G.Clones[Id].Entry = addPoint(Id, Point::Plain);
     for (uint32_t Index : F.Incoming)
       if (const Edge &E = Live.edge(Index); isSideEntry(E))
         G.Points.back().Successors.push_back(
             First + F.function().blockAt(E.At).value_or(0));
   }
+  return Id;
+}
+
+/// Or a new thread could run what posix_spawn's child does.
+CloneId Builder::cloneForChild(const Node &Clone, const Node &Caller) {
+  CloneId Id = addClone(&Clone, Clone.blocks().size());
+  Pending.emplace_back(Id, G.Clones[Id].Entry, Found.unknownContext(Clone),
+                       &Specialised.forAnyCaller(Clone));
+  Parents[Id] = &Caller;
   return Id;
 }
 
@@ -138,9 +154,10 @@ void Builder::fillPending() {
   }
 }
 
-SmallVector<uint32_t, 2> Builder::calleesOf(const Node &F, const Context &Given,
+SmallVector<uint32_t, 2> Builder::calleesOf(CloneId Id, const Context &Given,
                                             const Variant &Paths,
                                             uint32_t Number) {
+  const Node &F = *G.Clones[Id].Code;
   const Block &B = F.blocks()[Number];
   auto Chosen = Paths.Callees.find(Number);
   SmallVector<uint32_t, 2> Clones;
@@ -152,14 +169,24 @@ SmallVector<uint32_t, 2> Builder::calleesOf(const Node &F, const Context &Given,
   for (const Edge *E : Live.callsAt(F, B)) {
     if (E->IsInside)
       Clones.push_back(cloneFor(Live[E->To], /*IsInside=*/true));
+    else if (musl::is(musl::Clone, File, Live[E->To].entry()) &&
+             musl::is(musl::ClonesOwnFunction, File, F.entry()))
+      Clones.push_back(cloneForChild(Live[E->To], F));
     else
       Add(Live[E->To]);
   }
   Callees Reached = Clones.empty() ? Targets.of(F, B) : Callees();
+  if (const Node *Parent = Parents.lookup(Id); Parent && Clones.empty()) {
+    Reached = {};
+    for (uint32_t Index : Parent->Outgoing)
+      if (const Edge &E = Live.edge(Index);
+          E.What == Edge::Pointer && Live[E.To].Body)
+        Reached.Named.push_back(&Live[E.To]);
+  }
   for (const Node *Callee : Reached.Named)
     Add(*Callee);
   if (Reached.IncludesPool)
-    Clones.push_back(Pool);
+    Clones.push_back(PoolBySlots[Reached.SlotsSet]);
   return Clones;
 }
 
@@ -221,7 +248,7 @@ void Builder::fill(CloneId Id, PointId First, const Context &Given,
     if ((B.isCall() || Leaves) && !Targets.leavesProgram(F, B)) {
       N.What = Point::Call;
       N.IsIndirect = !Live.calleeAt(F, B);
-      N.Choices = calleesOf(F, Given, Paths, Number);
+      N.Choices = calleesOf(Id, Given, Paths, Number);
     } else if (B.What == Block::Syscall) {
       N.What = Point::Syscall;
       N.Choices = statesOf(F, Given, B.Last);
@@ -265,8 +292,7 @@ bool Builder::isRestorer(const Node &F) {
 /// pool costs one edge.
 void Builder::addPool() {
   Pool = addClone(nullptr, 4);
-  PointId Entry = G.Clones[Pool].Entry, Call = Entry + 1, Exit = Entry + 2;
-  SmallVector<uint32_t, 2> Members;
+  std::array<SmallVector<uint32_t, 2>, Place::IntegerSlots + 1> BySlots;
   for (const Node *F : Targets.pool()) {
     if (!Found.mayRun({F->Id, Xref::Nowhere}))
       continue;
@@ -274,15 +300,29 @@ void Builder::addPool() {
     if (isRestorer(*F))
       G.Restorers.push_back(F);
     else
-      Members.push_back(cloneFor(*F));
+      BySlots[slotsNeededBy(*F)].push_back(cloneFor(*F));
   }
   for (const Edge &E : Live.edges())
     if (E.What == Edge::Pointer && Live[E.To].In == &Live.program() &&
         isSideEntry(E) && PoolEntries.insert(E.At).second)
-      Members.push_back(cloneFor(Live[E.To], /*IsInside=*/true));
+      BySlots[0].push_back(cloneFor(Live[E.To], /*IsInside=*/true));
+  SmallVector<uint32_t, 2> Members;
+  for (auto [Slots, Own] : enumerate(BySlots)) {
+    append_range(Members, Own);
+    if (Slots == Place::IntegerSlots)
+      fillPool(PoolBySlots[Slots] = Pool, Members);
+    else if (Slots && Own.empty())
+      PoolBySlots[Slots] = PoolBySlots[Slots - 1];
+    else
+      fillPool(PoolBySlots[Slots] = addClone(nullptr, 3), Members);
+  }
+}
+
+void Builder::fillPool(CloneId Id, SmallVector<uint32_t, 2> Members) {
+  PointId Entry = G.Clones[Id].Entry, Call = Entry + 1, Exit = Entry + 2;
   // A pointer may also lead out of the program, to the vDSO.
   G.Points[Entry].Successors = {Call, Exit};
-  G.Points[Call] = {Point::Call, true, Pool, 0, {Exit}, std::move(Members)};
+  G.Points[Call] = {Point::Call, true, Id, 0, {Exit}, std::move(Members)};
   G.Points[Exit].What = Point::Return;
 }
 
@@ -291,6 +331,7 @@ void Builder::addPool() {
 void Builder::addGeneratedCode(const GeneratedCode &Generated) {
   PointId Entry = G.Clones[Pool].Entry, Call = Entry + 1, Syscall = Entry + 3;
   G.Points[Call].Successors.push_back(Entry);
+  PoolBySlots.fill(Pool);
   SmallVector<uint32_t, 2> Entered;
   if (Generated.MayEnterKernel)
     Entered.push_back(stateFor({Policy::GeneratedSite, true, 0}));
@@ -321,6 +362,7 @@ void Builder::addHandler() {
   G.Points[Restore] = {Point::Call, false, Id, 0, {}, std::move(Restorers)};
   G.Points[Redirect] = {Point::Call, true, Id, 0, {}, {Pool}};
   G.Handler = Id;
+  G.Roots.push_back(Id);
 }
 
 void Builder::numberStates() {
@@ -351,9 +393,10 @@ FlowGraph Builder::run(const GeneratedCode &Generated) {
   if (Generated.Exists)
     addGeneratedCode(Generated);
   G.Start = cloneFor(*Live.find(Live.program(), File.image().entry()));
+  G.Roots = {G.Start, Pool};
   if (!Stacks.Obstacle.empty())
     for (const Node *F : Targets.all())
-      cloneFor(*F);
+      G.Roots.push_back(cloneFor(*F));
   fillPending();
 
   if (InstallsHandlers)

@@ -36,6 +36,8 @@ struct FlowGraph {
     /// handler.
     const Node *Code;
     PointId Entry;
+    /// It is entered past the function's entry.
+    bool IsInside = false;
   };
 
   std::vector<Point> Points;
@@ -46,6 +48,8 @@ struct FlowGraph {
   CloneId Start = 0;
   /// None if the program cannot install a signal handler.
   std::optional<CloneId> Handler;
+  /// The clones that may run though no point calls them, with any arguments.
+  std::vector<CloneId> Roots;
   /// It may give handlers to the kernel, or get them back, without libc.
   bool BypassesSigaction = false;
   std::vector<CloneId> Setjmps;

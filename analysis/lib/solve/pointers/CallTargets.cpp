@@ -8,6 +8,7 @@
 // refers to is in the pool.
 
 #include "solve/pointers/CallTargets.h"
+#include "runtime/Kernel.h"
 #include "runtime/Musl.h"
 #include "solve/pointers/PointsTo.h"
 #include "llvm/ADT/MapVector.h"
@@ -40,6 +41,10 @@ enum : uint8_t {
 
 bool hasFlows(const Node &F) {
   return F.Body->Compiled || musl::is(musl::Clone, F.module(), F.entry());
+}
+
+unsigned slotsSetBy(const Node &F) {
+  return F.Body->Compiled ? F.Body->Compiled->SlotsSet : Place::IntegerSlots;
 }
 
 class Solver {
@@ -85,6 +90,7 @@ private:
 
   /// Lets \p Caller, or with null the pool, call \p Callee; likewise for null.
   void bind(const Node *Caller, const Node *Callee);
+  void addKernel();
   void addParameters(const Node &F);
   void addFlows(const Node &F, ArrayRef<Flow> Flows);
   void addFunction(const Node &F);
@@ -131,6 +137,7 @@ Solver::Solver(const CallGraph &Graph, Handlers Rule,
   for (Place Field : {saved::pc(), saved::step(), saved::stack(),
                       saved::other(), saved::jumpBuffer()})
     Sets.copy(fieldNode(Field), PoolNode);
+  addKernel();
   if (Traced)
     TracedNodes = Sets.addNodes(Traced->size());
 
@@ -147,8 +154,10 @@ Solver::Solver(const CallGraph &Graph, Handlers Rule,
            Map.isCode(R.Target) && Map.namesData(R.Target)))
         addPointerToData(R);
   Sets.solve([&](Holder At, Object Held) {
-    if (Sets.kindOf(Held) != PointsTo::Kind::Tag)
-      bind(Callers.lookup(At), functionOf(Held));
+    const Node *Caller = Callers.lookup(At), *Callee = functionOf(Held);
+    if (Sets.kindOf(Held) != PointsTo::Kind::Tag &&
+        (!Caller || !Callee || slotsNeededBy(*Callee) <= slotsSetBy(*Caller)))
+      bind(Caller, Callee);
   });
 }
 
@@ -278,6 +287,31 @@ void Solver::bind(const Node *Caller, const Node *Callee) {
     Sets.copy(nodeOf(Caller, IndirectlyPassed + Slot),
               nodeOf(Callee, Passed + Slot));
   Sets.copy(nodeOf(Callee, Returned), nodeOf(Caller, IndirectlyReturned));
+}
+
+void Solver::addKernel() {
+  constexpr PointsTo::Access FromThereOn = {{0, 1, /*OnlyUp=*/true}, 1};
+  auto NumbersOf = [&](StringRef Names) {
+    DenseSet<uint32_t> Numbers;
+    for (StringRef Name : split(Names, ' '))
+      if (std::optional<uint32_t> Number =
+              syscallNumber(Map.image().arch(), Name))
+        Numbers.insert(*Number);
+    return Numbers;
+  };
+  DenseSet<uint32_t> Harmless = NumbersOf(kernel::UseNumbers),
+                     Carrying = NumbersOf(kernel::CarryBytes);
+  for (uint32_t Number = 0; Number < marked::SyscallNumbers; ++Number) {
+    Holder Given = fieldNode(marked::syscall(Number));
+    if (Harmless.contains(Number)) {
+      Sets.write(Given);
+    } else if (Carrying.contains(Number)) {
+      Sets.load(Given, FromThereOn, PoolNode);
+      Sets.store(PoolNode, Given, FromThereOn);
+    } else {
+      Sets.copy(Given, PoolNode);
+    }
+  }
 }
 
 void Solver::addParameters(const Node &F) {
@@ -454,6 +488,12 @@ OwnMemory Solver::ownMemory() const {
 
 } // namespace
 
+unsigned slotsNeededBy(const Node &F) {
+  const CompiledCode *Compiled = F.Body->Compiled;
+  return Compiled && Compiled->Extent.Begin == F.entry() ? Compiled->SlotsNeeded
+                                                         : 0;
+}
+
 OwnMemory traceOwnMemory(const CallGraph &Graph,
                          ArrayRef<CallArgument> Arguments) {
   return Solver(Graph, Handlers::KeptByLibc, Arguments).ownMemory();
@@ -497,11 +537,15 @@ Callees CallTargets::of(const Node &Caller, const Block &Call) const {
     return {};
   Callees Result = Indirect[Caller.Id];
   // It calls an address that no fact accounts for, or a buffer of code.
-  Result.IncludesPool |=
-      (Call.What == Block::IndirectJump ||
-       !Caller.Body->hasFactsAt(Call.Last) ||
-       Caller.function().statementsOf(Call).back().What.Target) &&
-      !musl::is(musl::Clone, Caller.module(), Caller.entry());
+  if (Call.What == Block::IndirectJump || !Caller.Body->hasFactsAt(Call.Last) ||
+      Caller.function().statementsOf(Call).back().What.Target) {
+    Result.IncludesPool |=
+        !musl::is(musl::Clone, Caller.module(), Caller.entry());
+    return Result;
+  }
+  Result.SlotsSet = slotsSetBy(Caller);
+  erase_if(Result.Named,
+           [&](const Node *F) { return slotsNeededBy(*F) > Result.SlotsSet; });
   return Result;
 }
 

@@ -13,7 +13,12 @@ struct Callees {
   std::vector<const Node *> Named;
   /// Also every function in the pool.
   bool IncludesPool = false;
+  /// But for those that need more argument slots than this.
+  unsigned SlotsSet = Place::IntegerSlots;
 };
+
+/// It would use as an address what a call with fewer leaves unset.
+unsigned slotsNeededBy(const Node &F);
 
 enum class Handlers : uint8_t {
   /// Only libc's sigaction gives them to the kernel, and gets them back.

@@ -13,15 +13,27 @@ namespace sysweir {
 using Gap = Extraction::Gap;
 
 struct Claim {
-  enum Kind : uint8_t { Syscall, Incomplete, Waived, Note, Exec, OpenExec };
+  enum Kind : uint8_t {
+    Syscall,
+    Incomplete,
+    Waived,
+    Note,
+    Exec,
+    OpenExec,
+    Argument
+  };
   Kind What;
   /// The call, or the kind of gap.
   uint32_t Number;
   std::string Text;
+  /// An argument of the call, and what it may be.
+  unsigned Which = 0;
+  Rule Values;
 
   bool operator<(const Claim &Other) const {
-    return std::tie(What, Number, Text) <
-           std::tie(Other.What, Other.Number, Other.Text);
+    return std::tie(What, Number, Text, Which, Values) <
+           std::tie(Other.What, Other.Number, Other.Text, Other.Which,
+                    Other.Values);
   }
 };
 
@@ -38,6 +50,11 @@ struct Claims {
 
 void claimSyscalls(const StockGraph &Graph, Claims &Found);
 void claimExecs(const StockGraph &Graph, Claims &Found);
+/// The values of selectors, and those that give a power.
+void claimArguments(const StockGraph &Graph, Claims &Found);
+/// The rules for a filter, from the claims of that kind that hold.
+AllowedCalls rulesFrom(const StockGraph &Graph, SyscallSet Syscalls,
+                       llvm::ArrayRef<const Claim *> Held);
 
 } // namespace sysweir
 

@@ -18,6 +18,7 @@ public:
 
   /// By routine, the registers whose value on entry has been looked for.
   DenseMap<NodeId, uint64_t> Asked;
+  bool WantsAddresses = false;
 
 private:
   struct Question {
@@ -41,14 +42,7 @@ void Search::askCallers(NodeId Callee, Reg R,
     return;
   for (uint32_t Index : Graph[Callee].Incoming) {
     const Edge &E = Graph.edge(Index);
-    // What comes in past the entry is unknown at that label already.
-    if (E.IsInside)
-      continue;
-    std::optional<std::vector<Location>> Calls;
-    if (E.What == Edge::Call)
-      Calls = {E.From};
-    else if (E.What == Edge::Pointer)
-      Calls = callsThrough(Graph, E);
+    std::optional<std::vector<Location>> Calls = callsBy(Graph, E);
     if (!Calls)
       Found.push_back({E.From, std::nullopt, Through, /*IsBeyondCalls=*/true});
     for (Location Call : Calls.value_or(std::vector<Location>()))
@@ -71,13 +65,27 @@ std::vector<ReachingDef> Search::finish() {
   for (; !Work.empty(); Work.pop_front()) {
     auto [Where, R, Through] = Work.front();
     const Evaluation &Known = Graph[Where.Node].function().under({});
-    if (Known.reaches(Where.At))
+    std::optional<uint64_t> Address = Known.addressAt(Where.At, R);
+    if (Address && WantsAddresses)
+      Found.push_back(
+          {Where, Graph[Where.Node].module().base() + *Address, Through});
+    else if (Known.reaches(Where.At))
       take(Where, Known.valueAt(Where.At, R), Through);
   }
   return std::move(Found);
 }
 
 } // namespace
+
+std::optional<std::vector<Location>> callsBy(const CallGraph &Graph,
+                                             const Edge &E) {
+  // What comes in past the entry is unknown at that label already.
+  if (E.IsInside)
+    return std::vector<Location>();
+  if (E.What == Edge::Call)
+    return std::vector{E.From};
+  return E.What == Edge::Pointer ? callsThrough(Graph, E) : std::nullopt;
+}
 
 std::vector<ReachingDef> reachingDefsAt(const CallGraph &Graph, Location Where,
                                         Reg R) {
@@ -96,6 +104,7 @@ std::vector<ReachingDef> reachingDefsOf(const CallGraph &Graph, Location Where,
 std::vector<ReachingDef> reachingDefsOfArgument(const CallGraph &Graph,
                                                 NodeId Callee, Reg R) {
   Search S(Graph);
+  S.WantsAddresses = true;
   S.askCallers(Callee, R, {{Callee, 0}});
   return S.finish();
 }

@@ -33,9 +33,12 @@ std::vector<ReachingDef> reachingDefsAt(const CallGraph &Graph, Location Where,
 /// Of a value that a routine has at some point. Null is unknown.
 std::vector<ReachingDef> reachingDefsOf(const CallGraph &Graph, Location Where,
                                         const Choices *Value);
-/// Of a register on entry to a routine.
+/// Of a register on entry to a routine. It may be an address.
 std::vector<ReachingDef> reachingDefsOfArgument(const CallGraph &Graph,
                                                 NodeId Callee, Reg R);
+/// The calls that an edge into a routine stands for. None if they are unknown.
+std::optional<std::vector<Location>> callsBy(const CallGraph &Graph,
+                                             const Edge &E);
 
 /// By routine, the registers that may become a system call number.
 llvm::DenseMap<NodeId, uint64_t> findWrappers(const CallGraph &Graph);

@@ -34,7 +34,7 @@ static __always_inline bool sysweir_is_compat_entry(void)
 }
 
 /* Whether every filter of a thread that has some allows @nr, whatever the arguments. */
-static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 nr)
+static __always_inline bool sysweir_table_has(const struct sysweir_task *task, u32 nr)
 {
 	/* A set begins with its table. */
 	const unsigned long *allowed = (const unsigned long *)READ_ONCE(task->set);
@@ -44,10 +44,14 @@ static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 
 		return false;
 	/* The remainder bounds the index under speculation, so it must stay. */
 	OPTIMIZER_HIDE_VAR(index);
-	index %= XFILTER_NUMBERS;
-	if (unlikely(!test_bit(index, allowed)))
+	return test_bit(index % XFILTER_NUMBERS, allowed);
+}
+
+static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 nr)
+{
+	if (unlikely(!sysweir_table_has(task, nr)))
 		return false;
-	task->last_call = index;
+	task->last_call = nr;
 	return true;
 }
 

@@ -174,7 +174,10 @@ static __always_inline bool passes_in_order(struct pt_regs *regs, u32 nr)
 {
 	struct sysweir_task *task = &current->sysweir;
 
-	if (unlikely(!(task->flow_layers & SYSWEIR_FLOW_DECIDES) || !step(task, regs, nr)))
+	if (unlikely(!(task->flow_layers & SYSWEIR_FLOW_DECIDES)) &&
+	    (sysweir_has_cfi() || !task->flow || !sysweir_table_has(task, nr)))
+		return false;
+	if (unlikely(!step(task, regs, nr)))
 		return false;
 	task->last_call = nr;
 	return true;

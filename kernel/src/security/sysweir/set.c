@@ -12,7 +12,7 @@
 #include "set.h"
 
 static_assert(NR_syscalls <= XFILTER_NUMBERS);
-/* For sysweir_table_allows(). */
+/* For sysweir_table_has(). */
 static_assert(offsetof(struct sysweir_set, allowed) == 0);
 
 static struct sysweir_set *set_alloc(u32 programs)

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+
+#include "solve/values/Strings.h"
+#include "runtime/Musl.h"
+
+using namespace llvm;
+
+namespace sysweir {
+
+static std::optional<StringRef> stringOf(const Module &File,
+                                         const ReachingDef &By) {
+  if (!By.Value || !isNear(File.base(), *By.Value))
+    return std::nullopt;
+  uint64_t Address = *By.Value - File.base();
+  StringRef Text =
+      toStringRef(File.image().initial(Address, SIZE_MAX)).split('\0').first;
+  if (File.facts().constant({Address, Address + Text.size() + 1}).empty())
+    return std::nullopt;
+  return Text;
+}
+
+/// The name that it passes has been asked of those who call libc.
+static bool passesNameOn(const CallGraph &Graph, const ReachingDef &By) {
+  const Node &F = Graph[By.Where.Node];
+  auto Is = [](const musl::Role &R, const Node &N) {
+    return N.Body && musl::is(R, N.module(), N.entry());
+  };
+  auto IsTakenBySpawn = [&](uint32_t Index) {
+    const Edge &E = Graph.edge(Index);
+    return E.What == Edge::Pointer && Is(musl::Spawns, Graph[E.From.Node]);
+  };
+  return Is(musl::SearchesPath, F) || all_of(F.Incoming, IsTakenBySpawn) ||
+         (By.IsBeyondCalls && Is(musl::SpawnsFromPath, F));
+}
+
+Execs findExecs(const CallGraph &Graph, Numbers &Found) {
+  const Module &File = *Graph.program().File;
+  const CallingConvention &ABI = File.machine().convention();
+  Execs All;
+  std::set<std::string> Open;
+  auto Ask = [&](const Node &F, Reg R) {
+    for (const ReachingDef &By : reachingDefsOfArgument(Graph, F.Id, R)) {
+      if (std::optional<StringRef> Name = stringOf(File, By))
+        All.Named.insert(Name->str());
+      else if (!passesNameOn(Graph, By))
+        Open.insert(Graph.describe({By.furthestUse().Node}));
+    }
+  };
+  auto MayExec = [&](const Node &F, uint64_t Site) {
+    const Choices *Set = Found.atSite({F.Id, Site}, Found.unknownContext(F));
+    return !Set || any_of(Set->Constants, [&](uint64_t Number) {
+      return StringRef(syscallName(File.image().arch(), Number))
+          .starts_with("execve");
+    });
+  };
+  for (const Node &F : Graph.routines()) {
+    if (musl::is(musl::Spawns, File, F.entry()))
+      Ask(F, ABI.Arguments[1]);
+    else if (musl::is(musl::Execve, File, F.entry()) ||
+             musl::is(musl::SearchesPath, File, F.entry()))
+      Ask(F, ABI.Arguments[0]);
+    else if (any_of(F.Body->Sites, [&](uint64_t At) { return MayExec(F, At); }))
+      Open.insert(Graph.describe({F.Id}));
+  }
+  All.Open.assign(Open.begin(), Open.end());
+  return All;
+}
+
+bool opensOnlyToRead(const CallGraph &Graph, const Node &Fopen) {
+  Reg Mode = Fopen.function().convention().Arguments[1];
+  return all_of(reachingDefsOfArgument(Graph, Fopen.Id, Mode),
+                [&](const ReachingDef &By) {
+                  std::optional<StringRef> Text = stringOf(Fopen.module(), By);
+                  return Text && Text->starts_with("r") && !Text->contains('+');
+                });
+}
+
+} // namespace sysweir
