@@ -7,6 +7,7 @@
 #include "lift/linked/LinkedModule.h"
 #include "solve/order/ContextEdits.h"
 #include "solve/order/Paths.h"
+#include "solve/order/Phases.h"
 #include "solve/reachability/LinkedGraph.h"
 #include "solve/values/Mappings.h"
 #include "solve/values/Strings.h"
@@ -164,8 +165,11 @@ Policy Analysis::policy(uint32_t Layers) const {
                        (Done->FlowObstacle.empty() ? SYSWEIR_LAYER_FLOW : 0));
   P.LogLayers = Done->LogLayers & P.Layers;
   P.States = Done->Graph.States;
-  if (P.hasFlow())
-    Order(Done->Graph).fillRows(P);
+  if (!P.hasFlow())
+    return P;
+  Order Sets(Done->Graph);
+  Sets.fillRows(P);
+  addSplits(Done->Graph, Sets, *Done->Hints, P);
   return P;
 }
 

@@ -5,8 +5,7 @@
 // system call, and keeps those whose instruction survives the pruning.
 
 #include "lift/stock/StockModule.h"
-#include "solve/order/Arguments.h"
-#include "solve/order/Order.h"
+#include "solve/order/Phases.h"
 #include "solve/reachability/Loading.h"
 #include "solve/reachability/Plugins.h"
 #include "sysweir/Errors.h"
@@ -106,10 +105,14 @@ void findLayers(const StockGraph &Graph, const Pruning &Paths, uint32_t Layers,
   FlowGraph Flow =
       buildFlowGraph(Graph, CallTargets(Graph, Handlers::InThePool), Found,
                      Stacks, {/*Exists=*/true});
-  constrainStates(Flow, ArgumentHints(Graph, Flow));
+  ArgumentHints Hints(Graph, Flow);
+  constrainStates(Flow, Hints);
   P.States = Flow.States;
-  if (P.hasFlow())
-    Order(Flow).fillRows(P);
+  if (!P.hasFlow())
+    return;
+  Order Sets(Flow);
+  Sets.fillRows(P);
+  addSplits(Flow, Sets, Hints, P);
 }
 
 Extraction conclude(const StockGraph &Graph, const Claims &Found,

@@ -41,6 +41,9 @@ const ArgumentRules &Machine::arguments(Cursor At) const {
 
 std::vector<Machine::Move> Machine::walk(ArrayRef<Cursor> From,
                                          Signals Arriving) const {
+  uint32_t Sigaction = *syscallNumber(P.Architecture, "rt_sigaction");
+  if (none_of(P.States, [&](const auto &S) { return S.allows(Sigaction); }))
+    Arriving = Signals::None;
   std::vector<Move> Moves;
   BitVector Seen(2 * size());
   auto Add = [&](Cursor To, size_t Previous, bool IsCall) {

@@ -43,6 +43,11 @@ inline constexpr Role TakesMemoryBack = {Role::Any,
 /// Its rt_sigaction passes handlers only through handlerField().
 inline constexpr Role KeepsHandlersPrivate = {
     Role::Compiled, "__libc_sigaction __sigaction abort"};
+/// Installs a handler of its own, has every other thread run it, and removes
+/// it.
+inline constexpr Role Broadcasts = {Role::Compiled, "__synccall"};
+/// That handler. sigaction() refuses its signal, so it is never handed back.
+inline constexpr Role AnswersBroadcast = {Role::Compiled, "handler"};
 inline constexpr Role StartsThreads = {Role::Any, "__pthread_create"};
 /// Its futex calls are for a lock that another thread holds or wants.
 inline constexpr Role Lock = {
@@ -58,9 +63,10 @@ inline constexpr Role CancelsThread = {Role::Any, "cancel_handler"};
 inline constexpr Role ProtectsOwnMappings = {
     Role::Any, "__pthread_create __malloc_alloc_meta"};
 inline constexpr Role AnswersFromTable = {Role::Any, "sysconf"};
-/// Gives __clone a function whose address it takes itself.
-inline constexpr Role ClonesOwnFunction = {Role::Compiled,
-                                           "__pthread_create posix_spawn"};
+/// Gives __clone or __synccall a function whose address it takes itself.
+inline constexpr Role PassesOwnFunction = {
+    Role::Compiled,
+    "__pthread_create posix_spawn __setxid setgroups setrlimit"};
 /// Its system call is execve, with its own first argument.
 inline constexpr Role Execve = {Role::Compiled, "execve"};
 /// Each hands the name of a program on to execve, in a way that cannot be

@@ -61,6 +61,11 @@ BitVector findLoudClones(const FlowGraph &Graph) {
   std::vector<SmallVector<CloneId, 2>> Callers(Graph.Clones.size());
   SetVector<CloneId> Work;
   Work.insert(Graph.Setjmps.begin(), Graph.Setjmps.end());
+  for (const auto &[Address, Points] : Graph.Landings)
+    for (FlowGraph::PointId Id : Points)
+      Work.insert(Graph.Points[Id].Clone);
+  for (FlowGraph::PointId Id : Graph.Resumptions)
+    Work.insert(Graph.Points[Id].Clone);
   for (const Point &N : Graph.Points) {
     if (N.What == Point::Call)
       for (CloneId Callee : N.Choices)

@@ -38,6 +38,14 @@ private:
   /// range. It sorts as the states of a policy do.
   using StateKey = std::tuple<uint64_t, bool, uint32_t>;
 
+  /// What reaches one of libc's helpers through memory, where no context can
+  /// follow it.
+  struct Request {
+    /// The helper calls a function whose address this one takes.
+    const Node *Sender = nullptr;
+    const Choices *Numbers = nullptr;
+  };
+
   CloneId addClone(const Node *Code, size_t Count);
   PointId addPoint(CloneId Clone, Point::Kind What);
   /// \p Paths is null if the caller's constants choose nothing. One clone
@@ -57,17 +65,21 @@ private:
   void addLandings(const Node &F, PointId First);
   SmallVector<uint32_t, 2> calleesOf(CloneId Id, const Context &Given,
                                      const Variant &Paths, uint32_t Number);
-  SmallVector<uint32_t, 2> statesOf(const Node &F, const Context &Given,
+  SmallVector<uint32_t, 2> statesOf(CloneId Id, const Context &Given,
                                     uint64_t Site);
   bool isRestorer(const Node &F);
   uint32_t stateFor(StateKey Key) {
     return States.try_emplace(Key, States.size()).first->second;
   }
-  CloneId cloneForChild(const Node &Clone, const Node &Caller);
+  std::optional<Request> requestOf(CloneId Caller, const Block &Call,
+                                   const Node &Callee);
+  CloneId cloneFor(const Node &F, Request Asked);
+  std::vector<const Node *> takenBy(const Node &F) const;
   void addPool();
   void fillPool(CloneId Id, SmallVector<uint32_t, 2> Members);
   void addGeneratedCode(const GeneratedCode &Generated);
-  void addHandler();
+  CloneId addHandler(ArrayRef<const Node *> Named);
+  void addHandlers();
   void numberStates();
 
   bool mayBe(const Choices *Set, StringRef Name) const {
@@ -85,8 +97,7 @@ private:
   CloneId Pool = 0;
   /// The parts of it for calls that set fewer argument slots.
   std::array<CloneId, Place::IntegerSlots + 1> PoolBySlots = {};
-  /// Clones of __clone, each with the caller whose function it calls.
-  DenseMap<CloneId, const Node *> Parents;
+  DenseMap<CloneId, Request> Requests;
   std::set<uint64_t> PoolEntries;
   std::map<std::tuple<NodeId, Context, const Variant *, bool>, CloneId> Known;
   std::vector<unsigned> ContextCounts;
@@ -137,13 +148,43 @@ CloneId Builder::cloneFor(const Node &F, Context Given, const Variant *Paths,
   return Id;
 }
 
-/// Or a new thread could run what posix_spawn's child does.
-CloneId Builder::cloneForChild(const Node &Clone, const Node &Caller) {
-  CloneId Id = addClone(&Clone, Clone.blocks().size());
-  Pending.emplace_back(Id, G.Clones[Id].Entry, Found.unknownContext(Clone),
-                       &Specialised.forAnyCaller(Clone));
-  Parents[Id] = &Caller;
+/// Without these, a new thread could run what posix_spawn's child does, and
+/// setrlimit could lead to setuid.
+std::optional<Builder::Request>
+Builder::requestOf(CloneId Caller, const Block &Call, const Node &Callee) {
+  const Node &F = *G.Clones[Caller].Code;
+  auto Is = [&](const musl::Role &R, const Node &N) {
+    return musl::is(R, File, N.entry());
+  };
+  const Choices *Numbers = Requests.lookup(Caller).Numbers;
+  if (Is(musl::SendsNumber, Callee) && Live.calleeAt(F, Call)) {
+    Numbers = Found.registerAt({F.Id, Call.Last},
+                               File.machine().convention().Arguments[0]);
+    return Request{nullptr, Numbers && !Numbers->Registers ? Numbers : nullptr};
+  }
+  if ((Is(musl::Clone, Callee) || Is(musl::Broadcasts, Callee)) &&
+      Is(musl::PassesOwnFunction, F))
+    return Request{&F, Numbers};
+  if (Numbers && Is(musl::ReceivesNumber, Callee))
+    return Request{nullptr, Numbers};
+  return std::nullopt;
+}
+
+CloneId Builder::cloneFor(const Node &F, Request Asked) {
+  CloneId Id = addClone(&F, F.blocks().size());
+  Pending.emplace_back(Id, G.Clones[Id].Entry, Found.unknownContext(F),
+                       &Specialised.forAnyCaller(F));
+  Requests[Id] = Asked;
   return Id;
+}
+
+std::vector<const Node *> Builder::takenBy(const Node &F) const {
+  std::vector<const Node *> Taken;
+  for (uint32_t Index : F.Outgoing)
+    if (const Edge &E = Live.edge(Index);
+        E.What == Edge::Pointer && Live[E.To].Body)
+      Taken.push_back(&Live[E.To]);
+  return Taken;
 }
 
 void Builder::fillPending() {
@@ -162,26 +203,28 @@ SmallVector<uint32_t, 2> Builder::calleesOf(CloneId Id, const Context &Given,
   auto Chosen = Paths.Callees.find(Number);
   SmallVector<uint32_t, 2> Clones;
   auto Add = [&](const Node &Callee) {
+    std::optional<Request> Asked = requestOf(Id, B, Callee);
     Clones.push_back(
-        cloneFor(Callee, Found.contextOfCall({F.Id, B.Last}, Given, Callee),
-                 Chosen == Paths.Callees.end() ? nullptr : Chosen->second));
+        Asked ? cloneFor(Callee, *Asked)
+              : cloneFor(
+                    Callee, Found.contextOfCall({F.Id, B.Last}, Given, Callee),
+                    Chosen == Paths.Callees.end() ? nullptr : Chosen->second));
   };
   for (const Edge *E : Live.callsAt(F, B)) {
     if (E->IsInside)
       Clones.push_back(cloneFor(Live[E->To], /*IsInside=*/true));
-    else if (musl::is(musl::Clone, File, Live[E->To].entry()) &&
-             musl::is(musl::ClonesOwnFunction, File, F.entry()))
-      Clones.push_back(cloneForChild(Live[E->To], F));
     else
       Add(Live[E->To]);
   }
   Callees Reached = Clones.empty() ? Targets.of(F, B) : Callees();
-  if (const Node *Parent = Parents.lookup(Id); Parent && Clones.empty()) {
-    Reached = {};
-    for (uint32_t Index : Parent->Outgoing)
-      if (const Edge &E = Live.edge(Index);
-          E.What == Edge::Pointer && Live[E.To].Body)
-        Reached.Named.push_back(&Live[E.To]);
+  if (const Node *Sender = Requests.lookup(Id).Sender;
+      Sender && Clones.empty()) {
+    Reached = {takenBy(*Sender)};
+    // __synccall has one of its own, for when it gives up.
+    copy_if(takenBy(F), std::back_inserter(Reached.Named),
+            [&](const Node *Own) {
+              return !musl::is(musl::AnswersBroadcast, File, Own->entry());
+            });
   }
   for (const Node *Callee : Reached.Named)
     Add(*Callee);
@@ -190,9 +233,15 @@ SmallVector<uint32_t, 2> Builder::calleesOf(CloneId Id, const Context &Given,
   return Clones;
 }
 
-SmallVector<uint32_t, 2> Builder::statesOf(const Node &F, const Context &Given,
+SmallVector<uint32_t, 2> Builder::statesOf(CloneId Id, const Context &Given,
                                            uint64_t Site) {
+  const Node &F = *G.Clones[Id].Code;
   const Choices *Set = Found.atSite({F.Id, Site}, Given);
+  if (const Choices *Asked = Requests.lookup(Id).Numbers;
+      Asked && Set && musl::is(musl::ReceivesNumber, File, F.entry()) &&
+      std::includes(Set->Constants.begin(), Set->Constants.end(),
+                    Asked->Constants.begin(), Asked->Constants.end()))
+    Set = Asked;
   if (!StartsThreads && Set && Set->Constants.size() == 1 &&
       mayBe(Set, "futex") && musl::waitsOnlyForThreads(File, *F.Body))
     return {};
@@ -251,7 +300,7 @@ void Builder::fill(CloneId Id, PointId First, const Context &Given,
       N.Choices = calleesOf(Id, Given, Paths, Number);
     } else if (B.What == Block::Syscall) {
       N.What = Point::Syscall;
-      N.Choices = statesOf(F, Given, B.Last);
+      N.Choices = statesOf(Id, Given, B.Last);
     }
     G.Points[First + Number] = std::move(N);
   }
@@ -346,12 +395,12 @@ void Builder::addGeneratedCode(const GeneratedCode &Generated) {
 
 /// A handler returns to a restorer. It may also edit its context, and so send
 /// the thread on into any function of the pool.
-void Builder::addHandler() {
+CloneId Builder::addHandler(ArrayRef<const Node *> Named) {
   CloneId Id = addClone(nullptr, 4);
   PointId Entry = G.Clones[Id].Entry, Call = Entry + 1, Restore = Entry + 2,
           Redirect = Entry + 3;
   SmallVector<uint32_t, 2> Handlers, Restorers;
-  for (const Node *F : Targets.signalHandlers().Named)
+  for (const Node *F : Named)
     Handlers.push_back(cloneFor(*F));
   if (Targets.signalHandlers().IncludesPool)
     Handlers.push_back(Pool);
@@ -361,8 +410,20 @@ void Builder::addHandler() {
   G.Points[Call] = {Point::Call, true, Id, 0, {Restore}, std::move(Handlers)};
   G.Points[Restore] = {Point::Call, false, Id, 0, {}, std::move(Restorers)};
   G.Points[Redirect] = {Point::Call, true, Id, 0, {}, {Pool}};
-  G.Handler = Id;
   G.Roots.push_back(Id);
+  return Id;
+}
+
+void Builder::addHandlers() {
+  std::vector<const Node *> Named = Targets.signalHandlers().Named;
+  G.LoneHandler = G.Handler = addHandler(Named);
+  for (const Node &F : Live.routines())
+    if (musl::is(musl::Broadcasts, File, F.entry()))
+      G.Broadcaster = &F;
+  if (!G.Broadcaster || G.BypassesSigaction)
+    return;
+  erase(Named, findBroadcastHandler(Live));
+  G.LoneHandler = addHandler(Named);
 }
 
 void Builder::numberStates() {
@@ -400,7 +461,7 @@ FlowGraph Builder::run(const GeneratedCode &Generated) {
   fillPending();
 
   if (InstallsHandlers)
-    addHandler();
+    addHandlers();
   fillPending();
   // A stock longjmp may be the unwinder's, or start a context at a function.
   if (!File.hasFacts()) {

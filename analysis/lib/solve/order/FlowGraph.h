@@ -48,6 +48,10 @@ struct FlowGraph {
   CloneId Start = 0;
   /// None if the program cannot install a signal handler.
   std::optional<CloneId> Handler;
+  /// The same for a thread that no other thread can ask to repeat a call, as
+  /// libc does for setuid, in Broadcaster.
+  std::optional<CloneId> LoneHandler;
+  const Node *Broadcaster = nullptr;
   /// The clones that may run though no point calls them, with any arguments.
   std::vector<CloneId> Roots;
   /// It may give handlers to the kernel, or get them back, without libc.

@@ -17,13 +17,17 @@ namespace sysweir {
 
 using Point = FlowGraph::Point;
 
-Order::Order(const FlowGraph &Graph)
-    : Graph(Graph), ReturnBit(Graph.States.size()), LongJumpBit(ReturnBit + 1),
-      First(Graph.Points.size(), Set(LongJumpBit + 1)),
-      Follow(Graph.Clones.size(), Set(LongJumpBit + 1)) {
+Order::Order(const FlowGraph &Graph) : Order(Graph, {}, Graph.States.size()) {}
+
+Order::Order(const FlowGraph &Graph, ArrayRef<Set> Marks)
+    : Order(Graph, Marks, Marks.front().size()) {}
+
+Order::Order(const FlowGraph &Graph, ArrayRef<Set> Marks, unsigned Bits)
+    : Graph(Graph), Marks(Marks), ReturnBit(Bits), LongJumpBit(Bits + 1),
+      First(Graph.Points.size(), Set(LongJumpBit + 1)) {
   TimeTraceScope Timed("Sysweir: order");
   findFirst();
-  findFollow();
+  findFollow(nullptr);
 }
 
 Order::Set Order::after(const Point &N) const {
@@ -44,10 +48,12 @@ Order::Set Order::firstOf(const Point &N) const {
     return std::move(Result.set(LongJumpBit));
 
   for (uint32_t Choice : N.Choices) {
-    if (N.What == Point::Syscall)
+    if (N.What == Point::Call)
+      Result |= First[Graph.Clones[Choice].Entry];
+    else if (Marks.empty())
       Result.set(Choice);
     else
-      Result |= First[Graph.Clones[Choice].Entry];
+      Result.set(ReturnBit) |= Marks[Choice];
   }
   if (Result.test(ReturnBit))
     Result.reset(ReturnBit) |= after(N);
@@ -85,11 +91,12 @@ void Order::findFirst() {
   });
 }
 
-void Order::findFollow() {
+void Order::findFollow(const BitVector *Calls) {
+  Follow.assign(Graph.Clones.size(), Set(LongJumpBit + 1));
   // Whatever follows a clone also follows what it may call last.
   std::vector<SmallVector<FlowGraph::CloneId, 2>> CalledLast(Follow.size());
-  for (const Point &N : Graph.Points) {
-    if (N.What != Point::Call)
+  for (auto [Id, N] : enumerate(Graph.Points)) {
+    if (N.What != Point::Call || (Calls && !Calls->test(Id)))
       continue;
     Set Next = after(N);
     if (Next.test(ReturnBit))
@@ -108,6 +115,12 @@ void Order::findFollow() {
       }
     }
   });
+
+  AfterLongJump = Set(LongJumpBit + 1);
+  for (FlowGraph::CloneId Setjmp : Graph.Setjmps)
+    AfterLongJump |= Follow[Setjmp];
+  for (FlowGraph::PointId Id : Graph.Resumptions)
+    AfterLongJump |= from(Id);
 }
 
 Order::Set Order::inContext(Set Local, FlowGraph::CloneId Clone) const {
@@ -116,38 +129,28 @@ Order::Set Order::inContext(Set Local, FlowGraph::CloneId Clone) const {
   return Local;
 }
 
+Policy::Row Order::asRow(Set Next) const {
+  if (jumps(Next))
+    Next |= AfterLongJump;
+  Next.resize(ReturnBit);
+  return Next;
+}
+
 void Order::fillRows(Policy &P) const {
   assert(P.States.size() == Graph.States.size() &&
          "the states are the graph's");
-  Set AfterLongJump(LongJumpBit + 1);
-  for (FlowGraph::CloneId Setjmp : Graph.Setjmps)
-    AfterLongJump |= Follow[Setjmp];
-  for (FlowGraph::PointId Id : Graph.Resumptions)
-    AfterLongJump |= inContext(First[Id], Graph.Points[Id].Clone);
-
-  auto Allow = [&](Policy::Row &Row, Set Next) {
-    if (Next.test(LongJumpBit))
-      Next |= AfterLongJump;
-    Next.resize(Graph.States.size());
-    Row |= Next;
-  };
-  auto AllowFrom = [&](Policy::Row &Row, FlowGraph::PointId Id) {
-    Allow(Row, inContext(First[Id], Graph.Points[Id].Clone));
-  };
-
-  AllowFrom(P.Start, Graph.Clones[Graph.Start].Entry);
-  P.Handler.resize(Graph.States.size());
-  if (Graph.Handler)
-    AllowFrom(P.Handler, Graph.Clones[*Graph.Handler].Entry);
+  P.Start = asRow(from(Graph.Clones[Graph.Start].Entry));
+  P.Handler = Graph.Handler ? asRow(from(Graph.Clones[*Graph.Handler].Entry))
+                            : Policy::Row(Graph.States.size());
   for (const Point &N : Graph.Points)
     if (N.What == Point::Syscall)
       for (FlowGraph::StateId State : N.Choices)
-        Allow(P.States[State].Next, inContext(after(N), N.Clone));
+        P.States[State].Next |= asRow(past(N));
   for (const auto &[Address, Points] : Graph.Landings) {
     Policy::Landing &Landing =
         P.Landings.emplace_back(Policy::Landing{Address, {}});
     for (FlowGraph::PointId Id : Points)
-      AllowFrom(Landing.Next, Id);
+      Landing.Next |= asRow(from(Id));
   }
 }
 

@@ -11,32 +11,50 @@ namespace sysweir {
 
 class Order {
 public:
+  /// Of states. Two more bits follow theirs, for a return and for a longjmp.
+  using Set = llvm::BitVector;
+
   explicit Order(const FlowGraph &Graph);
+  /// Its sets then hold the marks of all that may come at any time, and not the
+  /// states that may come first. \p Marks has some for each state.
+  Order(const FlowGraph &Graph, llvm::ArrayRef<Set> Marks);
+
+  /// From now on a clone returns only to these calls.
+  void restrictTo(const llvm::BitVector &Calls) { findFollow(&Calls); }
 
   /// Fills the rows and the landings of \p P, whose states are the graph's.
   void fillRows(Policy &P) const;
 
   /// Whether control can get from the start of a point to the return of its
-  /// clone without a system call.
-  bool mayReturnSilently(FlowGraph::PointId From) const {
+  /// clone: without a system call, unless it has marks.
+  bool mayReturn(FlowGraph::PointId From) const {
     return First[From].test(ReturnBit);
   }
+  Set from(FlowGraph::PointId Id) const {
+    return inContext(First[Id], Graph.Points[Id].Clone);
+  }
+  Set past(const FlowGraph::Point &N) const {
+    return inContext(after(N), N.Clone);
+  }
+  bool jumps(const Set &Next) const { return Next.test(LongJumpBit); }
+  /// With all that a longjmp may lead to, and without the last two bits.
+  Policy::Row asRow(Set Next) const;
 
 private:
-  using Set = llvm::BitVector;
-
+  Order(const FlowGraph &Graph, llvm::ArrayRef<Set> Marks, unsigned Bits);
   void findFirst();
-  void findFollow();
+  void findFollow(const llvm::BitVector *Calls);
   Set firstOf(const FlowGraph::Point &N) const;
   Set after(const FlowGraph::Point &N) const;
   /// Replaces the return in \p Local by what follows the clone.
   Set inContext(Set Local, FlowGraph::CloneId Clone) const;
 
   const FlowGraph &Graph;
-  /// Two more bits, after those of the states.
+  llvm::ArrayRef<Set> Marks;
   unsigned ReturnBit, LongJumpBit;
   std::vector<Set> First;
   std::vector<Set> Follow;
+  Set AfterLongJump;
 };
 
 } // namespace sysweir

@@ -110,7 +110,7 @@ void Search::expand(Position P) {
       if (!Avoided.contains(&N))
         step({P.Cost, Entry, false, P.Trail},
              N.IsIndirect ? Step::CallThroughPointer : Step::Call, &N);
-      GoesOn = GoesOn || Sets->mayReturnSilently(Entry);
+      GoesOn = GoesOn || Sets->mayReturn(Entry);
     }
   } else if (N.What == Point::Return && P.MayReturn) {
     returnFrom(N.Clone, Step::Return, P);

@@ -57,7 +57,7 @@ public:
     return hasFlows(F) ? heldBy(nodeOf(&F, Called)) : Callees();
   }
   Callees pool() const { return heldBy(PoolNode); }
-  Callees handlers() const { return heldBy(HandlersNode); }
+  Callees handlers() const;
   Callees resumedAt() { return heldBy(fieldNode(saved::pc())); }
   std::vector<Range> variablesInRelro() const;
   OwnMemory ownMemory() const;
@@ -110,6 +110,8 @@ private:
   DenseSet<std::pair<uint64_t, uint64_t>> Leaked;
   DenseSet<uint64_t> Allocators;
   Holder HandlersNode = PoolNode;
+  /// Nothing is taken to hold its address.
+  const Node *PrivateHandler = nullptr;
 
   std::optional<ArrayRef<CallArgument>> Traced;
   /// The first of a node for each of them.
@@ -133,6 +135,8 @@ Solver::Solver(const CallGraph &Graph, Handlers Rule,
   if (Rule == Handlers::InThePool) {
     Sets.copy(HandlersNode, PoolNode);
     Sets.copy(PoolNode, HandlersNode);
+  } else {
+    PrivateHandler = findBroadcastHandler(Graph);
   }
   for (Place Field : {saved::pc(), saved::step(), saved::stack(),
                       saved::other(), saved::jumpBuffer()})
@@ -230,6 +234,8 @@ Holder Solver::addressOf(uint64_t Symbol) {
   if (Holder Known = Addresses.lookup(Symbol))
     return Known;
   Holder N = Addresses[Symbol] = Sets.addNodes(1);
+  if (F && F == PrivateHandler)
+    return N;
   if (F)
     Sets.hold(N, objectOf(*F));
   else if (Chunk)
@@ -430,7 +436,7 @@ void Solver::addEdge(const Edge &E) {
       bind(nullptr, &To);
   } else if (IsLost) {
     Sets.hold(PoolNode, objectOf(To));
-  } else if (!From.Body) {
+  } else if (!From.Body && &To != PrivateHandler) {
     std::optional<Place> Field = musl::fieldOfStreamMethod(Map, *To.Body);
     Holder Cell = Field ? fieldNode(*Field) : initialCell(E.From.At);
     holdTag(Cell, To.entry());
@@ -453,6 +459,13 @@ Callees Solver::heldBy(Holder N) const {
     else
       Result.IncludesPool = true;
   }
+  return Result;
+}
+
+Callees Solver::handlers() const {
+  Callees Result = heldBy(HandlersNode);
+  if (PrivateHandler)
+    Result.Named.push_back(PrivateHandler);
   return Result;
 }
 
@@ -487,6 +500,24 @@ OwnMemory Solver::ownMemory() const {
 }
 
 } // namespace
+
+const Node *findBroadcastHandler(const CallGraph &Graph) {
+  auto IsBroadcaster = [&](uint32_t Edge) {
+    const Node &From = Graph[Graph.edge(Edge).From.Node];
+    return From.Body && musl::is(musl::Broadcasts, From.module(), From.entry());
+  };
+  // The compiler may put its address into the initializer of a local struct.
+  auto IsOwn = [&](uint32_t Edge) {
+    const Node &From = Graph[Graph.edge(Edge).From.Node];
+    return IsBroadcaster(Edge) || (!From.Body && !From.Incoming.empty() &&
+                                   all_of(From.Incoming, IsBroadcaster));
+  };
+  for (const Node &F : Graph.routines())
+    if (musl::is(musl::AnswersBroadcast, F.module(), F.entry()) &&
+        all_of(F.Incoming, IsOwn))
+      return &F;
+  return nullptr;
+}
 
 unsigned slotsNeededBy(const Node &F) {
   const CompiledCode *Compiled = F.Body->Compiled;

@@ -76,6 +76,9 @@ OwnMemory traceOwnMemory(const CallGraph &Graph,
 std::optional<std::vector<Location>> callsThrough(const CallGraph &Graph,
                                                   const Edge &Taken);
 
+/// The handler that musl's __synccall installs, or null.
+const Node *findBroadcastHandler(const CallGraph &Graph);
+
 } // namespace sysweir
 
 #endif

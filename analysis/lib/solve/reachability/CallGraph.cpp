@@ -47,7 +47,7 @@ std::string CallGraph::describe(Location Where) const {
     return File;
   return printable(N.Body ? N.module().describe(Where.At ? Where.At : N.entry())
                           : N.Data.Name.str()) +
-         " in " + File;
+         (File.empty() ? "" : " in " + File);
 }
 
 void CallGraph::connect(Edge New, Node To) {
