@@ -131,7 +131,7 @@ test-seccomp: $(foreach a,$(ARCH),$(call guest,$a) $S/baseline-$a $S/seccomp-tes
 test-stress: all $(ARCH:%=$S/stress-%) $(ARCH:%=$S/kselftests-%) | packages-test packages-image packages-stress
 	@JOBS=1 tests/run.sh $(ARCH:%=--arch=%) -raP tests/stress $(PYTEST_ARGS)
 
-bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils memcached nginx pwgen redis sqlite,$(ARCH:%=$n-%))) \
+bench_apps := $(addsuffix -flow,$(foreach n,busybox coreutils dnsmasq memcached nginx pwgen redis sqlite,$(ARCH:%=$n-%))) \
 	$(ARCH:%=busybox-%-none) $(if $(filter aarch64,$(ARCH)),busybox-aarch64-cfi sqlite-aarch64-cfi sqlite-aarch64-none)
 bench: all $S/without-facts $(ARCH:%=$S/baseline-%) $(bench_apps:%=$S/app-%) | packages-bench packages-image
 	@bench/run.py $(ARCH:%=--arch=%) $(PART:%=--part=%)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 //
 // calls [FILTER]: the cost of one getppid, averaged over SITES instructions.
+// With ARGUMENTS, that of a getpriority with so many of its two constant.
 
 #include "bench.h"
 
@@ -13,7 +14,11 @@
 enum { ROUNDS = 10, TURNS = SITES < 1000 ? 1000 / SITES : 1 };
 
 static inline void call_from_each_site(void) {
-#ifdef __x86_64__
+#ifdef ARGUMENTS
+  static volatile long unknown = -1;
+  syscall(SYS_getpriority, ARGUMENTS > 0 ? -1 : unknown,
+          ARGUMENTS > 1 ? -1 : unknown);
+#elif defined(__x86_64__)
   __asm__ volatile(REPEATED(SITES, "mov %0, %%eax; syscall")::"i"(SYS_getppid)
                    : "rax", "rcx", "r11");
 #else

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
 //
-// visits LOG PROGRAM [ARG...]: traces it and all that it starts. For each call
-// LOG gets the program's path, the site from its load base, and the number.
+// visits LOG PROGRAM [ARG...]: traces it and all that it starts. Each line of
+// LOG is a thread's ID and one of these:
+//
+//   call SITE NUMBER PATH  the site is from the program's load base
+//   restart                the call was interrupted, and may be made again
+//   signal, sigreturn      a handler begins, and ends
+//   child ID, exec
 
 #include "bench.h"
 #include <limits.h>
@@ -17,6 +22,8 @@ enum { SYSCALL_SIZE = 2 };
 enum { SYSCALL_SIZE = 4 };
 #endif
 enum { MOST_PIDS = 1 << 15, SYSCALL_STOP = SIGTRAP | 0x80 };
+/// The kernel's ERESTARTSYS and its like, which only a tracer sees.
+enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
 
 static struct program {
   char *path;
@@ -39,17 +46,36 @@ static struct program program_of(pid_t pid) {
   return (struct program){strdup(path), strtoul(first, NULL, 16)};
 }
 
+static int is_caught(pid_t pid, int signal) {
+  char name[64], line[256];
+  unsigned long caught = 0;
+  snprintf(name, sizeof(name), "/proc/%d/status", pid);
+  FILE *status = fopen(name, "r");
+  CHECK(status);
+  while (fgets(line, sizeof(line), status))
+    if (!strncmp(line, "SigCgt:", strlen("SigCgt:")))
+      caught = strtoul(line + strlen("SigCgt:"), NULL, 16);
+  fclose(status);
+  return (caught >> (signal - 1) & 1) != 0;
+}
+
 static void record(FILE *log, pid_t pid) {
   struct ptrace_syscall_info call;
-  if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof(call), &call) < 0 ||
-      call.op != PTRACE_SYSCALL_INFO_ENTRY)
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof(call), &call) < 0)
     return;
+  if (call.op != PTRACE_SYSCALL_INFO_ENTRY) {
+    if (-call.exit.rval >= FIRST_RESTART && -call.exit.rval <= LAST_RESTART)
+      fprintf(log, "%d restart\n", pid);
+    return;
+  }
   struct program *program = &programs[pid];
   if (!program->path)
     *program = program_of(pid);
-  fprintf(log, "%s %llu %llu\n", program->path,
+  fprintf(log, "%d call %llu %llu %s\n", pid,
           call.instruction_pointer - SYSCALL_SIZE - program->base,
-          call.entry.nr);
+          call.entry.nr, program->path);
+  if (call.entry.nr == SYS_rt_sigreturn)
+    fprintf(log, "%d sigreturn\n", pid);
 }
 
 int main(int argc, char **argv) {
@@ -78,8 +104,15 @@ int main(int argc, char **argv) {
     if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXEC) {
       free(programs[pid].path);
       programs[pid].path = NULL;
+      fprintf(log, "%d exec\n", pid);
     } else if (signal == SYSCALL_STOP) {
       record(log, pid);
+    } else if (event >= PTRACE_EVENT_FORK && event <= PTRACE_EVENT_CLONE) {
+      unsigned long child = 0;
+      CHECK(ptrace(PTRACE_GETEVENTMSG, pid, 0, &child) == 0);
+      fprintf(log, "%d child %lu\n", pid, child);
+    } else if (!event && is_caught(pid, signal)) {
+      fprintf(log, "%d signal\n", pid);
     }
     ptrace(PTRACE_SYSCALL, pid, 0,
            event || signal == SYSCALL_STOP ? 0 : signal);

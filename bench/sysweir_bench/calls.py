@@ -88,6 +88,21 @@ def _per_call(bench: Workbench, *, in_cycles: bool) -> Table:
     return Table(f"{unit} for one getppid", ["added", "in all"], rows)
 
 
+def _arguments(bench: Workbench) -> Table:
+    syscalls = syscalls_of(bench.app("busybox")) | _OWN_CALLS | {"getpriority"}
+    theirs, ours = {}, {}
+    for count in range(3):
+        bench.compile("calls", f"-DARGUMENTS={count}", level="flow", name=f"arguments{count}")
+        theirs[str(count)] = ours[str(count)] = f"./arguments{count}"
+        ours[str(count)] = _loaded_again(ours[str(count)])
+    peer = write_seccomp(bench.files / "checking", bench.arch, syscalls, uncached="getpriority")
+    bare = bench.measure({**theirs, "peer": shell("./arguments1", peer)}, baseline=True)
+    costs = bench.measure(ours)
+    rows = {f"origin and flow, {n} checked": [fmean(costs[n]) - bare[n][0]] for n in ours}
+    rows["seccomp, tree, 1 checked"] = [bare["peer"][0] - bare["1"][0]]
+    return Table("Instructions for a call whose arguments are checked", ["added"], rows)
+
+
 def _installing(bench: Workbench) -> Table:
     bench.compile("install")
     theirs, ours = {}, {}
@@ -120,12 +135,16 @@ def measure(bench: Workbench) -> Results:
         if row.endswith("xfilter")
     )
     worst_xfilter = max(added["xfilter, exec"], added["xfilter, manual"])
+    arguments = _arguments(bench)
+    none, one, _, peer = (values[0] for values in arguments.rows.values())
     results = Results(
-        {"calls": calls, "installing": installing},
+        {"calls": calls, "arguments": arguments, "installing": installing},
         [
             Goal("added to a call without a policy, instructions", added["no policy"], 5),
             Goal("added by xfilter, of seccomp's", worst_xfilter / added[_PEER], 0.12),
             Goal("added by origin and flow, of seccomp's", worst_flow / added[_PEER], 0.35),
+            Goal("added by a checked argument, instructions", one - none, 15),
+            Goal("added with an argument checked, of seccomp's", one / peer, 0.12),
             Goal("installing an xfilter, of seccomp's", worst_install, 0.05),
         ],
     )

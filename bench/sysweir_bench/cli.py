@@ -13,7 +13,7 @@ from sysweir_common.architectures import ARCHITECTURES
 from sysweir_common.command import add_version, describe
 from sysweir_common.job import RunnerError
 
-from . import calls, cfi, execs, memory, pipelines, report, servers, tightness
+from . import calls, cfi, execs, memory, phases, pipelines, report, servers, tightness
 from .results import Results
 from .workbench import BUILD, TOP, BenchError, Workbench
 
@@ -24,6 +24,7 @@ PARTS = {
     "pipelines": pipelines.measure,
     "cfi": cfi.measure,
     "memory": memory.measure,
+    "phases": phases.measure,
     "tightness": tightness.measure,
 }
 

@@ -43,7 +43,8 @@ def _table_text(by_arch: dict[str, Table]) -> str:
 
     columns = range(len(first.columns))
     rows = [[row, *(cell(row, column) for column in columns)] for row in _row_names(by_arch)]
-    return _markdown(f"{first.title} ({' / '.join(by_arch)})", ["", *first.columns], rows)
+    notes = "".join(f"\n{note}\n" for table in by_arch.values() for note in table.notes)
+    return _markdown(f"{first.title} ({' / '.join(by_arch)})", ["", *first.columns], rows) + notes
 
 
 def _goals_text(measured: Measured) -> str:

@@ -11,6 +11,7 @@ class Table:
     columns: list[str]
     rows: dict[str, list[float]]
     decimals: int = 1
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
 
+from .replay import Replay
 from .results import Goal, Results, Table
-from .sysflow import ANY_NUMBER, State, read_states, section_of
-from .workbench import BUILD, IN_GUEST, TOP, BenchError, Workbench, call, shell
+from .sysflow import ANY_NUMBER, Machine, State, section_of
+from .workbench import BUILD, IN_GUEST, TOP, BenchError, Workbench, call, inspect, shell
 
 _WORKLOADS = TOP / "tests/apps/workloads"
 #: The program that stands for each application, or none for all of coreutils', and its work.
@@ -21,8 +22,6 @@ _APPS = {
     "memcached": ("memcached", _WORKLOADS / "memcached.sh"),
 }
 
-Visits = Counter[tuple[int, int]]
-
 
 def _programs(bench: Workbench, name: str) -> list[Path]:
     if name:
@@ -35,8 +34,7 @@ def _is_from(program: Path, directory: Path) -> bool:
     return any((directory / name).is_file() for name in (program.name, f"g{program.name}"))
 
 
-def _trace(bench: Workbench, app: str, script: Path) -> dict[str, Visits]:
-    """For each program's path, how often it made each call from each site."""
+def _trace(bench: Workbench, app: str, script: Path) -> list[str]:
     prefix = bench.apps("flow") / "prefix"
     own = prefix / ("libexec/busybox" if app == "BusyBox" else "bin")
     log = bench.directory / "traces" / app
@@ -44,11 +42,7 @@ def _trace(bench: Workbench, app: str, script: Path) -> dict[str, Visits]:
     traced = shell(f"{IN_GUEST}/visits", "/dev/shm/log", "/bin/sh", "-eu", script)
     work = f"mkdir ../work; cd ../work; PATH={shell(own)}:$PATH {traced}"
     bench.boot(f"{work}; {shell('cp', '../log', log)}", "--rw", log.parent)
-    visits: dict[str, Visits] = defaultdict(Counter)
-    for line, count in Counter(log.read_text().splitlines()).items():
-        path, site, number = line.rsplit(maxsplit=2)
-        visits[path][int(site), int(number)] = count
-    return visits
+    return log.read_text().splitlines()
 
 
 def _size(states: list[State]) -> int:
@@ -59,18 +53,24 @@ def _open_sites(states: list[State]) -> int:
     return sum(state.number == ANY_NUMBER for state in states)
 
 
-def _cuts(states: list[State]) -> list[float]:
+def _cuts(machine: Machine) -> list[float]:
     """By `mean_next`, and by `transitions`."""
     by_name: dict[int, set[int]] = defaultdict(set)
-    for state in states:
+    for state in machine.states:
         by_name[state.number] |= state.following
-    means = fmean(len(state.following) for state in states), fmean(map(len, by_name.values()))
-    return [100 * (1 - mean / _size(states)) for mean in means]
+    means = machine.mean_next(), fmean(map(len, by_name.values()))
+    return [100 * (1 - mean / _size(machine.states)) for mean in means]
 
 
-def _weighted_cut(states: list[State], visits: Visits) -> float:
-    weights = [visits[state.site, state.number] for state in states]
-    return 100 * (1 - fmean([len(state.following) for state in states], weights) / _size(states))
+def _weighted_cut(machine: Machine, visits: Counter[int]) -> float:
+    mean = fmean([len(machine.following(cursor)) for cursor in visits], list(visits.values()))
+    return 100 * (1 - mean / _size(machine.states))
+
+
+def _constrained(program: str) -> float:
+    """The share of its states' scalar arguments that have rules."""
+    scalars = inspect(Path(program))["scalars"]
+    return 100 * float(scalars["constrained"] / scalars["all"])
 
 
 def _column_means(rows: list[list[float]]) -> list[float]:
@@ -81,17 +81,21 @@ def measure(bench: Workbench) -> Results:
     bench.compile("visits")
     with_facts, without_facts = {}, {}
     for app, (name, script) in _APPS.items():
-        visits = _trace(bench, app, script)
+        machines = {str(path): Machine(section_of(path)) for path in _programs(bench, name)}
+        visits = Replay(machines).run(_trace(bench, app, script))
         figures, weighted, looser_figures = [], [], []
-        for program in _programs(bench, name):
-            states = read_states(section_of(program))
+        for program, machine in machines.items():
+            states = machine.states
             if _open_sites(states):
                 raise BenchError(f"{program} may make any call, so it has no set to compare with")
-            looser = read_states(call(BUILD / "obj/host/bench/sysweir-without-facts", program))
-            figures.append([*_cuts(states), _size(states), len({s.site for s in states})])
-            looser_figures.append([*_cuts(looser), _size(looser), _open_sites(looser)])
-            if str(program) in visits:
-                weighted.append(_weighted_cut(states, visits[str(program)]))
+            looser = Machine(call(BUILD / "obj/host/bench/sysweir-without-facts", program))
+            counts = [_size(states), len(states), machine.split_count, machine.size / 1024]
+            figures.append([*_cuts(machine), *counts, _constrained(program)])
+            looser_figures.append(
+                [*_cuts(looser), _size(looser.states), _open_sites(looser.states)]
+            )
+            if program in visits:
+                weighted.append(_weighted_cut(machine, visits[program]))
         by_state, by_name, *sizes = _column_means(figures)
         with_facts[app] = [by_state, by_name, fmean(weighted), *sizes]
         without_facts[app] = _column_means(looser_figures)
@@ -103,7 +107,7 @@ def measure(bench: Workbench) -> Results:
         {
             "tightness": Table(
                 "The cut in calls allowed next",
-                [*cuts, "% cut by visits", "calls", "sites"],
+                [*cuts, "% cut by visits", "calls", "states", "splits", "KiB", "% of scalars"],
                 with_facts,
             ),
             "without-facts": Table(
@@ -114,6 +118,7 @@ def measure(bench: Workbench) -> Results:
         },
         [
             Goal("mean cut by transitions, %", with_facts["mean"][1], 40, is_floor=True),
-            Goal("mean cut by mean_next, %", with_facts["mean"][0], 50, is_floor=True),
+            Goal("mean cut by mean_next, %", with_facts["mean"][0], 65, is_floor=True),
+            Goal("mean cut by visits, %", with_facts["mean"][2], 55, is_floor=True),
         ],
     )

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
@@ -40,8 +41,12 @@ def repeated(times: int, command: str) -> str:
     return f"all=$(for run in $(seq {times}); do {command} || exit; done); echo $all"
 
 
+def inspect(program: Path) -> dict[str, Any]:
+    return dict(json.loads(call(SYSEMBED, "inspect", "--json", program)))
+
+
 def syscalls_of(program: Path) -> set[str]:
-    return set(json.loads(call(SYSEMBED, "inspect", "--json", program))["syscalls"])
+    return set(inspect(program)["syscalls"])
 
 
 class Workbench:

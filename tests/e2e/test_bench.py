@@ -1,7 +1,5 @@
 """The benchmarks read policies for themselves, and must agree with sysembed."""
 
-from statistics import fmean
-
 import pytest
 
 from support.tools import TOP, app_root, cc, inspect, run_in_guest
@@ -12,11 +10,11 @@ pytestmark = pytest.mark.guest
 
 def test_states_agree_with_inspect(arch):
     program = app_root(arch, "flow") / "prefix/bin/busybox"
-    states, policy = sysflow.read_states(sysflow.section_of(program)), inspect(program)
+    machine, policy = sysflow.Machine(sysflow.section_of(program)), inspect(program)
+    states = machine.states
     assert len({state.number for state in states}) == len(policy["syscalls"])
     assert len({state.site for state in states}) == policy["sites"]
-    mean = fmean(len(state.following) for state in states)
-    assert mean == pytest.approx(policy["mean_next"], abs=0.06)
+    assert machine.mean_next() == pytest.approx(policy["mean_next"], abs=0.06)
 
 
 def test_flow_alone_is_a_policy_that_the_kernel_takes(arch, tmp_path):

@@ -149,7 +149,8 @@ def test_the_program_can_change_neither_key_nor_patches(outcomes):
 
 @pytest.mark.parametrize("name", ["status", *STRIPPERS, "embedded"])
 def test_proc_names_the_layer(outcomes, name):
-    assert outcomes[name].output == f"Sysweir:\t{'set ' * (name == 'embedded')}origin flow cfi\n"
+    layers = f"{'set ' * (name == 'embedded')}origin flow cfi"
+    assert re.fullmatch(rf"Sysweir:\t{layers}\nSysweirPhase:\t\d+\n", outcomes[name].output)
 
 
 @pytest.mark.parametrize("name", DAMAGE)

@@ -54,9 +54,8 @@ def test_json(arch, abc):
 
 
 def test_text_and_dot(abc):
-    assert re.search(
-        r"layers origin and flow\n +syscalls .* getpid", call(SYSEMBED, "inspect", abc).stdout
-    )
+    text = call(SYSEMBED, "inspect", abc).stdout
+    assert re.search(r"layers origin and flow\n +powers +none\n +syscalls .* getpid", text)
     graph = call(SYSEMBED, "inspect", "--dot", abc).stdout
     assert f"edge {A} {B} " in call("dot", "-Tplain", input=graph).stdout
 

@@ -24,7 +24,7 @@ static void analyzeLinked(Bytes Input, const Image &Program) {
   if (!P.States.empty()) {
     uint32_t First = P.States.front().Number.value_or(0),
              Last = P.States.back().Number.value_or(0);
-    Result->pathTo(Last);
+    Result->pathTo(Grant{"", Last});
     if (P.hasFlow())
       Result->pathBetween(First, Last);
   }

@@ -11,6 +11,10 @@ import random
 import sys
 
 HARMLESS = ("getpid", "getppid", "getuid", "geteuid", "getgid", "getegid", "gettid", "sched_yield")
+# Harmless too, whatever their first two arguments. The last reads all 64 bits of its second.
+WITH_ARGUMENTS = ("getpgid", "getpriority", "sched_get_priority_max", "fadvise64")
+# With -1 for a first argument each fails. To lose one is worth a phase.
+CRITICAL = ("socket", "bind", "listen", "connect", "accept", "recvfrom")
 OPTIMISATIONS = ("-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz", "-O2 -flto")
 EXTRAS = (
     "-static -fno-pie",
@@ -43,12 +47,17 @@ PRELUDE = r"""
 
 #ifdef __x86_64__
 #define RAW(n) ({ long r = (n); __asm__ volatile("syscall" : "+a"(r) : : "rcx", "r11"); })
+#define WITH(n, a, b) ({ long r = (n), first = (a), second = (b); \
+  __asm__ volatile("syscall" : "+a"(r) : "D"(first), "S"(second) : "rcx", "r11"); })
 #define ILLEGAL "ud2"
 #define STATUS "rsi"
 #define RESUME(saved) (saved.gregs[REG_RIP] += 2, saved.gregs[REG_RSI] = answer)
 #else
 #define RAW(n) ({ long v = (n); register long x8 __asm__("x8") = v, x0 __asm__("x0"); \
                   __asm__ volatile("svc #0" : "=r"(x0) : "r"(x8)); })
+#define WITH(n, a, b) ({ long first = (a), second = (b); \
+  register long x8 __asm__("x8") = (n), x0 __asm__("x0") = first, x1 __asm__("x1") = second; \
+  __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1)); })
 #define ILLEGAL "udf #0"
 #define STATUS "x5"
 #define RESUME(saved) (saved.pc += 4, saved.regs[5] = answer)
@@ -68,6 +77,7 @@ static unsigned roll(unsigned sides) {
   return (dice >> 16) % sides;
 }
 __attribute__((noinline)) static void wrapper(long n) { RAW(n); }
+__attribute__((noinline)) static void passer(int a, long b) { WITH(SYS_fadvise64, a, b); }
 __attribute__((noinline)) static long apply(function *target, long x) { return target(x) + 1; }
 __attribute__((noinline)) static void put(function **field, function *target) { *field = target; }
 __attribute__((noinline)) static long open_box(struct box *box, long x) { return box->other(x); }
@@ -101,8 +111,10 @@ static void handler(int number) {
 
 static void *work(void *seed) {
   dice = (uintptr_t)seed;
+  STAGES;
   for (int round = 0; round < 12; round++) {
     budget = 40;
+    WITH(SYS_read, -1, 0);
     f0(round);
     table[roll(sizeof(table) / sizeof(*table))](round);
   }
@@ -141,10 +153,11 @@ class Generator:
         self.opens_sites = self.random.random() < 0.4
         self.labels = 0
         self.helpers = []
+        self.stages = self.random.choice((0, 2, 3, len(CRITICAL)))
         # A program that has only some features keeps a policy tight enough to trip over.
         optional = [self.loop, self.switch, self.computed_goto, self.wrapped_syscall, self.pointer]
         optional += [self.pointer, self.tail_call, self.early_return, self.catch, self.throw]
-        optional += [self.field, self.constants, self.constants]
+        optional += [self.field, self.constants, self.constants, self.arguments, self.arguments]
         optional += [self.variable_array, self.allocation] + [self.raise_signal] * self.signals
         optional += [self.vector, self.written_by_thread] + [self.mixed_numbers] * self.opens_sites
         optional += [self.assembly_output, self.written_by_handler] * self.faults
@@ -180,6 +193,21 @@ class Generator:
 
     def wrapped_syscall(self, *_):
         return f"{self.random.choice(('wrapper', 'syscall'))}({self.number()});"
+
+    def value(self, unknown):
+        """Of which all, some or none of the bits can be known."""
+        a, b = self.constant(), self.constant()
+        return self.random.choice(
+            (a, a, f"(roll(2) ? {a} : {b})", f"({unknown} & {a} | {b})", f"{unknown} ^ {a}")
+        )
+
+    def with_arguments(self, first, second):
+        name = self.random.choice(WITH_ARGUMENTS)
+        through = self.random.choice((f"WITH(SYS_{name},", f"syscall(SYS_{name},", "passer("))
+        return f"{through} (long){first}, (long){second});"
+
+    def arguments(self, *_):
+        return self.with_arguments(self.value("x"), self.value("(long)roll(1000)"))
 
     def call(self, *_):
         return f"{self.name()}(x);"
@@ -232,6 +260,7 @@ class Generator:
         return (
             f"__attribute__((noinline)) static void decide{number}"
             f"({self.random.choice(INTEGERS)} a, {self.random.choice(INTEGERS)} b) {{\n"
+            f"{self.with_arguments(self.arithmetic(1), self.arithmetic(2))}\n"
             f"if ({left} {comparison} {right}) {{ {self.syscall()} }} else {{ {onward} }}\n"
             f"switch ({self.arithmetic(self.random.randrange(2))}) {{ {cases}}}\n}}"
         )
@@ -340,6 +369,25 @@ class Generator:
     def allocation(self, *_):
         return "{ void *volatile p = malloc(roll(2) ? 10 : 300000); free(p); }"
 
+    def stage(self, number):
+        """Has a call that no other has, and then serves. A throw may lead back into it."""
+        own = f"WITH(SYS_{CRITICAL[number]}, -1, 0);"
+        serving = f"for (int i = 0; i < 3; i++) {{ WITH(SYS_read, -1, 0); {self.block(2, True)} }}"
+        later = f"stage{number + 1}(x);" * (number + 1 < self.stages)
+        body = self.random.choice(
+            (
+                f"{own} {serving} {later}",
+                f"{own} {serving} {later}",
+                f"for (int i = 0; i < 2; i++) {{ {own} {serving} }} {later}",
+                f"{own} {later} {serving} if (roll(2)) {own}",
+                "sigjmp_buf here, *volatile outer = catcher;"
+                f"if (sigsetjmp(here, 1)) {{ catcher = outer; handling = 0; {own} return; }}"
+                f"catcher = &here; {serving} {later} {self.throw()} catcher = outer;",
+            )
+        )
+        attribute = self.random.choice(("", "__attribute__((noinline))"))
+        return f"{attribute} static void stage{number}(long x) {{ budget = 20; {body} }}"
+
     def source(self):
         names = [f"f{number}" for number in range(self.count)]
         parts = [
@@ -347,6 +395,7 @@ class Generator:
             PRELUDE,
             f"#define THREADS {self.threads}\n#define SIGNALS {int(self.signals)}",
             f"#define FAULTS {int(self.faults)}\n#define HANDLER {self.name()}",
+            f"#define STAGES {'stage0(0)' * bool(self.stages)}",
             f"static function {', '.join(names)};",
             f"static function *const table[] = {{{self.name()}, {self.name()}, {self.name()}}};",
             f"static {'_Thread_local' if self.threads else ''} function *hook = {self.name()};",
@@ -361,6 +410,7 @@ class Generator:
                 f"if (--budget < 0) {{ {self.random.choice(('', self.syscall()))} return 0; }}\n"
                 f"{self.block(0, False)}\nreturn x;\n}}"
             )
+        functions += map(self.stage, reversed(range(self.stages)))
         return "\n".join([*parts, *self.helpers, *functions, EPILOGUE])
 
 

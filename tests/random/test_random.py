@@ -7,7 +7,7 @@ import pytest
 from generator import Generator
 from support.batch import run_batch
 from support.faulty import build_with_fault
-from support.tools import BUILD, call, cc
+from support.tools import BUILD, call, cc, inspect
 
 pytestmark = pytest.mark.guest
 
@@ -41,6 +41,9 @@ def test_no_violation(arch, layer, seeds, tmp_path):
             assert opens_sites and "number at run time" in warning, args
 
     outcomes = run_programs(arch, seeds, tmp_path, link)
+    phased = [seed for seed in seeds if len(inspect(tmp_path / str(seed))["phases"]) > 1]
+    print(f"{len(phased)} of {len(seeds)} programs have phases")
+    assert len(phased) >= len(seeds) // 4
     failed = {
         seed: outcome
         for seed, outcome in outcomes.items()
@@ -56,6 +59,8 @@ FAULTS = [
         for fault, arch in {
             "constants": "x86_64",
             "return": "x86_64",
+            "longjmp out of a phase": "x86_64",
+            "arguments": "x86_64",
             "exposed slots": "x86_64",
             "assembly outputs": "x86_64",
             "mixed numbers": "x86_64",

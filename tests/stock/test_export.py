@@ -8,6 +8,7 @@ from errno import ENOSYS, EPERM
 import pytest
 import yaml
 
+from support.container import run_container
 from support.stock import PROGRAMS, calls_of, gcc, inject, write_json
 from support.tools import KILLED, SYSEMBED, call, inspect
 
@@ -22,32 +23,6 @@ def busy(tmp_path_factory):
 
 def export(*args, **options):
     return call(SYSEMBED, "export", *args, **options).stdout
-
-
-def run_container(program, profile, directory, *, no_new_privileges, status=0):
-    """On this machine's own files, read-only, with no network."""
-    call("runc", "spec", "--bundle", directory)
-    config = json.loads((directory / "config.json").read_text())
-    del config["process"]["rlimits"], config["linux"]["resources"]
-    (directory / "rootfs").mkdir()
-    config["mounts"] = [
-        *(mount for mount in config["mounts"] if mount["type"] != "cgroup"),
-        *(
-            {"destination": path, "source": path, "options": ["rbind", "ro"]}
-            for path in ("/usr", "/lib", "/lib64", str(program))
-        ),
-    ]
-    config["process"] |= {
-        "terminal": False,
-        "args": [str(program)],
-        "noNewPrivileges": no_new_privileges,
-        "user": {"uid": 1000, "gid": 1000},
-    }
-    config["linux"]["seccomp"] = profile
-    write_json(directory / "config.json", config)
-    name = re.sub(r"\W", "", directory.name)
-    command = ("runc", "--root", directory / "state", "run", "--bundle", directory, name)
-    return call(*command, status=status, timeout=60).stdout
 
 
 @pytest.mark.parametrize("no_new_privileges", [False, True])
@@ -121,7 +96,8 @@ def test_never_wider_than_the_profile_that_it_replaces(name, tmp_path):
     said = run_container(program, profile.get("spec", profile), tmp_path, no_new_privileges=False)
     assert said == f"0 {EPERM} {ENOSYS} {EPERM} {EPERM} 0 {EPERM} "
     opened = json.loads(export(program, "--format=oci", "--allow-privileged"))
-    assert {"setns", "clone", "socket"} <= set(opened["syscalls"][0]["names"])
+    allowed = [rule for rule in opened["syscalls"] if rule["action"] == "SCMP_ACT_ALLOW"]
+    assert {"setns", "clone", "socket"} <= {name for rule in allowed for name in rule["names"]}
 
 
 def test_kubernetes_resource(busy, tmp_path):

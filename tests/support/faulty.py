@@ -15,6 +15,12 @@ FAULTS = {
         "From.Successors[!IsTaken]",
     ),
     "return": ("solve/order/Order.cpp", "Follow[Callee] |= Follow[Caller];", "continue;"),
+    "longjmp out of a phase": ("solve/order/Region.cpp", "add(Call, true);", ";"),
+    "arguments": (
+        "solve/order/Phases.cpp",
+        "All ? unite(*All, Rules[Each]) : Rules[Each]",
+        "All.value_or(Rules[Each])",
+    ),
     "exposed slots": ("ir/Interpreter.cpp", "if (IsExposed &&", "if (false &&"),
     "assembly outputs": (
         "lift/linked/LinkedFunction.cpp",

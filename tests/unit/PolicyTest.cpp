@@ -1,4 +1,5 @@
 #include "sysweir/Policy.h"
+#include "sysweir/Machine.h"
 #include "gtest/gtest.h"
 
 using namespace llvm;
@@ -17,6 +18,45 @@ static Policy chain(unsigned Length) {
   P.Handler = None;
   P.Landings = {{0x44, P.Start}};
   return P;
+}
+
+/// Its second state leads into a later phase, where the first has other rules.
+static Policy phased() {
+  Policy P = chain(3);
+  P.States[2].Number = 2;
+  P.States[1].Arguments = {{0, {{UINT32_MAX, 1}, {UINT32_MAX, 2}}}};
+  P.Contexts = {{0, std::vector<uint16_t>(P.nodeCount(), SYSFLOW_NO_SPLIT)}};
+  P.Contexts.push_back({1, P.Contexts[0].Splits});
+  auto Add = [&](uint32_t In, uint32_t Node, uint32_t Context, unsigned Next,
+                 ArgumentRules Arguments = {}) {
+    P.Contexts[In].Splits[Node] = P.Splits.size();
+    P.Splits.push_back(
+        {Node, Context, Policy::Row(3).set(Next), std::move(Arguments)});
+  };
+  Add(0, SYSFLOW_NODE_START, 0, 0);
+  Add(0, SYSFLOW_NODE_FIRST_STATE, 0, 1);
+  Add(0, SYSFLOW_NODE_FIRST_STATE + 1, 1, 1, P.States[1].Arguments);
+  Add(1, SYSFLOW_NODE_FIRST_STATE + 1, 1, 1, {{0, {{UINT32_MAX, 2}}}});
+  return P;
+}
+
+TEST(Policy, RulesAndSplitsComeBack) {
+  std::vector<uint8_t> Section = cantFail(encodePolicy(phased()));
+  Policy Back = cantFail(decodePolicy(Section));
+  EXPECT_EQ(cantFail(encodePolicy(Back)), Section);
+  EXPECT_TRUE(Back.States[1].Arguments == phased().States[1].Arguments);
+  Machine Walker(Back);
+  ASSERT_EQ(Walker.phases().size(), 2U);
+  EXPECT_EQ(Walker.reach(Walker.phases()[0]).Syscalls, (SyscallSet{0, 1}));
+  AllowedCalls Late = Walker.reach(Walker.phases()[1]);
+  EXPECT_EQ(Late.Syscalls, SyscallSet{1});
+  EXPECT_FALSE(Late.allows(1, 0, {UINT32_MAX, 1}));
+}
+
+TEST(Policy, ASplitThatLeadsBackIsRefused) {
+  Policy P = phased();
+  P.Splits.back().Context = 0;
+  EXPECT_TRUE(errorToBool(decodePolicy(cantFail(encodePolicy(P))).takeError()));
 }
 
 TEST(Policy, ComesBackAtEveryWordBoundary) {

@@ -100,4 +100,9 @@ void addAlternatives(AllowedCalls &Calls) {
     Calls.Arguments[Ioctl][1] = simplify(Calls.Arguments[Ioctl][1]);
 }
 
+void addLoaderCalls(AllowedCalls &Calls) {
+  if (Calls.LoadsLibraries)
+    Calls.Arguments.erase(*syscallNumber(Calls.Architecture, "openat"));
+}
+
 } // namespace sysembed

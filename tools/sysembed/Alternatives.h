@@ -9,6 +9,9 @@ namespace sysembed {
 
 /// Adds the calls that another version of libc may make in place of these.
 void addAlternatives(sysweir::AllowedCalls &Calls);
+/// For a filter under which a loader starts a program. It may open files for
+/// writing: /dev/full for a closed stream, and its debugging output.
+void addLoaderCalls(sysweir::AllowedCalls &Calls);
 
 } // namespace sysembed
 

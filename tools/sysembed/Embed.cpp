@@ -76,6 +76,8 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   if (Error E = requireComplete(Set, Args))
     return E;
 
+  Set.LoadsLibraries |= File.image().hasLoader();
+  addLoaderCalls(Set);
   if (Wanted.Sites.Layers & ~Wanted.Sites.LogLayers & SYSWEIR_LAYER_ORIGIN)
     dropRulesWithin(Wanted.Sites, Set);
 
@@ -303,8 +305,10 @@ Expected<Answer> inject(const Arguments &Args) {
   if (Program.hasLoader() || !Set.Sources.empty())
     addAlternatives(Set);
   // The next program may be injected too.
-  if (powersOf(Set.lessDenied()).count("exec"))
+  if (powersOf(Set.lessDenied()).count("exec")) {
     addStubCalls(Set);
+    addLoaderCalls(Set);
+  }
 
   Expected<BpfProgram> Bpf =
       compileBpf(Set, {seccompResult(chosenAction(Args, XFILTER_ACTION_ERRNO)),

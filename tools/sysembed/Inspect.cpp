@@ -160,6 +160,10 @@ void Report::printJson() const {
       return;
     Json.attribute("sites", S.Sites);
     Json.attribute("states", P.States.size());
+    Json.attributeObject("scalars", [&] {
+      Json.attribute("all", S.Scalars);
+      Json.attribute("constrained", S.ConstrainedScalars);
+    });
     if (!P.hasFlow())
       return;
     Json.attribute("splits", P.Splits.size());

@@ -22,7 +22,7 @@ static constexpr StringLiteral KeysForPeople =
     "cfi dropped filters functions handler_start injected layers log_layers "
     "mean_next reasons sites stale start states transitions warnings "
     "capabilities inheritance package path runs_as phases powers "
-    "socket_families splits";
+    "scalars socket_families splits";
 
 Names SetPolicy::names() const { return namesIn(*this); }
 

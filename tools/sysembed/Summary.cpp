@@ -71,6 +71,9 @@ Summary::Summary(const Policy &P) {
     if (!S.Number)
       OpenSites.push_back(S);
     NextByNumber[S.Number] |= S.Next;
+    for (unsigned I = 0; S.Number && I < SYSWEIR_ARGUMENTS; ++I)
+      Scalars += argumentMask(P.Architecture, *S.Number, I) != 0;
+    ConstrainedScalars += S.Arguments.size();
   }
   for (const auto &[From, Row] : NextByNumber) {
     Names Next = namesIn(P, Row);

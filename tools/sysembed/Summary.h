@@ -17,6 +17,8 @@ struct Summary {
 
   Names Syscalls;
   size_t Sites = 0;
+  /// The arguments of all states that are no pointers, and those with rules.
+  size_t Scalars = 0, ConstrainedScalars = 0;
   /// Those that take their number at run time.
   std::vector<sysweir::Policy::State> OpenSites;
   /// Without the flow layer there are none.

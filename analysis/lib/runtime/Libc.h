@@ -51,6 +51,12 @@ inline constexpr NameTaker Starters[] = {
     {"posix_spawn", 1}, {"posix_spawnp", 1}, {"fexecve", {}}, {"system", {}},
     {"popen", {}},      {"wordexp", {}}};
 
+/// They pass these flags on to openat, by way of a frame that va_start exposes.
+inline constexpr NameTaker TakersOfOpenFlags[] = {
+    {"open", 1}, {"__open_nocancel", 1}, {"openat", 2}};
+/// It works them out from a mode: it only reads if that has an 'r' and no '+'.
+inline constexpr NameTaker TakerOfMode = {"_IO_file_fopen", 2};
+
 /// Where the number and the first three arguments of a site lie, if it loads
 /// all four through one pointer.
 using RequestLayout = std::array<int64_t, 4>;

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Several workers under parallel clients, across a reload, a log reopen and a graceful stop.
+# Several workers under parallel clients, across a reload, a log reopen, a binary upgrade and a
+# graceful stop.
 mkdir -p logs site
 seq 1 60000 >site/big
 echo small >site/small
@@ -30,7 +31,8 @@ configure() {
 	END
 }
 
-control() { nginx -p "$PWD" -e logs/error.log -c nginx.conf "$@"; }
+# An upgrade execs the name by which it was started.
+control() { "$(command -v nginx)" -p "$PWD" -e logs/error.log -c nginx.conf "$@"; }
 get() { busybox wget -q -O - "http://127.0.0.1:8080/$1"; }
 
 load() {
@@ -59,6 +61,13 @@ load
 mv logs/access.log logs/old.log
 control -s reopen
 until [ -s logs/access.log ]; do get small >/dev/null; done
+
+old=$(cat nginx.pid)
+kill -USR2 "$old"
+until [ -s nginx.pid.oldbin ] && [ -s nginx.pid ]; do sleep 0.2; done
+kill -QUIT "$old"
+while [ -e nginx.pid.oldbin ]; do sleep 0.2; done
+load
 
 control -s quit
 while [ -e nginx.pid ]; do sleep 0.2; done

@@ -17,6 +17,7 @@ from .text import read_text
 Rights = set[tuple[str, str]]
 
 _ANYTHING = "any program"
+_WIDER = "may now pass more in"
 _OPENINGS = {
     stat.S_IROTH: "read",
     stat.S_IWOTH: "write",
@@ -48,7 +49,7 @@ def _covers(wide: int | Json, narrow: int | Json) -> bool:
 
 def _wider_arguments(old: Json, new: Json) -> Rights:
     return {
-        ("may now pass more in", f"{call}:{number}")
+        (_WIDER, f"{call}:{number}")
         for call, arguments in old.get("arguments", {}).items()
         for number, before in arguments.items()
         if call in new["syscalls"] and old["arch"] == new["arch"]
@@ -95,6 +96,9 @@ def _gains(part: str, old: Json, new: Json) -> Rights:
         return _of_file(new) - _of_file(old)
     if part == "programs":
         more = (_of_program(new) - _of_program(old)) | _wider_arguments(old, new)
+        # An incomplete policy has no rules, which would say the same many times over.
+        if old["complete"] and not new["complete"]:
+            more = {right for right in more if right[0] not in (_WIDER, _LATER["powers"])}
     else:
         more = (_of_service(new) - _of_service(old)) | _wider_families(old, new)
         more |= {("no longer denies", str(n)) for n in old.get("deny", ()) if n not in new.get("deny", ())}

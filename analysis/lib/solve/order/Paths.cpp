@@ -3,8 +3,8 @@
 // Dijkstra's search, in which calls and returns cost, and moves inside a clone
 // are free. A path first returns and then calls: once it has gone down into a
 // callee it may not come back, since calls that return are stepped over. So
-// each return has its own call. The pool costs the most, as few of its edges
-// are ever taken.
+// each return has its own call. The pool and longjmp cost the most, as few of
+// their edges are ever taken.
 
 #include "solve/order/Paths.h"
 #include <queue>
@@ -79,10 +79,9 @@ private:
   void step(Position To, Step::Kind How, const Point *By) {
     FlowGraph::CloneId Into = Graph.Points[To.At].Clone;
     Trails.push_back({How, Into, By, To.Trail});
-    To.Cost += !Graph.Clones[Into].Code ? ThroughPool
-               : By && (By->IsIndirect || How == Step::LongJump)
-                   ? ThroughPointer
-                   : 1;
+    To.Cost += !Graph.Clones[Into].Code || How == Step::LongJump ? ThroughPool
+               : By && By->IsIndirect ? ThroughPointer
+                                      : 1;
     Queue.push({To.Cost, To.At, To.MayReturn, Trails.size() - 1});
   }
   void returnFrom(FlowGraph::CloneId Clone, Step::Kind How, Position P) {

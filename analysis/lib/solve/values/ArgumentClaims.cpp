@@ -47,6 +47,7 @@ public:
 private:
   void trace(Location Where, Reg Number, Values Given);
   Values atCaller(Location Call, const Values &Given);
+  std::optional<std::vector<ReachingDef>> behindOpen(const Node &F) const;
   void claim(uint32_t Number, unsigned Argument, const ReachingDef &By);
 
   const StockGraph &Graph;
@@ -54,9 +55,41 @@ private:
   Arch A;
   Constrained Wanted;
   ValueDomain Domain;
+  DenseSet<NodeId> LookedBehind;
   std::set<std::tuple<NodeId, Reg, Values>> Seen;
   std::vector<std::tuple<Location, Reg, Values>> Work;
 };
+
+/// Where the flags of openat come from, if \p F is known to take them from its
+/// callers. Those that only read may be left out.
+std::optional<std::vector<ReachingDef>>
+Tracer::behindOpen(const Node &F) const {
+  auto DefsOf = [&](const libc::NameTaker &Taker) {
+    std::optional<std::vector<ReachingDef>> Defs;
+    for (uint32_t Index : F.In->object().definitions(Taker.Function))
+      if (F.In->object().Symbols[Index].Address == F.entry())
+        Defs = reachingDefsOfArgument(
+            Graph, F.Id, F.function().convention().Arguments[*Taker.Argument]);
+    return Defs;
+  };
+  for (const libc::NameTaker &Taker : libc::TakersOfOpenFlags)
+    if (auto Flags = DefsOf(Taker))
+      return Flags;
+  auto Modes = DefsOf(libc::TakerOfMode);
+  if (!Modes)
+    return std::nullopt;
+  erase_if(*Modes, [&](const ReachingDef &By) {
+    const Loaded *In = Graph[By.Where.Node].In;
+    StringRef Mode =
+        By.Value
+            ? In->object().stringAt(*By.Value - In->File->base()).value_or("")
+            : "";
+    return Mode.starts_with("r") && !Mode.contains('+');
+  });
+  for (ReachingDef &By : *Modes)
+    By.Value.reset();
+  return Modes;
+}
 
 void Tracer::claim(uint32_t Number, unsigned Argument, const ReachingDef &By) {
   const Node &Chooser = Graph[By.Where.Node];
@@ -70,6 +103,18 @@ void Tracer::claim(uint32_t Number, unsigned Argument, const ReachingDef &By) {
   const Rules &Powerful = Wanted[Number][Argument];
   if (IsLibcs && is_contained(libc::ChoosesHarmlessly, Call))
     return;
+  // It writes only as it starts a program. See addLoaderCalls().
+  if (IsLibcs && Call == "openat" && Chooser.In == Graph.scope().loader() &&
+      !Graph.scope().isMusl())
+    return;
+  if (IsLibcs && Call == "openat") {
+    if (auto Defs = behindOpen(Chooser)) {
+      if (LookedBehind.insert(Chooser.Id).second)
+        for (const ReachingDef &Earlier : *Defs)
+          claim(Number, Argument, Earlier);
+      return;
+    }
+  }
   if (IsLibcs && !IsKnown && Call == "socket")
     for (uint32_t Family : libc::ComputedFamilies)
       Add({UINT32_MAX, Family});

@@ -9,9 +9,10 @@ namespace sysweir {
 
 static std::optional<StringRef> stringOf(const Module &File,
                                          const ReachingDef &By) {
-  if (!By.Value || !isNear(File.base(), *By.Value))
+  bool IsRelative = By.Value && isNear(File.base(), *By.Value);
+  if (!IsRelative && !(By.Value && File.object().isAtFixedAddress()))
     return std::nullopt;
-  uint64_t Address = *By.Value - File.base();
+  uint64_t Address = *By.Value - (IsRelative ? File.base() : 0);
   StringRef Text =
       toStringRef(File.image().initial(Address, SIZE_MAX)).split('\0').first;
   if (File.facts().constant({Address, Address + Text.size() + 1}).empty())

@@ -119,7 +119,8 @@ TEST_F(file, is_enforced_at_any_load_base)
 	EXPECT_STATUS(PROGRAM_STATUS, run(make_file(ET_DYN, true)));
 	EXPECT_STATUS(PROGRAM_STATUS, run(make_file(ET_EXEC, true)));
 	EXPECT_KILLED(run(make_file(ET_DYN, false)), 0, "layer=flow");
-	EXPECT_KILLED(run(make_file(ET_EXEC, false)), 0, "build_id=0123abcd exe=\"/tmp/sysweir-");
+	EXPECT_KILLED(run(make_file(ET_EXEC, false)), 0, " exe=\"/tmp/sysweir-");
+	EXPECT_KILLED(run(make_file(ET_EXEC, false)), 0, "build_id=0123abcd stack=0x4");
 }
 
 #define EXPECT_EXEC_FAILS(error, reason, change)	\

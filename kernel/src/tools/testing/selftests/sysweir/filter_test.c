@@ -155,7 +155,7 @@ TEST_F(file, unknown_filter_fails_the_exec)
 	EXPECT_REFUSED("EOPNOTSUPP", "unknown version", SEALED(header.version++));
 	EXPECT_REFUSED("EOPNOTSUPP", "architecture", SEALED(header.arch++));
 	EXPECT_REFUSED("EOPNOTSUPP", "flag", SEALED(header.flags = 1));
-	EXPECT_REFUSED("EOPNOTSUPP", "unknown flag", SEALED(first.flags = 2));
+	EXPECT_REFUSED("EOPNOTSUPP", "unknown flag", SEALED(first.flags = 4));
 	EXPECT_REFUSED("EOPNOTSUPP", "unknown type", SEALED(first.type = 3));
 }
 
