@@ -31,7 +31,7 @@ class Replay:
         site, number, thread.program = words.split(maxsplit=2)
         if not (machine := self._machines.get(thread.program)):
             return
-        restarts, thread.may_restart, thread.last_call = thread.may_restart == site, "", site
+        restarts, thread.may_restart, thread.last_call = thread.may_restart == words, "", words
         if not restarts:
             before = machine.start if thread.cursor is None else thread.cursor
             thread.cursor = machine.after_call(before, int(site), int(number))

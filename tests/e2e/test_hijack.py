@@ -8,7 +8,7 @@ import pytest
 from support import hijack
 from support.batch import ONE_CPU, run_batch
 from support.stock import gcc, inject
-from support.tools import KILLED, SYSEMBED, call, highest_level, inspect
+from support.tools import KILLED, SYSEMBED, call, compile_text, highest_level, inspect
 
 pytestmark = pytest.mark.guest
 
@@ -151,6 +151,14 @@ def test_way_back_to_start_up_is_fatal(outcomes, way):
     assert "layer=flow action=kill" in line
     assert f"syscall={FIRST_WRONG_CALL[way]}" in line
     violation_of(outcomes["highest", way])
+
+
+def test_arguments_are_followed_through_syscall(arch, layer, tmp_path):
+    text = """#include <sys/syscall.h>
+        #include <unistd.h>
+        int main(int count, char **words) { return syscall(SYS_getpriority, 1, count); }"""
+    policy = inspect(compile_text(arch, text, tmp_path / "p", f"-fsysweir={layer}"))
+    assert policy["arguments"]["getpriority"] == {"0": [1]}
 
 
 def test_why_gives_the_path_of_a_power(programs):

@@ -120,6 +120,12 @@ inline bool isFopen(const Module &In, const Routine &F) {
          callsDirectly(In.facts(), F, "__fmodeflags");
 }
 
+/// It passes its arguments on by way of a va_list, each one register down.
+inline bool isSyscall(const Module &In, const Routine &F) {
+  return is({Role::Compiled, "syscall"}, In, F.Entry) &&
+         callsDirectly(In.facts(), F, "__syscall_ret");
+}
+
 inline Place handlerField() { return Place::field("sigaction.handler"); }
 
 /// The private field in which stdin, stdout or stderr holds \p F from the

@@ -26,9 +26,12 @@ static constexpr unsigned TurnsBeforeWidening = 8;
 
 ArgumentHints::ArgumentHints(const CallGraph &Live, const FlowGraph &Graph)
     : Architecture(Live.program().File->image().arch()) {
-  for (const Node &F : Live.routines())
+  for (const Node &F : Live.routines()) {
     if (musl::isFopen(F.module(), *F.Body) && opensOnlyToRead(Live, F))
       OpensToRead = &F;
+    if (musl::isSyscall(F.module(), *F.Body))
+      Syscall = &F;
+  }
 
   BitVector ReturnsTwice(Graph.Clones.size());
   for (CloneId Setjmp : Graph.Setjmps)
@@ -191,6 +194,11 @@ ArgumentRules Arguments::rulesAt(const Point &N,
        enumerate(Code->function().convention().SyscallArguments)) {
     const std::vector<uint64_t> *Values =
         Evaluated[N.Clone]->constantsAt(N.Address, R);
+    if (ArrayRef<Reg> Own = Code->function().convention().Arguments;
+        Code == Hints.Syscall && Index + 1 < Own.size())
+      if (auto Found = Given[N.Clone]->find(Own[Index + 1]);
+          Found != Given[N.Clone]->end())
+        Values = &Found->second;
     uint64_t Mask = Values ? argumentMask(A, *Number, Index) : 0;
     if (!Mask || Values->empty())
       continue;

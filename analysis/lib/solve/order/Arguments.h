@@ -19,6 +19,8 @@ struct ArgumentHints {
   llvm::DenseSet<const Node *> Opaque;
   /// libc's fopen, if every mode that it is given only reads.
   const Node *OpensToRead = nullptr;
+  /// libc's syscall(), if the program has it.
+  const Node *Syscall = nullptr;
 };
 
 class Arguments {
