@@ -19,6 +19,8 @@ inline constexpr llvm::StringLiteral CfiAttribute = "sysweir-cfi";
 /// Every instrumented object has this section, which is empty.
 inline constexpr llvm::StringLiteral CfiMarkerSection = ".sysweir.cfi";
 
+/// An asm statement's text, as it was before prepareForCfi.
+llvm::StringRef withoutCfiMacros(llvm::StringRef Assembly);
 /// Runs on the optimised IR.
 void prepareForCfi(llvm::Module &M);
 /// Runs after block placement. Returns whether the function is marked.

@@ -19,6 +19,17 @@ using namespace llvm;
 
 namespace sysweir {
 
+static constexpr StringLiteral Macros =
+#include "sysweir/CfiMacros.inc"
+    ;
+static constexpr StringLiteral End = "\nsysweir_cfi_end\n";
+
+StringRef withoutCfiMacros(StringRef Assembly) {
+  if (Assembly.consume_front(Macros))
+    Assembly.consume_back(End);
+  return Assembly;
+}
+
 /// Assembly that counts its own instructions, as in "b.ne .-8", must stay as it
 /// is. The link then works without its links, or says why not.
 static std::string instrumented(StringRef Assembly) {
@@ -26,10 +37,6 @@ static std::string instrumented(StringRef Assembly) {
       "(^|[[:space:],(])\\.[[:space:]]*[-+][[:space:]]*[0-9(]|"
       "(^|[[:space:];:])(b|bl|b\\.?[a-z][a-z]|[ct]bn?z[^;\n]*,)"
       "[[:space:]]+#?[-+]?[0-9]+[[:space:]]*(;|\n|$)");
-  constexpr StringLiteral Macros =
-#include "sysweir/CfiMacros.inc"
-      ;
-  constexpr StringLiteral End = "\nsysweir_cfi_end\n";
   return Counts.match(Assembly) ? (Macros + End + Assembly).str()
                                 : (Macros + Assembly + End).str();
 }

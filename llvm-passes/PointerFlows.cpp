@@ -11,6 +11,7 @@
 // linker to say.
 
 #include "PointerFlows.h"
+#include "Cfi.h"
 #include "NeededParameters.h"
 #include "PrivateFields.h"
 #include "llvm/ADT/DenseSet.h"
@@ -91,8 +92,8 @@ std::optional<uint32_t> syscallNumberOf(const CallBase &Call) {
       Callee->getName() == "__syscall_cp")
     Number = Call.getArgOperand(0);
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand());
-      Assembly &&
-      is_contained({"syscall", "svc 0"}, StringRef(Assembly->getAsmString()))) {
+      Assembly && is_contained({"syscall", "svc 0"},
+                               withoutCfiMacros(Assembly->getAsmString()))) {
     unsigned Operand = 0;
     for (const InlineAsm::ConstraintInfo &Each : Assembly->ParseConstraints()) {
       if (Each.isIndirect)

@@ -1,5 +1,6 @@
 """The example images that CI leaves out, and a user's own story."""
 
+import json
 import re
 import shutil
 import socket
@@ -50,6 +51,21 @@ def test_appliance(arch, key, tmp_path):
     said = build_image(EXAMPLES / "appliance.toml", image, key, "--arch", arch).stderr
     assert "pointer authentication" in said
     assert try_appliance(image, "cfi") >= {"init", "nginx", "redis-server"}
+
+
+@pytest.mark.only("x86_64")
+def test_router(arch, key, tmp_path):
+    image = tmp_path / "image"
+    build_image(EXAMPLES / "router.toml", image, key)
+    script = """
+        nslookup -type=a router.lan 127.0.0.1 | grep -o 192.168.1.1
+        mkdir -p -m 700 /root/.ssh
+        dropbearkey -t ed25519 -f /tmp/key 2>/dev/null | grep ^ssh- >/root/.ssh/authorized_keys
+        dbclient -y -y -i /tmp/key 127.0.0.1 'id -un; dnsmasq --version' </dev/null 2>/dev/null
+        echo $?"""
+    assert run_script(image, script).stdout == "192.168.1.1\nroot\n126\n"
+    dns, ssh = json.loads((image / "report.json").read_text())["services"]
+    assert "exec" not in dns["powers"] and ssh["shells"] == ["/usr/bin/busybox"]
 
 
 @pytest.mark.only("x86_64")

@@ -8,7 +8,7 @@ import pytest
 from support import debian
 from support.batch import run_batch, shell_words
 from support.stock import calls_of, extract, inject, write_json
-from support.strace import read_trace
+from support.strace import RAW_ARGUMENTS, outside_rules, read_calls, read_trace
 from support.tools import call
 
 HERE = Path(__file__).parent
@@ -58,19 +58,23 @@ def workload(directory):
 def test_workload(arch, name, tmp_path):
     root, trace = prepare(arch, name, tmp_path), tmp_path / "trace"
     # In the namespace, so that it numbers processes as they do themselves.
-    command = debian.in_namespaces(root, *workload("plain"), tracer=("strace", "-f", "-o", trace))
+    command = debian.in_namespaces(root, *workload("plain"), tracer=("strace", "-f", RAW_ARGUMENTS, "-o", trace))
     plain = call(*command, timeout=600)
     seen = {}
-    for path, calls in read_trace(trace).items():
+    for path, calls in read_calls(trace).items():
         real = call("chroot", root, "realpath", path, status=None).stdout.strip()
         seen.setdefault(real, set()).update(calls)
 
-    sets = debian.confine(root, PROGRAMS[name] or coreutils_family(), [MODULE] * (name == "nginx"))
-    for path, allowed in sets.items():
-        made = seen[f"/{debian.inside(root, path).relative_to(root)}"]
-        assert made <= allowed, path
+    policies = debian.confine(root, PROGRAMS[name] or coreutils_family(), [MODULE] * (name == "nginx"))
+    for path, policy in policies.items():
+        calls = seen[f"/{debian.inside(root, path).relative_to(root)}"]
+        made, allowed = {name for name, _ in calls}, set(policy["syscalls"])
+        assert made <= allowed and not outside_rules(calls, policy), path
+        judged = [name for name, values in calls if values and name in policy["arguments"]]
+        assert judged or not policy["complete"], path
         if name != "coreutils":
-            print(f"{path}: strace saw {len(made)} calls of the {len(allowed)} allowed")
+            print(f"{path}: strace saw {len(made)} calls of the {len(allowed)} allowed", end="")
+            print(f", and {len(judged)} lists of arguments that have rules")
 
     injected = call(*debian.in_namespaces(root, *workload("injected")), timeout=600)
     assert plain.stdout and injected.stdout == plain.stdout

@@ -161,6 +161,22 @@ def test_arguments_are_followed_through_syscall(arch, layer, tmp_path):
     assert policy["arguments"]["getpriority"] == {"0": [1]}
 
 
+def test_an_address_that_the_kernel_only_fills_does_not_escape(arch, layer, tmp_path):
+    text = """#include <stdlib.h>
+        #include <sys/socket.h>
+        #include <unistd.h>
+        struct { int pair[2]; pid_t (*volatile run)(pid_t); } job = {.run = getsid};
+        __attribute__((noinline)) void wild(long to) { getuid(); ((void (*)(int))to)(0); getgid(); }
+        int main(int count, char **words) {
+          socketpair(AF_UNIX, SOCK_STREAM, 0, job.pair);
+          wild(atol(words[1]));
+          job.run(0);
+        }"""
+    policy = inspect(compile_text(arch, text, tmp_path / "p", f"-fsysweir={layer}"))
+    assert "getsid" in policy["transitions"]["getgid"]
+    assert "getsid" not in policy["transitions"]["getuid"]
+
+
 def test_why_gives_the_path_of_a_power(programs):
     answer = call(SYSEMBED, "why", programs["flow"], "exec", "--after", "read").stdout
     assert re.search(r"calls execv \(hijacked\.c:\d+\)\n.*\n  execve makes execve", answer)

@@ -57,6 +57,18 @@ def test_the_report_names_each_revision(image):
     assert sources["nginx"]["revision"] in (image / "report.html").read_text()
 
 
+def test_the_services_have_few_powers(image):
+    services = {s["name"]: s for s in json.loads((image / "report.json").read_text())["services"]}
+    for name, program in {"nginx": "nginx", "redis": "redis-server"}.items():
+        assert not {"make-code", "namespaces", "trace", "kernel"} & set(services[name]["powers"])
+        assert services[name]["socket_families"] == ["AF_INET", "AF_INET6", "AF_UNIX"]
+        assert (services[name]["runs"], services[name]["shells"]) == ([f"/usr/bin/{program}"], [])
+    script = "for p in $(pidof nginx); do grep SysweirPhase /proc/$p/status | cut -f2; done"
+    phases = programs_of(image)["/usr/bin/nginx"]["phases"]
+    master, worker = (phases[n] for n in sorted(map(int, run_script(image, script).stdout.split())))
+    assert {"exec", "change-identity"} <= set(master["powers"]) - set(worker["powers"])
+
+
 def test_a_port_is_forwarded(image, tmp_path):
     with forwarded(image, 80, tmp_path / "errors") as port:
         page = eventually(lambda: fetch_page(port))

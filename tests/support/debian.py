@@ -51,7 +51,7 @@ def in_namespaces(root, *command, tracer=()):
 def confine(root, children, libraries=()):
     """Injects each program, as a user would who knows what it loads and what it runs.
 
-    Returns the calls that each was found to make by itself.
+    Returns the policy that each was found to have by itself.
     """
     options = ("--root", root, "--dl-file", write_json(root / "dl.json", libraries))
     files = {}
@@ -64,4 +64,4 @@ def confine(root, children, libraries=()):
         inject(
             inside(root, path), *options, *policies, "--allow-incomplete", output=inside(root, path)
         )
-    return {path: set(files[path][0]["syscalls"]) for path in children}
+    return {path: files[path][0] for path in children}

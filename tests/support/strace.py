@@ -4,8 +4,32 @@ import re
 from collections import defaultdict
 
 
+# For strace: the calls that a filter has rules for, with their arguments as numbers.
+RAW_ARGUMENTS = "-eraw=clone,ioctl,mmap,mprotect,open,openat,personality,sendmsg,sendto,socket"
+
+
 def read_trace(path):
     """The calls that `strace -f` saw, by program. An exec belongs to its caller."""
+    return {program: {name for name, _ in calls} for program, calls in read_calls(path).items()}
+
+
+def outside_rules(calls, policy):
+    """Those of read_calls() that the policy's rules refuse."""
+
+    def meets(value, rule):
+        rule = rule if isinstance(rule, dict) else {"mask": 0xFFFFFFFF, "value": rule}
+        return value & rule["mask"] == rule["value"]
+
+    return [
+        (name, values)
+        for name, values in calls
+        for index, rules in policy["arguments"].get(name, {}).items()
+        if values and not any(meets(values[int(index)], rule) for rule in rules)
+    ]
+
+
+def read_calls(path):
+    """The same, each with its arguments if strace has printed them raw."""
     running, starting, early, seen = {}, {}, defaultdict(list), defaultdict(set)
 
     def handle(pid, line):
@@ -13,7 +37,8 @@ def read_trace(path):
         if not match:
             return
         name, result = match[1], re.search(r"\) += (\d+)$", line)
-        seen[running[pid]].add(name)
+        raw = re.match(r"\w+\(((?:(?:0x[\da-f]+|0)(?:, )?)+)(?:\)| <unf)", line)
+        seen[running[pid]].add((name, tuple(int(n, 0) for n in raw[1].split(", ")) if raw else ()))
         if program := re.match(r'execve\("([^"]*)"', line):
             starting[pid] = program[1]
         if name == "execve" and result:

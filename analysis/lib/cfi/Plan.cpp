@@ -22,10 +22,7 @@ Range Subject::codeOf(const Node &F, const Block &B) const {
   Range Code = B.Code;
   if (!F.Body->Compiled || !Code.Begin)
     return Code;
-  // A later pass puts these before the labels in the facts.
-  if (F.Body->Compiled->isJumpTarget(Code.Begin) &&
-      isLandingPad(word(Code.Begin - WordSize)))
-    Code.Begin -= WordSize;
+
   // The lifter skips what follows an instruction that does not decode.
   if (std::optional<Range> Assembly = F.Body->Compiled->assemblyAt(B.Last);
       Assembly && Code.End == B.Last + 1)

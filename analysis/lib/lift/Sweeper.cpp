@@ -128,8 +128,13 @@ void Sweeper::keep(const Decoded &D, bool IsCertain) {
   // sequence may leave.
   if (const FunctionFacts::Jump *Known =
           Out.Compiled ? Out.Compiled->jumpAt(D.Address) : nullptr)
-    for (uint64_t To : Known->Targets)
-      lead(D.Address, To, Xref::Case);
+    for (uint64_t To : Known->Targets) {
+      // A later pass puts a BTI before the label that the facts have.
+      uint64_t Before = To - cfi::WordSize;
+      bool HasBti = Before != Out.Entry &&
+                    cfi::isLandingPad(cfi::wordAt(File.image(), Before));
+      lead(D.Address, HasBti ? Before : To, Xref::Case);
+    }
 
   switch (I.What) {
   case Instruction::Jump:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "solve/reachability/LinkedGraph.h"
+#include "target/CfiInstructions.h"
 #include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
@@ -52,8 +53,10 @@ void LinkedGraph::referToCode(Location From, uint64_t To) {
   if (Map.startsFunction(To))
     return reachCode(From, To, What);
   const CompiledCode *Compiled = Map.compiledAt(To);
-  // A case may begin with inline assembly.
-  if (Compiled && Compiled->isJumpTarget(To))
+  // A case may begin with inline assembly, or with a BTI that the facts skip.
+  bool HasBti = cfi::isLandingPad(cfi::wordAt(Map.image(), To));
+  if (Compiled && (Compiled->isJumpTarget(To) ||
+                   (HasBti && Compiled->isJumpTarget(To + cfi::WordSize))))
     return;
   // It may be a function's address with a tag in its low bits.
   const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
