@@ -108,8 +108,8 @@ test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call lev
 	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
 
 # AArch64's root is only unpacked, so x86-64's lists the files of a package for both.
-test-debian: $S/debian-x86_64 $(ARCH:%=$S/debian-%) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
-		| packages-test packages-apps
+test-debian: $S/debian-x86_64 $S/debian-services $(call guest,x86_64) $(ARCH:%=$S/debian-%) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
+		| packages-test packages-apps packages-image
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/debian $(PYTEST_ARGS)
 
 test-configs: $(ARCH:%=$S/kernel-%) | packages-configs

@@ -25,7 +25,9 @@ copy() { rsync -rlt --chmod=u=rwX,go=rX --perms "$@"; }
 cd "$top"
 copy --relative README.md CHANGELOG.md LICENSE.md LICENSES docs examples kernel/src/Documentation \
 	kernel/src/include/uapi "$to/share/doc/$part/"
-if [ "$part" = sysweir ]; then
+if [ "$part" = sysembed ]; then
+	install -D -m 644 packaging/apt.conf "$to/share/sysembed/apt.conf"
+else
 	mkdir -p "$to/lib"
 	copy --delete --exclude='kernel-*' --exclude=__pycache__ "$build/lib/sysweir" "$to/lib/"
 	/usr/bin/python3 -m compileall -q -s "$to" "$to/lib/sysweir/python"

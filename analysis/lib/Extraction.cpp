@@ -152,6 +152,12 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
     case Claim::Note:
       Result.Notes.push_back(What.Text);
       break;
+    case Claim::Assumed:
+      Result.Assumed.push_back(What.Text);
+      break;
+    case Claim::Command:
+      Result.Commands.insert(What.Text);
+      break;
     case Claim::Exec:
       Result.Execs.insert(What.Text);
       break;
@@ -190,7 +196,8 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
                              const ExtractionOptions &Options) {
   Scope Files(Known, Options);
   StockGraph Graph(Files, Options.Graph);
-  Loading Late(Files, Graph, Options);
+  Discovery Search(Known, Files);
+  Loading Late(Files, Graph, Search, Options);
   if (Error E = Files.start(Program, Path))
     return std::move(E);
   Graph.load({}, Files.program());
@@ -218,6 +225,7 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
   Extraction Result = conclude(Graph, Found, Options);
 
   std::set<std::string> Read = Hidden.consulted();
+  Read.insert(Search.consulted().begin(), Search.consulted().end());
   Read.insert(Files.missed().begin(), Files.missed().end());
   for (const Loaded &File : drop_begin(Files.files()))
     if (!Hidden.consulted().count(sys::path::parent_path(File.Path).str()))

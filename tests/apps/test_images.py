@@ -86,6 +86,10 @@ def test_debian(arch, key, tmp_path):
     )
     assert inherited.stdout != expected.stdout and "filter=inherited" in inherited.stderr
 
+    script = """su nobody -s /bin/sh -c 'id -un'; perl -MPOSIX -e 'print((POSIX::uname())[0])'"""
+    result = run_script(image, script)
+    assert (result.stdout, result.stderr) == ("nobody\nLinux", "")
+
     revision = run_script(image, "dpkg-query -Wf '${source:Version}' libc6").stdout
     assert sources_of(image)["libc6"] == {"name": "libc6", "package": "glibc", "revision": revision}
 

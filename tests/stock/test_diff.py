@@ -40,9 +40,9 @@ def test_fails_when_no_longer_complete(tmp_path):
 def test_fails_when_it_execs_more(tmp_path):
     known, other, unknown = (
         gcc(X86, f"int main(int n, char **v) {{ execv({name}, v); }}", tmp_path / str(number))
-        for number, name in enumerate(('"/bin/true"', '"/bin/sh"', "v[1]"))
+        for number, name in enumerate(('"/bin/true"', '"/bin/ls"', "v[1]"))
     )
-    assert diff(known, other, 1) == "! it now execs /bin/sh\n"
+    assert diff(known, other, 1) == "! it now execs /bin/ls\n"
     assert "not known by name" in diff(known, unknown, 1)
 
 

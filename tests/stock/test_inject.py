@@ -194,30 +194,22 @@ def family(tmp_path):
     return [tmp_path / name for name in "abc"]
 
 
-def test_children_must_be_given(family, tmp_path):
-    a, b, c = family
+def test_children_are_found(family, tmp_path):
+    a, b, _ = family
+    policy = write_json(tmp_path / "a.json", extract(a))
     assert extract(a)["execs"] == [str(b)] and extract(a)["complete"]
-    policies = []
-    for given, missing in ((a, b), (b, c), (c, None)):
-        policies += ["--policy", write_json(given.with_suffix(".json"), extract(given))]
-        result = call(SYSEMBED, "inject", a, *policies, "-o", tmp_path / "out", status=None)
-        assert (
-            (f"it execs {missing}," in result.stderr) == (result.returncode == 2) == bool(missing)
-        )
-    assert call(tmp_path / "out").stdout == "end\n"
-    assert "it execs" in call(SYSEMBED, "export", a, b, "--format=oci", status=2).stderr
-    call(SYSEMBED, "export", *family, "--format=oci")
+    assert call(inject(a)).stdout == call(inject(a, "--policy", policy)).stdout == "end\n"
+    assert '"getppid"' in call(SYSEMBED, "export", a, b, "--format=oci").stdout
     embed = (SYSEMBED, "embed", a, "-o", tmp_path / "embedded")
-    refusal = call(*embed, status=2).stderr
-    assert f"it execs {b}," in refusal and "--signed-children" in refusal
-    call(*embed, *policies)
+    call(*embed)
     assert "getppid" in inspect(tmp_path / "embedded")["syscalls"]
     call(*embed, "--signed-children")
     assert "getppid" not in inspect(tmp_path / "embedded")["syscalls"]
-    call(inject(a, "--allow-incomplete"), status=-signal.SIGSYS)
+    bare = write_json(tmp_path / "bare.json", extract(a)["syscalls"])
+    call(inject(a, "--policy", bare), status=-signal.SIGSYS)
 
 
-@pytest.mark.parametrize("how", ["execv(words[1], words)", 'system("true")', "syscall(59, 0)"])
+@pytest.mark.parametrize("how", ["execv(words[1], words)", "system(words[1])", "syscall(59, 0)"])
 def test_child_without_a_name(how, tmp_path):
     program = gcc(X86, f"int main(int count, char **words) {{ return !{how}; }}", tmp_path / "p")
     refusal = call(SYSEMBED, "inject", program, "-o", tmp_path / "out", status=2).stderr
@@ -253,7 +245,6 @@ def test_recipes(family, mode, expected, tmp_path):
         ({"mode": "union", "programs": [{"path": "b"}]}, "does not list"),
         ({"mode": "union", "programs": [{"path": "a", "execs": ["z"]}]}, "does not list"),
         ({"mode": "union", "programs": [{"path": "a", "exec": []}]}, "unknown key 'exec'"),
-        ({"mode": "union", "programs": [{"path": "a"}]}, "it execs"),
         ({"mode": "hierarchical", "programs": [{"path": "a"}, {"path": "b"}]}, 'no "execs"'),
     ],
 )

@@ -36,17 +36,17 @@ def read_calls(path):
         match = re.match(r"(?:<\.\.\. )?(\w+)(?:\(| resumed>)", line)
         if not match:
             return
-        name, result = match[1], re.search(r"\) += (\d+)$", line)
+        name, result = match[1], re.search(r"\) += (0x[\da-f]+|\d+)$", line)
         raw = re.match(r"\w+\(((?:(?:0x[\da-f]+|0)(?:, )?)+)(?:\)| <unf)", line)
-        seen[running[pid]].add((name, tuple(int(n, 0) for n in raw[1].split(", ")) if raw else ()))
+        seen[running[pid]].add((name, tuple(int(n, 0) for n in re.findall(r"\w+", raw[1] if raw else ""))))
         if program := re.match(r'execve\("([^"]*)"', line):
             starting[pid] = program[1]
         if name == "execve" and result:
             running[pid] = starting[pid]
         elif name in ("clone", "clone3", "fork", "vfork") and result:
-            running[result[1]] = running[pid]
-            for earlier in early.pop(result[1], ()):
-                handle(result[1], earlier)
+            running[child := str(int(result[1], 0))] = running[pid]
+            for earlier in early.pop(child, ()):
+                handle(child, earlier)
 
     with path.open(errors="replace") as lines:
         for line in lines:

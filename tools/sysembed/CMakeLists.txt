@@ -19,13 +19,17 @@ target_include_directories(sysembed-options SYSTEM INTERFACE "${CMAKE_CURRENT_BI
 add_executable(sysembed
   Alternatives.cpp
   Batch.cpp
+  Bundle.cpp
   ContainerProfile.cpp
   Denial.cpp
   Diff.cpp
   Embed.cpp
   Explain.cpp
   Export.cpp
+  ExportService.cpp
   Extract.cpp
+  Family.cpp
+  FamilyScripts.cpp
   Input.cpp
   Inspect.cpp
   Json.cpp
@@ -37,7 +41,9 @@ add_executable(sysembed
   Policies.cpp
   PolicyFile.cpp
   Recipe.cpp
+  Refresh.cpp
   RulesJson.cpp
+  ShellScript.cpp
   Sign.cpp
   Stub.cpp
   Summary.cpp
@@ -45,6 +51,7 @@ add_executable(sysembed
   Symbolizer.cpp
   SystemdDropIn.cpp
   Union.cpp
+  Unit.cpp
   Watchdog.cpp
   Why.cpp
   aarch64.inc

@@ -15,6 +15,7 @@ llvm::Expected<Answer> extract(const Arguments &Args);
 llvm::Expected<Answer> embed(const Arguments &Args);
 llvm::Expected<Answer> inject(const Arguments &Args);
 llvm::Expected<Answer> exportPolicy(const Arguments &Args);
+llvm::Expected<Answer> refresh(const Arguments &Args);
 llvm::Expected<Answer> diff(const Arguments &Args);
 llvm::Expected<Answer> sign(const Arguments &Args);
 llvm::Expected<Answer> inspect(const Arguments &Args);

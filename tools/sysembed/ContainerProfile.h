@@ -20,6 +20,7 @@ public:
   /// place. Returns the calls that it takes out.
   Names keepWithinDefault();
 
+  const sysweir::AllowedCalls &allowed() const { return Calls; }
   std::string asOci() const;
   std::string asKubernetes(llvm::StringRef Name) const;
 

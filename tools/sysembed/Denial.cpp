@@ -38,6 +38,7 @@ Error addDenied(SetPolicy &Set, const Arguments &Args) {
       return E;
   if (!Set.Denied.empty() && !powersOf(Set.lessDenied()).count("exec")) {
     Set.Execs.clear();
+    Set.Commands.clear();
     Set.OpenExecs.clear();
   }
   return Error::success();

@@ -98,7 +98,8 @@ Expected<Answer> diff(const Arguments &Args) {
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
   if (Args.has(OPT_old_root))
-    if (Error E = Policies::create(Args, OPT_old_root).moveInto(OldSource))
+    if (Error E = Policies::create(Args, Args.value(OPT_old_root))
+                      .moveInto(OldSource))
       return std::move(E);
   if (Error E =
           readSide(OldSource ? *OldSource : *Source, Args.Operands[0], Args)

@@ -6,6 +6,7 @@
 #include "Alternatives.h"
 #include "Commands.h"
 #include "Denial.h"
+#include "Family.h"
 #include "Layers.h"
 #include "Output.h"
 #include "Policies.h"
@@ -69,10 +70,11 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
-  SetPolicy &Set = Wanted.Notes =
-      Args.has(OPT_signed_children)
-          ? unite(*Parts)
-          : uniteWithChildren(Source.system(), *Parts);
+  SetPolicy &Set = Wanted.Notes;
+  if (Args.has(OPT_signed_children))
+    Set = unite(*Parts);
+  else if (Error E = uniteWithChildren(Source, *Parts).moveInto(Set))
+    return E;
   if (Error E = requireComplete(Set, Args))
     return E;
 
@@ -276,7 +278,7 @@ static Expected<SetPolicy> chooseInherited(Policies &Source, Input &File,
   Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
   if (!Parts)
     return Parts.takeError();
-  return uniteWithChildren(Source.system(), *Parts);
+  return uniteWithChildren(Source, *Parts);
 }
 
 Expected<Answer> inject(const Arguments &Args) {

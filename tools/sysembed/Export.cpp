@@ -3,14 +3,13 @@
 // sysembed export. Nothing from the program goes into the output but the name
 // of a Kubernetes resource, which is reduced to what that allows.
 
+#include "Export.h"
 #include "Alternatives.h"
 #include "ContainerProfile.h"
 #include "Denial.h"
+#include "Family.h"
 #include "Output.h"
-#include "Policies.h"
-#include "Stub.h"
 #include "Summary.h"
-#include "SystemdDropIn.h"
 #include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
@@ -65,23 +64,6 @@ void warnOfRecentCalls(const SetPolicy &Set) {
          abridged(Recent));
 }
 
-Expected<SetPolicy> readOperand(Policies &Source, StringRef Named,
-                                std::optional<Arch> A) {
-  if (isPolicyFile(Named))
-    return Source.read(Named, A);
-  std::unique_ptr<Input> File;
-  if (Error E = Source.open(Named).moveInto(File))
-    return std::move(E);
-  if (Arch Own = File->image().arch(); Own != A.value_or(Own))
-    return fileError(Named, failure("a program for " + archName(Own) +
-                                    ", not for " + archName(*A)));
-  Expected<SetPolicy> Set = Source.ofProgram(Named, *File);
-  // Its first instructions install its own filter, which does not cover them.
-  if (Set && !File->image().injected().empty())
-    addStubCalls(*Set);
-  return Set;
-}
-
 void add(AllowedCalls &Calls, ArrayRef<StringLiteral> More) {
   const ArgumentRules MapsData = {{2, {{PROT_EXEC, 0}}}};
   for (StringRef Name : More)
@@ -104,60 +86,13 @@ std::string asProfile(const SetPolicy &Set, AllowedCalls &Calls,
          "replaces; if the container is given the capabilities for them, give "
          "--allow-privileged: " +
          join(Refused, " "));
+  Calls = Profile.allowed();
   if (Args.value(OPT_format) == "oci")
     return Profile.asOci();
   return Profile.asKubernetes(Args.has(OPT_name) ? Args.value(OPT_name)
                               : Set.Program.empty()
                                   ? sys::path::stem(Args.Operands[0])
                                   : sys::path::filename(Set.Program));
-}
-
-/// \p Calls becomes what the result allows.
-Expected<std::string> render(const SetPolicy &Set, AllowedCalls &Calls,
-                             ArrayRef<Grant> Denied, const Arguments &Args) {
-  StringRef Format = Args.value(OPT_format),
-            Action = Args.has(OPT_action) ? Args.value(OPT_action) : "errno";
-  bool HasOnlyNames = Format == "minijail" || Format == "sysfilter";
-  if (Args.has(OPT_action) && Action != "kill" && HasOnlyNames)
-    return failure("a " + Format + " policy cannot say --action " + Action);
-  if (HasOnlyNames)
-    Calls.Arguments.clear();
-  if (Format == "sysfilter") {
-    // It could only kill.
-    Calls = {Set.Architecture, Set.Syscalls};
-    std::vector<int32_t> Numbers(Set.Syscalls.begin(), Set.Syscalls.end());
-    return formatv("{0}\n", json::Value(Numbers)).str();
-  }
-
-  for (const std::string &Call : Set.names())
-    if (!isAlpha(Call[0]) && Call[0] != '_')
-      return failure("system call " + Call + " has no name, which " + Format +
-                     " needs");
-  warnOfRecentCalls(Set);
-  // Each of these tools installs the filter first, and then starts the program.
-  // Unlike the patched kernel, seccomp does not excuse a restart.
-  add(Calls, {"execve", "restart_syscall"});
-  if (Format == "systemd")
-    return asSystemd(Calls, Denied, Action);
-  if (!Args.has(OPT_no_new_privileges))
-    add(Calls, DroppingCalls);
-  if (Format == "minijail")
-    return asMinijail(Calls, Denied);
-  return asProfile(Set, Calls, Denied, Action, Args);
-}
-
-void warnOfUndenied(const AllowedCalls &Calls, ArrayRef<Grant> Denied,
-                    StringRef Format) {
-  Names Left;
-  for (const Grant &G : Denied)
-    if (Calls.allows(G.Number, G.Argument, G.When))
-      Left.insert(syscallName(Calls.Architecture, G.Number));
-  if (!Left.empty())
-    warn("cannot deny these, which the tool needs itself or " + Format +
-         " cannot express: " + join(Left, " ") +
-         (Format == "systemd" && Left.count("execve")
-              ? "; NoExecPaths=/ with ExecPaths= limits what may be run"
-              : ""));
 }
 
 /// For prctl(PR_SET_DENIAL), which binds all of the programs.
@@ -187,7 +122,72 @@ Expected<Answer> exportDenial(Policies &Source, const Arguments &Args) {
 
 } // namespace
 
+Expected<std::string> render(const SetPolicy &Set, AllowedCalls &Calls,
+                             const Arguments &Args, DropIn Kind) {
+  std::vector<Grant> Denied = cantFail(Set.parseDenied());
+  StringRef Format = Args.value(OPT_format),
+            Action = Args.has(OPT_action) ? Args.value(OPT_action) : "errno";
+  bool HasOnlyNames = Format == "minijail" || Format == "sysfilter";
+  if (Args.has(OPT_action) && Action != "kill" && HasOnlyNames)
+    return failure("a " + Format + " policy cannot say --action " + Action);
+  if (HasOnlyNames)
+    Calls.Arguments.clear();
+  if (Format == "sysfilter") {
+    // It could only kill.
+    Calls = {Set.Architecture, Set.Syscalls};
+    std::vector<int32_t> Numbers(Set.Syscalls.begin(), Set.Syscalls.end());
+    return formatv("{0}\n", json::Value(Numbers)).str();
+  }
+
+  for (const std::string &Call : Set.names())
+    if (!isAlpha(Call[0]) && Call[0] != '_')
+      return failure("system call " + Call + " has no name, which " + Format +
+                     " needs");
+  if (Kind != DropIn::OnlyDenials)
+    warnOfRecentCalls(Set);
+  // Each of these tools installs the filter first, and then starts the program.
+  // Unlike the patched kernel, seccomp does not excuse a restart.
+  add(Calls, {"execve", "restart_syscall"});
+  if (Format == "systemd")
+    return asSystemd(Calls, Denied, Action, Kind);
+  if (!Args.has(OPT_no_new_privileges))
+    add(Calls, DroppingCalls);
+  if (Format == "minijail")
+    return asMinijail(Calls, Denied);
+  return asProfile(Set, Calls, Denied, Action, Args);
+}
+
+void warnOfUndenied(const AllowedCalls &Calls, ArrayRef<Grant> Denied,
+                    StringRef Format) {
+  Names Left;
+  for (const Grant &G : Denied)
+    if (Calls.allows(G.Number, G.Argument, G.When))
+      Left.insert(syscallName(Calls.Architecture, G.Number));
+  if (!Left.empty())
+    warn("cannot deny these, which the tool needs itself or " + Format +
+         " cannot express: " + join(Left, " ") +
+         (Format == "systemd" && Left.count("execve")
+              ? "; NoExecPaths=/ with ExecPaths= limits what may be run"
+              : ""));
+}
+
+Expected<std::vector<SetPolicy>> readOperands(Policies &Source,
+                                              const Arguments &Args) {
+  std::optional<Arch> A = chosenArch(Args);
+  std::vector<SetPolicy> Parts;
+  for (StringRef Named : Args.Operands) {
+    if (Error E = (isPolicyFile(Named) ? Source.read(Named, A)
+                                       : Source.toStart(Named, A))
+                      .moveInto(Parts.emplace_back()))
+      return std::move(E);
+    A = Parts.back().Architecture;
+  }
+  return Parts;
+}
+
 Expected<Answer> exportPolicy(const Arguments &Args) {
+  if (Args.has(OPT_unit) || Args.has(OPT_image))
+    return exportService(Args);
   std::unique_ptr<Policies> Source;
   if (Error E = Policies::create(Args).moveInto(Source))
     return std::move(E);
@@ -197,29 +197,27 @@ Expected<Answer> exportPolicy(const Arguments &Args) {
                      ", which the export would replace");
   if (Args.value(OPT_format) == "denial")
     return exportDenial(*Source, Args);
-  std::optional<Arch> A = chosenArch(Args);
   std::vector<SetPolicy> Parts;
-  for (StringRef Named : Args.Operands) {
-    if (Error E = readOperand(*Source, Named, A).moveInto(Parts.emplace_back()))
-      return std::move(E);
-    A = Parts.back().Architecture;
-  }
+  if (Error E = readOperands(*Source, Args).moveInto(Parts))
+    return std::move(E);
   if (Error E = addDenied(Parts[0], Args))
     return std::move(E);
-  SetPolicy Set = uniteWithChildren(Source->system(), Parts);
+  SetPolicy Set;
+  if (Error E = uniteWithChildren(*Source, Parts).moveInto(Set))
+    return std::move(E);
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
   if (Args.value(OPT_format) != "sysfilter" &&
-      !all_of(Parts, std::mem_fn(&SetPolicy::isOfStaticProgram)))
+      (Set.LoadsLibraries ||
+       !all_of(Parts, std::mem_fn(&SetPolicy::isOfStaticProgram))))
     addAlternatives(Set);
-  std::vector<Grant> Denied = cantFail(Set.parseDenied());
   AllowedCalls Calls = Set.lessDenied();
-  Expected<std::string> Text = render(Set, Calls, Denied, Args);
+  Expected<std::string> Text = render(Set, Calls, Args, DropIn::Whole);
   if (!Text)
     return Text.takeError();
   if (Error E = writeText(Args.value(OPT_o), *Text))
     return std::move(E);
-  warnOfUndenied(Calls, Denied, Args.value(OPT_format));
+  warnOfUndenied(Calls, cantFail(Set.parseDenied()), Args.value(OPT_format));
   for (const std::string &Warning : Set.warnings())
     warn(Warning);
   return Answer::Done;

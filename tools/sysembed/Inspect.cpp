@@ -60,7 +60,7 @@ private:
   SetSummary Set;
   std::vector<std::string> Layers, LogLayers, Warnings;
   std::vector<DroppedLayer> Dropped;
-  std::vector<std::string> Waived;
+  std::vector<std::string> Waived, Assumed;
   /// What every layer allows.
   AllowedCalls Allowed;
   Names Syscalls, Denied;
@@ -75,8 +75,9 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
       Layers(layerNames(!Filters.empty(), Carried.layers())),
       LogLayers(layerNames(Set.onlyLogs(), Carried.logLayers())),
       Warnings(Carried.Notes.Gaps), Dropped(File.image().dropped()),
-      Waived(Carried.Notes.Waived), Allowed(Carried.allowed(File.image())),
-      Syscalls(namesIn(Allowed)), Denied(Carried.Notes.Denied),
+      Waived(Carried.Notes.Waived), Assumed(Carried.Notes.Assumed),
+      Allowed(Carried.allowed(File.image())), Syscalls(namesIn(Allowed)),
+      Denied(Carried.Notes.Denied),
       Complete(S.OpenSites.empty() && Carried.Notes.Gaps.empty()),
       IsInjected(Carried.IsInjected) {
   Names Lacking;
@@ -140,6 +141,8 @@ void Report::printJson() const {
     });
     if (!Waived.empty())
       List("waived", Waived);
+    if (!Assumed.empty())
+      List("assumed", Assumed);
     if (IsStale)
       Json.attribute("stale", *IsStale);
     if (IsInjected)
@@ -269,6 +272,8 @@ void Report::printText(StringRef Path) const {
   for (const DroppedLayer &Lost : Dropped)
     outs() << "  dropped   " << Lost.Layer << ", because " << Lost.Reason
            << '\n';
+  for (const std::string &Assumption : Assumed)
+    outs() << "  assumed   " << Assumption << '\n';
   for (const std::string &Warning : Warnings)
     outs() << "  warning   " << Warning << '\n';
 }
@@ -300,6 +305,8 @@ Expected<Answer> inspectPolicy(const Root &System, const Arguments &Args) {
   outs() << "  syscalls  " << Set->Syscalls.size() << " of "
          << allSyscalls(Set->Architecture).size() << ": "
          << abridged(Set->names()) << '\n';
+  for (const std::string &Assumption : Set->Assumed)
+    outs() << "  assumed   " << Assumption << '\n';
   for (const std::string &Warning : Set->warnings())
     outs() << "  warning   " << Warning << '\n';
   return Result;

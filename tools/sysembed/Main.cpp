@@ -55,10 +55,16 @@ const Command Commands[] = {
      "ELF|POLICY... --format oci|kubernetes|systemd|minijail|sysfilter|denial\n"
      "        [--action kill|errno|log] [--no-new-privileges] [--name NAME]\n"
      "        [--deny NAME,...] [--allow-privileged] [--arch ARCH] "
-     "[--allow-incomplete]\n        [-o FILE]",
-     "Write the set for another tool to enforce.",
-     "/usr/bin/sort --format oci > seccomp.json", 1, SIZE_MAX, ForExport,
-     exportPolicy, OPT_format},
+     "[--allow-incomplete]\n        [-o FILE]\n"
+     "sysembed export --unit NAME|--image IMAGE [--require-known] [OPTION...] "
+     "[ELF|POLICY...]",
+     "Write the set of some programs, a service or a container for another "
+     "tool\n    to enforce.",
+     "/usr/bin/sort --format oci > seccomp.json", 0, SIZE_MAX, ForExport,
+     exportPolicy},
+    {"refresh", "[--root DIR]",
+     "Export again each drop-in in /etc/systemd/system that --unit has made.",
+     "&& systemctl daemon-reload", 0, 0, ForRefresh, refresh},
     {"diff", "OLD NEW [--old-root DIR] [--arch ARCH]",
      "Compare programs or policies, and answer 1 if NEW allows more.",
      "server.json ./server", 2, 2, ForDiff, diff},
@@ -111,14 +117,19 @@ Expected<Answer> runCommand(const Command &C, ArrayRef<const char *> Words) {
     return Misuse(toString(std::move(E)));
   if (Args.has(OPT_help))
     return help(C);
-  if (Args.Operands.size() < C.MinOperands)
+  bool IsOfPrograms =
+      C.Bit == ForExport && !Args.has(OPT_unit) && !Args.has(OPT_image);
+  if (Args.Operands.size() < C.MinOperands + IsOfPrograms)
     return Misuse("an operand is missing");
+  if (IsOfPrograms && !Args.has(OPT_format))
+    return Misuse("--format is missing");
   if (Args.Operands.size() > C.MaxOperands)
     return Misuse("one operand too many: '" +
                   printablePath(Args.Operands[C.MaxOperands]) + "'");
   if (C.Required && !Args.has(C.Required))
     return Misuse(spelling(C.Required) + " is missing");
-  Watched Work(join(Args.Operands, " or "));
+  Watched Work(Args.Operands.empty() ? C.Name.str()
+                                     : join(Args.Operands, " or "));
   return C.Run(Args);
 }
 

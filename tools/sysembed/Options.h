@@ -29,6 +29,7 @@ enum CommandBit : uint16_t {
   ForInspect = 1 << 7,
   ForWhy = 1 << 8,
   ForExplain = 1 << 9,
+  ForRefresh = 1 << 10,
 };
 
 struct Arguments {

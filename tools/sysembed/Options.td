@@ -5,7 +5,7 @@
 include "llvm/Option/OptParser.td"
 
 foreach command = ["Extract", "Inject", "Export", "Diff", "Embed", "Sign",
-                   "Inspect", "Why", "Explain"] in
+                   "Inspect", "Why", "Explain", "Refresh"] in
   def For#command : OptionVisibility;
 
 // It may be given more than once.
@@ -31,7 +31,7 @@ multiclass Valued<string name, list<OptionVisibility> commands,
 def help : Flag<["--"], "help">;
 def : Flag<["-"], "h">, Alias<help>;
 
-defm root : Valued<"root", !listconcat(Extracting, [ForInspect])>;
+defm root : Valued<"root", !listconcat(Extracting, [ForInspect, ForRefresh])>;
 defm dl_file : Valued<"dl-file", Extracting, "", [Repeats]>;
 defm library_path : Valued<"library-path", Extracting, "", [Repeats]>;
 defm call_graph : Valued<"call-graph", Extracting, "vacuumed,address-taken,direct">;
@@ -60,6 +60,9 @@ def add : Switch<"add", [ForEmbed]>;
 def signed_children : Switch<"signed-children", [ForEmbed]>;
 
 defm format : Valued<"format", [ForExport], "oci,kubernetes,systemd,minijail,sysfilter,denial">;
+defm unit : Valued<"unit", [ForExport]>;
+defm image : Valued<"image", [ForExport]>;
+def require_known : Switch<"require-known", [ForExport]>;
 defm name : Valued<"name", [ForExport]>;
 def no_new_privileges : Switch<"no-new-privileges", [ForExport]>;
 def allow_privileged : Switch<"allow-privileged", [ForExport]>;

@@ -2,6 +2,7 @@
 
 #include "Policies.h"
 #include "Json.h"
+#include "Stub.h"
 #include "Summary.h"
 #include "Watchdog.h"
 #include "sysweir/Errors.h"
@@ -67,8 +68,8 @@ static Error readLibraries(StringRef Path, std::vector<NamedLibrary> &To) {
 }
 
 Expected<std::unique_ptr<Policies>> Policies::create(const Arguments &Args,
-                                                     OptionId RootOption) {
-  Expected<Root> System = openRoot(Args.value(RootOption));
+                                                     StringRef Directory) {
+  Expected<Root> System = openRoot(Directory);
   if (!System)
     return System.takeError();
   std::unique_ptr<Policies> Result(new Policies(std::move(*System)));
@@ -138,6 +139,8 @@ static SetPolicy fromExtraction(Extraction &Found) {
     Result.Gaps.push_back(Gap.Text);
   Result.Waived = std::move(Found.Waived);
   Result.Notes = std::move(Found.Notes);
+  Result.Assumed = std::move(Found.Assumed);
+  Result.Commands = std::move(Found.Commands);
   Result.Sources.insert(Found.Sources.begin(), Found.Sources.end());
   Result.Execs = std::move(Found.Execs);
   Result.OpenExecs = std::move(Found.OpenExecs);
@@ -227,7 +230,22 @@ Expected<SetPolicy> Policies::ofProgram(StringRef Named, Input &File) {
     Result.OpenExecs.emplace_back("the program");
   Result.Gaps = Carried.Notes.Gaps;
   Result.Waived = Carried.Notes.Waived;
+  Result.Assumed = Carried.Notes.Assumed;
   return Result;
+}
+
+Expected<SetPolicy> Policies::toStart(StringRef Named, std::optional<Arch> A) {
+  std::unique_ptr<Input> File;
+  if (Error E = open(Named).moveInto(File))
+    return std::move(E);
+  if (Arch Own = File->image().arch(); Own != A.value_or(Own))
+    return fileError(Named, failure("a program for " + archName(Own) +
+                                    ", not for " + archName(*A)));
+  Expected<SetPolicy> Set = ofProgram(Named, *File);
+  // Its first instructions install its own filter, which does not cover them.
+  if (Set && !File->image().injected().empty())
+    addStubCalls(*Set);
+  return Set;
 }
 
 std::string describeStaleness(const Root &System, const SetPolicy &Set) {

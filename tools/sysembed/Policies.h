@@ -20,9 +20,13 @@ llvm::Expected<std::unique_ptr<Input>> openProgram(const sysweir::Root &System,
 /// Its errors name the file. Threads may share one.
 class Policies {
 public:
-  /// By the options for extraction; \p RootOption names the root's.
+  /// By the options for extraction, in the root \p Directory.
   static llvm::Expected<std::unique_ptr<Policies>>
-  create(const Arguments &Args, OptionId RootOption = OPT_root);
+  create(const Arguments &Args, llvm::StringRef Directory);
+  static llvm::Expected<std::unique_ptr<Policies>>
+  create(const Arguments &Args) {
+    return create(Args, Args.value(OPT_root));
+  }
 
   const sysweir::Root &system() const { return Engine.system(); }
   std::string locate(llvm::StringRef Named) const {
@@ -41,6 +45,9 @@ public:
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named, Input &File);
   /// What a program's filter allows, or else what its code can call.
   llvm::Expected<SetPolicy> ofProgram(llvm::StringRef Named, Input &File);
+  /// What a filter must allow for a program to start under it.
+  llvm::Expected<SetPolicy> toStart(llvm::StringRef Named,
+                                    std::optional<sysweir::Arch> A);
   /// Warns if it is stale.
   llvm::Expected<SetPolicy> read(llvm::StringRef Path,
                                  std::optional<sysweir::Arch> A);

@@ -170,6 +170,7 @@ static Error readProvenance(const json::Object &Keys, SetPolicy &Set) {
   if (Error E = gapsIn(Keys).moveInto(Set.Gaps))
     return E;
   Set.Waived = printableIn(Keys.get("waived"));
+  Set.Assumed = printableIn(Keys.get("assumed"));
   Expected<std::vector<std::string>> Denied = stringsAt(Keys, "denied");
   if (!Denied)
     return Denied.takeError();
@@ -195,10 +196,10 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
   json::Object Read = Keys;
   for (StringRef Key : split(KeysForPeople, ' '))
     Read.erase(Key);
-  if (Error E =
-          checkKeys(Read, {"syscalls", "arch", "version", "complete", "gaps",
-                           "waived", "program", "build_id", "sources", "execs",
-                           "open_execs", "arguments", "denied", "comment"}))
+  if (Error E = checkKeys(Read, {"syscalls", "arch", "version", "complete",
+                                 "gaps", "waived", "program", "build_id",
+                                 "sources", "execs", "open_execs", "commands",
+                                 "assumed", "arguments", "denied", "comment"}))
     return E;
   if (const json::Value *Named = Keys.get("arch")) {
     std::optional<Arch> Own = archNamed(*Named);
@@ -215,6 +216,10 @@ static Error readKeys(const json::Object &Keys, std::optional<Arch> Wanted,
     return Execs.takeError();
   for (StringRef Child : *Execs)
     Set.Execs.insert(decodePath(Child));
+  if (Error E = stringsAt(Keys, "commands").moveInto(*Execs))
+    return E;
+  for (StringRef Command : *Execs)
+    Set.Commands.insert(decodePath(Command));
   Set.OpenExecs = printableIn(Keys.get("open_execs"));
   if (const json::Object *Reasons = Keys.getObject("reasons"))
     for (const auto &[Name, Steps] : *Reasons)
@@ -298,9 +303,11 @@ std::string encodePolicyFile(const SetPolicy &Set,
     List("warnings", Set.warnings());
     List("gaps", Set.Gaps);
     List("waived", Set.Waived);
+    List("assumed", Set.Assumed);
     if (IsStale)
       Json.attribute("stale", *IsStale);
     List("execs", map_range(Set.Execs, encodePath));
+    List("commands", map_range(Set.Commands, encodePath));
     List("open_execs", Set.OpenExecs);
     Json.attribute("sources", encodeSources(Set));
     Json.attributeObject("reasons", [&] {
@@ -325,6 +332,8 @@ std::string encodeNotes(const SetPolicy &Set) {
                     {"warnings", json::Array(Set.Gaps)}};
   if (!Set.Waived.empty())
     Keys["waived"] = json::Array(Set.Waived);
+  if (!Set.Assumed.empty())
+    Keys["assumed"] = json::Array(Set.Assumed);
   if (!Set.Denied.empty())
     Keys["denied"] = json::Array(Set.Denied);
   if (!Set.Sources.empty())

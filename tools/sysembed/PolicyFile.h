@@ -29,6 +29,8 @@ struct SetPolicy : sysweir::AllowedCalls {
   std::vector<std::string> Gaps;
   /// What would be gaps, but for --dl-file.
   std::vector<std::string> Waived;
+  /// What its completeness rests on.
+  std::vector<std::string> Assumed;
   std::vector<std::string> Notes;
 
   /// What it was made from: inner paths, and for all but the program digests.
@@ -37,6 +39,8 @@ struct SetPolicy : sysweir::AllowedCalls {
   /// The programs that it names, and where it runs one that it does not.
   Names Execs;
   std::vector<std::string> OpenExecs;
+  /// What it gives to a shell, if that is constant.
+  Names Commands;
 
   /// By the name of a call or a power.
   std::map<std::string, std::vector<std::string>> Reasons;
@@ -44,6 +48,9 @@ struct SetPolicy : sysweir::AllowedCalls {
 
   Names names() const;
   bool canExec() const;
+  bool deniesExec() const {
+    return Denied.count("exec") || Denied.count("execve");
+  }
   llvm::Expected<std::vector<sysweir::Grant>> parseDenied() const;
   /// The names in Denied must be good.
   sysweir::AllowedCalls lessDenied() const;
@@ -67,8 +74,8 @@ llvm::Expected<SetPolicy> readPolicyFile(llvm::StringRef Path,
 std::string encodePolicyFile(const SetPolicy &Set,
                              std::optional<bool> IsStale = std::nullopt);
 
-/// The notes beside a filter: a policy's gaps, waived or not, its sources and
-/// what it denies. Empty if it has none.
+/// The notes beside a filter: a policy's gaps, waived or not, its assumptions,
+/// its sources and what it denies. Empty if it has none.
 std::string encodeNotes(const SetPolicy &Set);
 llvm::Expected<SetPolicy> decodeNotes(sysweir::Bytes Notes);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 
 #include "Recipe.h"
+#include "Family.h"
 #include "Json.h"
-#include "Union.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FileSystem.h"
@@ -128,15 +128,16 @@ Expected<SetPolicy> followRecipe(Policies &Source, StringRef Path,
 
     // The user knows better than the code what is run.
     if (M.Execs)
-      Part.Execs.clear();
+      Part.Execs = Part.Commands = {};
     else if (!Plan->IsUnion && Part.canExec())
       Unanswered.push_back(printable(Part.Program) +
                            R"( can exec, and has no "execs" in the recipe: )"
                            "what it runs will inherit the set");
     Part.OpenExecs.clear();
   }
-  SetPolicy Result = uniteWithChildren(System, Parts);
-  append_range(Result.Gaps, Unanswered);
+  Expected<SetPolicy> Result = uniteWithChildren(Source, Parts);
+  if (Result)
+    append_range(Result->Gaps, Unanswered);
   return Result;
 }
 

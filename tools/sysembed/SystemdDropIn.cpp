@@ -63,9 +63,11 @@ static std::string restrictArguments(AllowedCalls &Calls) {
 }
 
 std::string asSystemd(AllowedCalls &Calls, ArrayRef<Grant> Denied,
-                      StringRef Action) {
+                      StringRef Action, DropIn Kind) {
   std::string Text = "[Service]\n", Restrictions;
-  if (Action == "log") {
+  if (Kind == DropIn::OnlyDenials) {
+    Restrictions = restrictArguments(Calls);
+  } else if (Action == "log") {
     Text +=
         "SystemCallLog=\nSystemCallLog=~" + join(namesIn(Calls), " ") + "\n";
     Calls.Arguments.clear();
@@ -94,7 +96,7 @@ std::string asSystemd(AllowedCalls &Calls, ArrayRef<Grant> Denied,
   if (!Recent.empty())
     Text += "# Where libseccomp is newer than 2.5, add:\n#SystemCallFilter=~" +
             join(Recent, " ") + "\n";
-  if (Action != "log")
+  if (Action != "log" && Kind == DropIn::Whole)
     Text += Action == "errno" ? "SystemCallErrorNumber=ENOSYS\n"
                               : "SystemCallErrorNumber=\n";
   return Text + Restrictions;

@@ -2,7 +2,6 @@
 
 #include "Union.h"
 #include "sysweir/Errors.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -25,6 +24,7 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
     Union.Sources.insert(Part.Sources.begin(), Part.Sources.end());
     AddNew(Union.Gaps, Part.Gaps);
     AddNew(Union.Waived, Part.Waived);
+    AddNew(Union.Assumed, Part.Assumed);
     AddNew(Union.Notes, Part.Notes);
   }
   // What stands behind a bare list may need any argument of any call.
@@ -33,54 +33,8 @@ SetPolicy unite(ArrayRef<SetPolicy> Parts) {
   return Union;
 }
 
-/// execvp finds a bare name anywhere, and a link gives a program another.
-static bool namesProgram(const Root &System, StringRef Name,
-                         StringRef Program) {
-  if (Name == Program || Name == "/proc/self/exe" ||
-      (!Name.contains('/') && Name == sys::path::filename(Program)))
-    return true;
-  std::optional<std::string> Real = System.resolve(System.locate(Program));
-  return Real &&
-         any_of(ArrayRef<StringRef>{"", "/usr/bin/", "/bin/"},
-                [&](StringRef Directory) {
-                  return System.resolve(System.outer(Directory + Name)) == Real;
-                });
-}
-
 std::string describeOpenExec(StringRef Where) {
   return Where.str() + " may exec a program that is not known by name";
-}
-
-SetPolicy uniteWithChildren(const Root &System, ArrayRef<SetPolicy> Parts) {
-  SetPolicy Union = unite(Parts);
-  // A set that does not say whose it is may be anybody's.
-  bool HasUnnamed = Parts.size() > 1 && any_of(Parts, [](const SetPolicy &P) {
-                      return P.Program.empty();
-                    });
-  Names Missing;
-  for (const SetPolicy &Part : Parts)
-    for (const std::string &Child : Part.Execs)
-      if (!HasUnnamed && none_of(Parts, [&](const SetPolicy &Given) {
-            return !Given.Program.empty() &&
-                   namesProgram(System, Child, Given.Program);
-          }))
-        Missing.insert(printable(Child));
-  for (const std::string &Child : Missing)
-    Union.Gaps.push_back("it execs " + Child + ", which will inherit the set");
-  bool HasChildren = any_of(Parts,
-                            [&](const SetPolicy &P) {
-                              return P.Program != Parts[0].Program;
-                            }) ||
-                     HasUnnamed;
-  for (const SetPolicy &Part : Parts)
-    for (const std::string &Where : Part.OpenExecs)
-      if (HasChildren)
-        Union.Notes.push_back(describeOpenExec(Where) +
-                              ": it must be among those given");
-      else if (&Part == Parts.data())
-        Union.Gaps.push_back(describeOpenExec(Where) +
-                             ", which will inherit the set");
-  return Union;
 }
 
 Error requireComplete(SetPolicy &Set, const Arguments &Args) {
@@ -92,18 +46,23 @@ Error requireComplete(SetPolicy &Set, const Arguments &Args) {
   for (StringRef Gap : Set.Gaps)
     Remedies.insert(
         Gap.contains("inherit the set")
-            ? "Give the policies of the programs that it runs beside its own, "
+            ? "Give --deny exec, or the policies of the programs that it runs "
+              "beside its own, "
               "or for inject a --recipe. For embed, --signed-children says "
               "that each has a signed filter of its own."
         : Gap.contains("working directory")
             ? "Extract with a --library-path that says where it is started."
         : Gap.contains("with a name") || Gap.contains("LD_PRELOAD") ||
                 Gap.contains("audit or filter library")
-            ? "Extract with a --dl-file that lists the libraries that it "
+            ? "Extract with a --dl-file that lists the libraries, directories "
+              "or patterns that it "
               "loads, or [] for none."
             : "Give a policy file with all that it calls.");
-  return failure("the policy is incomplete, so the filter could stop a "
-                 "correct program:\n  " +
+  bool IsOwn = any_of(
+      Set.Gaps, [](StringRef Gap) { return !Gap.contains("inherit the set"); });
+  return failure(Twine(IsOwn ? "the policy is incomplete"
+                             : "not all that it starts is known") +
+                 ", so the filter could stop a correct program:\n  " +
                  join(Set.Gaps, "\n  ") + "\n" + join(Remedies, "\n") +
                  "\nOr give --allow-incomplete.");
 }

@@ -12,11 +12,6 @@ namespace sysembed {
 
 /// It denies what the first does.
 SetPolicy unite(llvm::ArrayRef<SetPolicy> Parts);
-/// The same, with a gap for each program that one of them execs and that is not
-/// among them. An exec of no known name counts as answered by any second
-/// policy.
-SetPolicy uniteWithChildren(const sysweir::Root &System,
-                            llvm::ArrayRef<SetPolicy> Parts);
 std::string describeOpenExec(llvm::StringRef Where);
 /// Unless --allow-incomplete is given, and then any argument is allowed.
 llvm::Error requireComplete(SetPolicy &Set, const Arguments &Args);

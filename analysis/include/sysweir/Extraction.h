@@ -69,6 +69,10 @@ struct Extraction {
   /// What would be gaps, but for ExtractionOptions::Libraries.
   std::vector<std::string> Waived;
   std::vector<std::string> Notes;
+  /// What its completeness rests on.
+  std::vector<std::string> Assumed;
+  /// The constant commands that it gives to system and popen.
+  std::set<std::string> Commands;
   /// The programs that it names, and where it runs one that it does not.
   std::set<std::string> Execs;
   std::vector<std::string> OpenExecs;

@@ -42,6 +42,9 @@ public:
   /// The sorted paths of what a directory holds.
   std::vector<std::string> list(llvm::StringRef Path) const;
 
+  /// Those that a shell's pattern matches.
+  std::vector<std::string> match(llvm::StringRef Pattern) const;
+
   /// Changes with a file's contents, or those of a directory's files. Empty if
   /// there is neither.
   std::string digest(llvm::StringRef Path) const;

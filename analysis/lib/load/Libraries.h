@@ -4,6 +4,7 @@
 #define SYSWEIR_LIB_LOAD_LIBRARIES_H
 
 #include "load/Module.h"
+#include "load/PluginIndex.h"
 #include "llvm/ADT/StringMap.h"
 #include <mutex>
 
@@ -30,6 +31,10 @@ public:
   llvm::ArrayRef<CacheEntry> cached(llvm::StringRef Name) const;
   /// Where ldconfig looks.
   llvm::ArrayRef<std::string> cacheDirectories() const { return Directories; }
+  llvm::ArrayRef<IndexedPlugin> plugins() {
+    std::call_once(Indexed, [&] { Plugins = indexPlugins(System); });
+    return Plugins;
+  }
 
 private:
   struct Opened {
@@ -42,6 +47,8 @@ private:
   Maker Make;
   llvm::StringMap<std::vector<CacheEntry>> Cache;
   std::vector<std::string> Directories;
+  std::once_flag Indexed;
+  std::vector<IndexedPlugin> Plugins;
   std::mutex Lock;
   std::map<std::string, Opened> Files;
   std::map<std::string, std::string> Digests;

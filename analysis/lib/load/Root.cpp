@@ -7,6 +7,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 #include <atomic>
+#include <fnmatch.h>
 #include <linux/limits.h>
 #include <mutex>
 #include <set>
@@ -144,6 +145,21 @@ std::vector<std::string> Root::list(StringRef Path) const {
     Paths.push_back(
         (Path.rtrim('/') + "/" + sys::path::filename(It->path())).str());
   sort(Paths);
+  return Paths;
+}
+
+std::vector<std::string> Root::match(StringRef Pattern) const {
+  if (resolve(Pattern))
+    return {Pattern.str()};
+  std::vector<std::string> Paths;
+  if (Pattern.find_first_of("*?[") == Pattern.npos || !Pattern.contains('/'))
+    return Paths;
+  auto [Parent, Last] = Pattern.rsplit('/');
+  for (const std::string &Above : match(Parent.empty() ? "/" : Parent))
+    for (std::string &Path : list(Above))
+      if (!fnmatch(Last.str().c_str(), Path.c_str() + Path.rfind('/') + 1,
+                   FNM_PERIOD))
+        Paths.push_back(std::move(Path));
   return Paths;
 }
 

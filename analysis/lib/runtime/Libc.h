@@ -48,8 +48,8 @@ inline constexpr NameTaker Finders[] = {{"dlsym", 1}, {"dlvsym", 1}};
 inline constexpr NameTaker Starters[] = {
     {"execve", 0},      {"execv", 0},        {"execvp", 0},   {"execvpe", 0},
     {"execl", 0},       {"execle", 0},       {"execlp", 0},   {"execveat", 1},
-    {"posix_spawn", 1}, {"posix_spawnp", 1}, {"fexecve", {}}, {"system", {}},
-    {"popen", {}},      {"wordexp", {}}};
+    {"posix_spawn", 1}, {"posix_spawnp", 1}, {"fexecve", {}}, {"system", 0},
+    {"popen", 0},       {"wordexp", {}}};
 
 /// They pass these flags on to openat, by way of a frame that va_start exposes.
 inline constexpr NameTaker TakersOfOpenFlags[] = {

@@ -22,10 +22,22 @@ void Loading::invokeExports(Location From, const Loaded &In, StringRef Name) {
 Error Loading::addNamedLibraries() {
   if (!Options.Libraries)
     return Error::success();
-  auto All = Files.interpose(*Options.Libraries);
+  std::vector<NamedLibrary> Listed;
+  std::vector<std::pair<std::string, const NamedLibrary *>> Matched;
+  for (const NamedLibrary &Named : *Options.Libraries) {
+    std::optional<std::vector<std::string>> Paths = Search.expand(Named.Path);
+    if (!Paths)
+      Listed.push_back(Named);
+    else if (Paths->empty())
+      return failure(printable(Named.Path) +
+                     ", which --dl-file names, has no library");
+    for (std::string &Path : Paths.value_or(std::vector<std::string>()))
+      Matched.emplace_back(std::move(Path), &Named);
+  }
+  auto All = Files.interpose(Listed);
   if (!All)
     return All.takeError();
-  for (auto [Named, Found] : zip_equal(*Options.Libraries, *All)) {
+  for (auto [Named, Found] : zip_equal(Listed, *All)) {
     if (Found.empty())
       return failure("the library " + printable(Named.Path) +
                      ", which --dl-file names, was not found");
@@ -39,6 +51,19 @@ Error Loading::addNamedLibraries() {
                          printable(Symbol) + "', which --dl-file names");
         invokeExports({}, *File, Symbol);
       }
+    }
+  }
+  // Of many, some may be another program's, or lack the symbols.
+  for (const auto &[Path, Named] : Matched) {
+    auto Some = Files.interpose(NamedLibrary{Path});
+    if (!Some)
+      return Some.takeError();
+    for (const Loaded *File : Some->front()) {
+      Graph.load({}, *File);
+      if (Named->Symbols.empty())
+        invokeExports({}, *File, "");
+      for (const std::string &Symbol : Named->Symbols)
+        invokeExports({}, *File, Symbol);
     }
   }
   return Error::success();
@@ -55,15 +80,63 @@ void Loading::addGap(Gap::Kind What, const Twine &Text, const ReachingDef &By) {
 void Loading::addUnnamed(Gap::Kind What, const NameUse &Use) {
   addGap(What,
          Graph.describe(Use.call()) + " calls " + Use.Function +
-             " with a name that is known only at run time",
+             " with a name that is known only at run time" +
+             (What == Gap::Library && !Options.Libraries
+                  ? Search.suggestFor(callerOf(Use))
+                  : ""),
          Use.By);
+}
+
+const Candidates *Loading::candidatesOf(const Loaded &Opener) {
+  if (Options.Libraries || !Files.loader())
+    return nullptr;
+  auto [Known, IsNew] = Discovered.try_emplace(&Opener);
+  if (auto Symbols = Wanted.find(&Opener); IsNew)
+    Known->second = Search.of(
+        Opener, Symbols == Wanted.end()
+                    ? std::set<StringRef>()
+                    : Symbols->second.value_or(std::set<StringRef>()));
+  return Known->second.Grounds.empty() ? nullptr : &Known->second;
+}
+
+void Loading::load(const NameUse &Use, ArrayRef<const Loaded *> Libraries) {
+  Location From = Use.By.Where;
+  for (const Loaded *File : Libraries) {
+    if (Asked.emplace(From.Node, From.At, File, "/").second)
+      Graph.load(From, *File);
+    Opened.insert(File);
+    OpenedBy[&callerOf(Use)].insert(File);
+    // dlsym cannot be told from any other function there.
+    if (!Files.loader() && !Files.program().File->symbolMap().hasSymbols())
+      invokeExports(From, *File, "");
+  }
+}
+
+void Loading::openUnnamed(const NameUse &Use) {
+  const Loaded &Opener = callerOf(Use);
+  const Candidates *All = candidatesOf(Opener);
+  if (!All)
+    return addUnnamed(Gap::Library, Use);
+  Found.add({Claim::Assumed, 0,
+             printable(Opener.name()) +
+                 " loads only these: " + join(All->Grounds, ", ")},
+            Use.By);
+  for (const std::string &Name : All->Names) {
+    auto [Known, IsNew] = Tried.try_emplace({&Opener, Name});
+    // dlopen would fail on the same ones.
+    if (IsNew)
+      Known->second = expectedToStdOptional(Files.open(Name, Opener))
+                          .value_or(Known->second);
+    load(Use, Known->second);
+  }
 }
 
 void Loading::open(const NameUse &Use) {
   StringRef Name = Use.Name.value_or("");
+  OpenedBy[&callerOf(Use)];
   // A relative path depends on where the program is started.
   if (!Use.Name || (Name.contains('/') && Name[0] != '/' && Name[0] != '$'))
-    return addUnnamed(Gap::Library, Use);
+    return openUnnamed(Use);
   if (Name.empty())
     return;
   const Node &Caller = Graph[Use.call().Node];
@@ -79,18 +152,50 @@ void Loading::open(const NameUse &Use) {
                                      : toString(Libraries.takeError()))},
                      Use.By);
 
-  Location From = Use.By.Where;
-  for (const Loaded *File : *Libraries) {
-    if (Asked.emplace(From.Node, From.At, File, "/").second)
-      Graph.load(From, *File);
-    Opened.insert(File);
-    // dlsym cannot be told from any other function there.
-    if (!Files.loader() && !Files.program().File->symbolMap().hasSymbols())
-      invokeExports(From, *File, "");
+  load(Use, *Libraries);
+}
+
+/// A constant handle is RTLD_DEFAULT or RTLD_NEXT, which lead into libc too.
+bool Loading::mayBeGlobal(const NameUse &Use) const {
+  Reg Handle = callerOf(Use).File->machine().convention().Arguments[0];
+  return any_of(reachingDefsAt(Graph, Use.call(), Handle),
+                [](const ReachingDef &By) { return By.Value.has_value(); });
+}
+
+/// Returns whether anything tells what it looks up.
+bool Loading::lookUpUnnamed(const NameUse &Use) {
+  const Loaded &Caller = callerOf(Use);
+  auto Assume = [&](StringRef What) {
+    Found.add({Claim::Assumed, 0,
+               printable(Caller.name()) + " looks up only " + What.str()},
+              Use.By);
+  };
+  const Candidates *All =
+      OpenedBy.count(&Caller) ? candidatesOf(Caller) : nullptr;
+  // In the global scope, one who has plug-ins looks for those that are built
+  // in.
+  if (All && (All->HasPlugins || !mayBeGlobal(Use))) {
+    Assume("symbols of what it loads, and of the program");
+    // In the order of the scope, which pointers do not have.
+    for (const Loaded &File : Files.files())
+      if (&File == &Files.program() ||
+          (OpenedBy[&Caller].count(&File) && !Files.isLibc(File)))
+        invokeExports(Use.By.Where, File, "");
+    return true;
   }
+  if (Options.Libraries || !Files.loader() || !mayBeGlobal(Use) ||
+      Search.symbolsNamedBy(Caller).empty())
+    return false;
+  Assume("the symbols that it names");
+  for (StringRef Name : Search.symbolsNamedBy(Caller))
+    for (const Loaded &File : Files.files())
+      invokeExports(Use.By.Where, File, Name);
+  return true;
 }
 
 void Loading::lookUp(const NameUse &Use) {
+  if (!Use.Name && lookUpUnnamed(Use))
+    return;
   if (!Use.Name)
     addUnnamed(Gap::Symbol, Use);
   for (const Loaded &File : Files.files())
@@ -121,9 +226,22 @@ void Loading::checkSearch(NodeId File) {
 }
 
 Claims Loading::update() {
+  std::vector<NameUse> Lookups = findNames(Graph, libc::Finders);
+  for (const NameUse &Use : Lookups) {
+    auto &Symbols =
+        Wanted.try_emplace(&callerOf(Use), std::in_place).first->second;
+    if (!Use.Name)
+      Symbols.reset();
+    else if (Symbols && none_of(Files.files(), [&](const Loaded &File) {
+               return !File.IsLate &&
+                      !File.object().definitions(*Use.Name).empty();
+             }))
+      Symbols->insert(*Use.Name);
+  }
+  Discovered.clear();
   for (const NameUse &Use : findNames(Graph, libc::Openers))
     open(Use);
-  for (const NameUse &Use : findNames(Graph, libc::Finders))
+  for (const NameUse &Use : Lookups)
     lookUp(Use);
   for (auto [Id, N] : enumerate(Graph.nodes()))
     if (N.What == Node::File)

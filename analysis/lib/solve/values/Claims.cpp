@@ -2,8 +2,10 @@
 
 #include "solve/values/Claims.h"
 #include "formats/Records.h"
+#include "runtime/Conventions.h"
 #include "solve/reachability/Names.h"
 #include "solve/values/Broadcasts.h"
+#include "sysweir/Shells.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -14,6 +16,10 @@ static void claimNumber(const StockGraph &Graph, const ReachingDef &By,
                         Claims &Found) {
   const Scope &Files = Graph.scope();
   Arch A = Files.program().object().image().arch();
+  if (const Loaded *In = Graph[By.Where.Node].In; !By.Value && In)
+    if (const Convention *Row = conventionOf(In->object().Soname);
+        Row && Row->What == Convention::ProbesSyscall)
+      return Found.add({Claim::Syscall, *syscallNumber(A, Row->Names)}, By);
   if (!By.Value) {
     Location Site = By.Through.empty() ? By.Where : By.Through.front();
     std::string Text = Graph.describe(By.furthestUse());
@@ -86,11 +92,14 @@ void claimSyscalls(const StockGraph &Graph, Claims &Found) {
 
 void claimExecs(const StockGraph &Graph, Claims &Found) {
   for (const auto &[Function, By, Name] : findNames(Graph, libc::Starters)) {
-    if (is_contained({"system", "popen", "wordexp"}, Function))
+    bool UsesShell = is_contained({"system", "popen", "wordexp"}, Function),
+         IsNamed = Name && !Name->empty();
+    if (UsesShell)
       Found.add({Claim::Exec, 0, "/bin/sh"}, By);
-    if (Name && !Name->empty())
-      Found.add({Claim::Exec, 0, Name->str()}, By);
-    else
+    if (IsNamed)
+      Found.add({UsesShell ? Claim::Command : Claim::Exec, 0, Name->str()}, By);
+    // What a shell is told by its arguments is not followed.
+    if (!IsNamed || (!UsesShell && isShell(*Name)))
       Found.add({Claim::OpenExec, 0, Graph.describe({By.furthestUse().Node})},
                 By);
   }

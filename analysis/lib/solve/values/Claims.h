@@ -18,6 +18,8 @@ struct Claim {
     Incomplete,
     Waived,
     Note,
+    Assumed,
+    Command,
     Exec,
     OpenExec,
     Argument
