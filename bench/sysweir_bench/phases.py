@@ -53,8 +53,12 @@ def measure(bench: Workbench) -> Results:
     for name, ((program, *arguments), request) in _SERVERS.items():
         policy = inspect(bench.add(bench.app(program), program))
         script = _SCRIPT.format(server=shell(f"./{program}", *arguments), request=request)
-        phases = [policy["phases"][int(line.split()[1])] for line in bench.boot(script).splitlines()]
-        calls, powers = ({n for each in phases for n in each[key]} for key in ("syscalls", "powers"))
+        phases = [
+            policy["phases"][int(line.split()[1])] for line in bench.boot(script).splitlines()
+        ]
+        calls, powers = (
+            {n for each in phases for n in each[key]} for key in ("syscalls", "powers")
+        )
         kept = calls & _CRITICAL
         whole = set(policy["syscalls"])
         rows[name] = [len(kept), "execve" in kept, len(calls), len(powers)]

@@ -86,7 +86,7 @@ class Machine:
         width = (count + 63) // 64 * 8
         bits = [int.from_bytes(rest.read(width), "little") for _ in range(rows)]
         take("<2I2Q", rules)
-        self._nodes = _FIRST_STATE + count + landings
+        self._nodes: int = _FIRST_STATE + count + landings
         self._splits = take("<2H2I", splits)
         self._contexts = take(f"<2x{self._nodes}H", contexts)
 
@@ -96,7 +96,7 @@ class Machine:
             for row in (bits if layers & _LAYER_FLOW else [-1])
         ]
         self._following = [frozenset(numbers[state] for state in row) for row in self._rows]
-        self._row_of = [start, handler, *(r[-1] for r in records + landing_records)]
+        self._row_of: list[int] = [start, handler, *(r[-1] for r in records + landing_records)]
         self._row_of += [split[2] for split in self._splits]
         self.states = [
             State(record[0], number, self._following[record[3]])

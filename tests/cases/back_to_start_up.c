@@ -22,9 +22,9 @@ NOINLINE static void serve(void) {
 }
 
 // Each way back has a call of its own, so that no other keeps it allowed.
-NOINLINE static void configure(void) { bind(-1, NULL, 0); }
+NOINLINE static void configure(void) { CHECK(bind(-1, NULL, 0) < 0); }
 static void on_hangup(int number) { listen(-1, 0); }
-static void at_end(void) { connect(-1, NULL, 0); }
+static void at_end(void) { CHECK(connect(-1, NULL, 0) < 0); }
 static void on_cancel(void *unused) { recv(-1, NULL, 0, 0); }
 
 static void *old_thread(void *unused) {

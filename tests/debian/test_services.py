@@ -33,9 +33,10 @@ FILES = {
     "etc/systemd/system/try.service": "[Unit]\nSuccessAction=reboot-immediate\n"
     "FailureAction=reboot-immediate\n[Service]\nType=oneshot\nExecStart=sh /try.sh\n"
     "StandardOutput=tty\nTTYPath=/dev/ttyS0\n",
-    "etc/haproxy/haproxy.cfg": "global\n user haproxy\n chroot /var/lib/haproxy\ndefaults\n mode http\n"
-    " timeout connect 9s\n timeout client 9s\n timeout server 9s\n"
-    "listen in\n bind :8080\n http-request return status 200 content-type text/plain string hello\n",
+    "etc/haproxy/haproxy.cfg": "global\n user haproxy\n chroot /var/lib/haproxy\n"
+    "defaults\n mode http\n timeout connect 9s\n timeout client 9s\n timeout server 9s\n"
+    "listen in\n bind :8080\n"
+    " http-request return status 200 content-type text/plain string hello\n",
     "etc/dnsmasq.d/own.conf": "no-resolv\naddress=/a.test/192.0.2.1\n",
     "etc/chrony/conf.d/own.conf": "local stratum 7\n",
     "srv/index.html": "hello",
@@ -64,7 +65,15 @@ def test_under_systemd(arch, root, tmp_path):
     call("mke2fs", "-q", "-t", "ext4", "-d", root, tmp_path / "disk", "2G")
     boot = "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off systemd.unit=try.service"
     console = call(
-        *("qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"),
+        *(
+            "qemu-system-x86_64",
+            "-nodefaults",
+            "-no-reboot",
+            "-display",
+            "none",
+            "-serial",
+            "stdio",
+        ),
         *("-cpu", "max", "-m", "1G", "-kernel", BUILD / "lib/sysweir" / arch / "kernel"),
         *("-append", boot, "-drive", f"file={tmp_path}/disk,if=virtio,format=raw"),
         timeout=900,
@@ -132,8 +141,14 @@ TRACED = {
 def test_plugins_make_no_call_outside_the_set(arch, program, root, tmp_path):
     tracer = ("strace", "-f", "-o", tmp_path / "trace")
     call(*debian.in_namespaces(root, program, *TRACED[program], tracer=tracer))
-    assert re.search(r"(security|lib-dynload|ossl-modules)/\S+\.so", (tmp_path / "trace").read_text())
+    assert re.search(
+        r"(security|lib-dynload|ossl-modules)/\S+\.so", (tmp_path / "trace").read_text()
+    )
     # ctypes may call anything.
     is_python = "python" in program
-    allowed = extract(program, "--root", root)["syscalls"] if is_python else calls_of(program, "--root", root)
+    allowed = (
+        extract(program, "--root", root)["syscalls"]
+        if is_python
+        else calls_of(program, "--root", root)
+    )
     assert read_trace(tmp_path / "trace")[program] <= set(allowed)

@@ -58,14 +58,18 @@ def workload(directory):
 def test_workload(arch, name, tmp_path):
     root, trace = prepare(arch, name, tmp_path), tmp_path / "trace"
     # In the namespace, so that it numbers processes as they do themselves.
-    command = debian.in_namespaces(root, *workload("plain"), tracer=("strace", "-f", RAW_ARGUMENTS, "-o", trace))
+    command = debian.in_namespaces(
+        root, *workload("plain"), tracer=("strace", "-f", RAW_ARGUMENTS, "-o", trace)
+    )
     plain = call(*command, timeout=600)
     seen = {}
     for path, calls in read_calls(trace).items():
         real = call("chroot", root, "realpath", path, status=None).stdout.strip()
         seen.setdefault(real, set()).update(calls)
 
-    policies = debian.confine(root, PROGRAMS[name] or coreutils_family(), [MODULE] * (name == "nginx"))
+    policies = debian.confine(
+        root, PROGRAMS[name] or coreutils_family(), [MODULE] * (name == "nginx")
+    )
     for path, policy in policies.items():
         calls = seen[f"/{debian.inside(root, path).relative_to(root)}"]
         made, allowed = {name for name, _ in calls}, set(policy["syscalls"])

@@ -1,5 +1,6 @@
 """The cfi layer against corrupted pointers, and what guards the layer itself."""
 
+import re
 import signal
 
 import pytest

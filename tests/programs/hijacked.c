@@ -68,9 +68,13 @@ NOINLINE static int show(const char *path, int to) {
 static inline __attribute__((always_inline)) void interrupt_here(long self) {
 #ifdef __x86_64__
   long number = SYS_kill;
-  __asm__ volatile("syscall" : "+a"(number) : "D"(self), "S"(SIGUSR1) : "rcx", "r11", "memory");
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(self), "S"(SIGUSR1)
+                   : "rcx", "r11", "memory");
 #else
-  register long x8 __asm__("x8") = SYS_kill, x0 __asm__("x0") = self, x1 __asm__("x1") = SIGUSR1;
+  register long x8 __asm__("x8") = SYS_kill, x0 __asm__("x0") = self,
+                   x1 __asm__("x1") = SIGUSR1;
   __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1) : "memory");
 #endif
 }

@@ -83,16 +83,22 @@ def test_runc_enforces_them(tmp_path):
 
 def test_systemd_gets_only_what_the_code_proves(tmp_path):
     def settings(body):
-        text = call(SYSEMBED, "export", program(X86, body, tmp_path / "p"), "--format=systemd").stdout
+        text = call(
+            SYSEMBED, "export", program(X86, body, tmp_path / "p"), "--format=systemd"
+        ).stdout
         (tmp_path / "p.service").write_text(f"{text}ExecStart=/bin/true\n")
-        verified = call("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / "p.service")
+        verified = call(
+            "systemd-analyze", "verify", "--recursive-errors=no", tmp_path / "p.service"
+        )
         assert not verified.stderr
         return dict(line.split("=") for line in text.splitlines()[1:] if line[0] != "#")
 
     modest, greedy = settings(MODEST), settings(GREEDY)
     assert modest["RestrictNamespaces"] == modest["MemoryDenyWriteExecute"] == "yes"
     assert not {"RestrictNamespaces", "MemoryDenyWriteExecute"} & set(greedy)
-    refused = [set(each["RestrictAddressFamilies"].lstrip("~").split()) for each in (modest, greedy)]
+    refused = [
+        set(each["RestrictAddressFamilies"].lstrip("~").split()) for each in (modest, greedy)
+    ]
     assert refused[0] - refused[1] == {"AF_PACKET"} and "AF_UNIX" not in refused[0]
     assert "RestrictAddressFamilies" not in settings("socket(count, SOCK_DGRAM, 0);")
 

@@ -25,7 +25,9 @@ def loader(form="%s%%", symbol="name"):
 
 def with_library(system, name, text, *flags):
     library = system.library(f"{LIBRARIES}/{name}", text, *flags)
-    return system.program("/usr/bin/p", "load(words[1]);", library, f"-Wl,-rpath-link={library.parent}")
+    return system.program(
+        "/usr/bin/p", "load(words[1]);", library, f"-Wl,-rpath-link={library.parent}"
+    )
 
 
 def marks(system, *options):
@@ -60,7 +62,9 @@ def test_a_directory_that_is_empty_today(system, tmp_path):
 
 
 def test_a_plugin_that_imports_the_programs_symbols(system):
-    system.program("/usr/bin/p", "load(words[1]);", "-rdynamic", before=f"void serve() {{}} {loader()}")
+    system.program(
+        "/usr/bin/p", "load(words[1]);", "-rdynamic", before=f"void serve() {{}} {loader()}"
+    )
     system.plugin("/usr/lib/far/away/own.so", "acct", "serve();")
     system.plugin("/usr/lib/far/away/other.so", "swapon")
     assert marks(system) == {"acct"}
@@ -73,8 +77,8 @@ def test_a_plugin_that_exports_what_a_library_looks_up(system):
     assert marks(system) == {"acct"}
 
 
-NOTE = r'''__asm__(".section .note.dlopen,\"a\",@note; .long 4, 28, 0x407c0c0a; .asciz \"FDO\";"
-    ".asciz \"[{\\\"soname\\\":[\\\"libx.so.1\\\"]}]\"; .balign 4; .text");'''
+NOTE = r"""__asm__(".section .note.dlopen,\"a\",@note; .long 4, 28, 0x407c0c0a; .asciz \"FDO\";"
+    ".asciz \"[{\\\"soname\\\":[\\\"libx.so.1\\\"]}]\"; .balign 4; .text");"""
 
 
 @pytest.mark.parametrize("naming", [NOTE, 'const char *volatile name = "libx.so.1";'])
@@ -113,7 +117,9 @@ def test_what_a_librarys_configuration_names(system, library, configuration, tak
     "library", ["libgmodule-2.0.so.0", "libltdl.so.7", "libkrb5support.so.0", "libxml2.so.2"]
 )
 def test_a_library_that_loads_for_its_users(system, library):
-    general = system.library(f"{LIBRARIES}/{library}", loader().replace("void load", "void open_module"))
+    general = system.library(
+        f"{LIBRARIES}/{library}", loader().replace("void load", "void open_module")
+    )
     user = 'void load(char *name) { chdir("/usr/lib/user/modules"); open_module(name); }'
     with_library(system, "libuser.so.1", user, general)
     system.plugin("/usr/lib/user/modules/one.so", "acct")

@@ -73,7 +73,10 @@ def test_children_that_it_does_not_name_are_no_gap_of_its_own(system, body):
         ("# acct\necho swapon 'x; swapoff' >syncfs", set()),
         ('x="$(acct `swapon`)"; echo ${y:-$(swapoff)}', {"acct", "swapon", "swapoff"}),
         ("if ! acct; then exec swapon; fi; f() { (swapoff); }", {"acct", "swapon", "swapoff"}),
-        ("case $1 in acct|*) swapon;; (x) y=$(swapoff);; esac; syncfs", {"swapon", "swapoff", "syncfs"}),
+        (
+            "case $1 in acct|*) swapon;; (x) y=$(swapoff);; esac; syncfs",
+            {"swapon", "swapoff", "syncfs"},
+        ),
         ("cat <<END\nacct\n$(swapon)\nEND\nswapoff", {"swapon", "swapoff"}),
         ('run() { "$A" -x; }; A=/usr/bin/acct; ${B:-swapon}', {"acct", "swapon"}),
         ("NAME=app; . /etc/default/$NAME; $TOOL", {"swapon"}),
@@ -111,7 +114,9 @@ def test_every_command_of_a_unit(system):
 def test_drop_ins_and_templates(system):
     system.write(f"{UNITS}/my-app@.service", "[Service]\nExecStart=acct\nExecStop=/usr/bin/%i")
     system.write(f"{UNITS}/my-app@.service.d/a.conf", "[Service]\nExecStartPre=vhangup")
-    system.write(f"{OWN}/my-app@swapon.service.d/a.conf", "[Service]\nExecStart=\nExecStart=swapoff")
+    system.write(
+        f"{OWN}/my-app@swapon.service.d/a.conf", "[Service]\nExecStart=\nExecStart=swapoff"
+    )
     system.write(f"{UNITS}/my-.service.d/b.conf", "[Service]\nExecReload=syncfs")
     system.write(f"{UNITS}/my-.service.d/c.txt", "[Service]\nExecReload=mincore")
     assert marks_of(export(system, "--unit=my-app@swapon")) == {"swapon", "swapoff", "syncfs"}
@@ -131,7 +136,7 @@ def test_denying_exec_only_narrows_the_unit(system):
     start = "ExecStart='/usr/bin/a \"b\"%%c'"
     system.write("/usr/bin/script", f"#!/bin/sh\n'{odd}'\n", 0o755)
     result = of_unit(system, "ExecStart=script", "--deny=exec")
-    assert 'NoExecPaths=/\n' in result.stdout and "lost      exec" in result.stderr
+    assert "NoExecPaths=/\n" in result.stdout and "lost      exec" in result.stderr
     assert r'ExecPaths="-/usr/bin/a \x22b\x22%%c"' in result.stdout
     assert "SystemCallErrorNumber=ENOSYS" in result.stdout
     own = f"{start}\nNoExecPaths=/\nSystemCallFilter=@system-service"

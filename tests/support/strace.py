@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 
-
 # For strace: the calls that a filter has rules for, with their arguments as numbers.
 RAW_ARGUMENTS = "-eraw=clone,ioctl,mmap,mprotect,open,openat,personality,sendmsg,sendto,socket"
 
@@ -38,7 +37,9 @@ def read_calls(path):
             return
         name, result = match[1], re.search(r"\) += (0x[\da-f]+|\d+)$", line)
         raw = re.match(r"\w+\(((?:(?:0x[\da-f]+|0)(?:, )?)+)(?:\)| <unf)", line)
-        seen[running[pid]].add((name, tuple(int(n, 0) for n in re.findall(r"\w+", raw[1] if raw else ""))))
+        seen[running[pid]].add(
+            (name, tuple(int(n, 0) for n in re.findall(r"\w+", raw[1] if raw else "")))
+        )
         if program := re.match(r'execve\("([^"]*)"', line):
             starting[pid] = program[1]
         if name == "execve" and result:

@@ -24,7 +24,8 @@ constexpr unsigned Values = 32;
 Rules someRules(std::mt19937_64 &Random) {
   Rules Some(1 + Random() % 4);
   for (Rule &R : Some) {
-    R.Mask = (Random() | Random()) & Bits;
+    uint64_t Half = Random();
+    R.Mask = (Half | Random()) & Bits;
     R.Value = Random() & R.Mask;
   }
   return Some;

@@ -56,9 +56,8 @@ Error Bundle::unpack(StringRef Named) {
     From.insert(0, "docker-archive:");
   else if (!Named.contains(':'))
     return failure("no such file");
-  if (Error E = runTool(
-          {"skopeo", "--insecure-policy", "copy", "--", From, "oci:" + Layout},
-          Scratch + "/skopeo"))
+  if (Error E = runTool({"skopeo", "copy", "--", From, "oci:" + Layout},
+                        Scratch + "/skopeo"))
     return E;
   return runTool(
       {"umoci", "unpack", "--rootless", "--image", Layout, Scratch + "/bundle"},

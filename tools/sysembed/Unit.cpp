@@ -114,7 +114,8 @@ std::vector<std::string> dropInsOf(const Root &System, Words Names,
   std::map<std::string, std::string> ByName;
   for (const std::string &Directory : drop_begin(Directories, Beside.empty()))
     for (const std::string &Name : Names)
-      for (const std::string &Path : System.list(Directory + "/" + Name + ".d"))
+      for (const std::string &Path :
+           System.list((Twine(Directory) + "/" + Name + ".d").str()))
         if (StringRef(Path).ends_with(".conf"))
           ByName.emplace(sys::path::filename(Path), Path);
   auto Paths = make_second_range(ByName);

@@ -217,7 +217,8 @@ Expected<Answer> Question::ever(const Subject &First, const Subject &Later) {
 Expected<Subject> parseSubject(const Image &Program, StringRef Name,
                                bool MayBePower) {
   Subject S;
-  if (Error E = MayBePower
+  // Two powers are named after a call.
+  if (Error E = MayBePower && !syscallNumber(Program.arch(), Name.trim())
                     ? parseGrants(Program.arch(), Program.hasLoader(), Name)
                           .moveInto(S.Grants)
                     : parseSyscall(Program.arch(), Name)

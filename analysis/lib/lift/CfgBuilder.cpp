@@ -69,10 +69,9 @@ void CfgBuilder::connect(uint32_t Number) {
     B.What = Block::Syscall;
   else if (I.What == Instruction::Return)
     B.What = Block::Return;
-  else if (I.What == Instruction::Stop && GoesOn)
-    B.What = Block::IndirectJump;
   else if (I.What != Instruction::IndirectJump)
-    B.What = Block::Plain;
+    B.What = I.What == Instruction::Stop && GoesOn ? Block::IndirectJump
+                                                   : Block::Plain;
   else if (!IsBound && !(Body.Compiled && Body.Compiled->jumpAt(At)))
     B.What = Block::IndirectJump;
   else

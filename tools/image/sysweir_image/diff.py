@@ -101,7 +101,11 @@ def _gains(part: str, old: Json, new: Json) -> Rights:
             more = {right for right in more if right[0] not in (_WIDER, _LATER["powers"])}
     else:
         more = (_of_service(new) - _of_service(old)) | _wider_families(old, new)
-        more |= {("no longer denies", str(n)) for n in old.get("deny", ()) if n not in new.get("deny", ())}
+        more |= {
+            ("no longer denies", str(n))
+            for n in old.get("deny", ())
+            if n not in new.get("deny", ())
+        }
     unknown = {kind for key, kind in _LATER.items() if key not in old}
     # Neither can grow.
     unknown |= {_LATER["runs"]} if old.get("runs") == ANY else set()

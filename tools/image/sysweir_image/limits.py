@@ -100,12 +100,22 @@ class Limiter:
         if not (options := [f"{key}={','.join(names)}" for key, names in lists.items() if names]):
             return b""
         files = [self._tree.on_host(path) for path in paths if path in self._programs]
-        run(self._sysembed, "export", *files, "--format=denial", *options, "-o", self._work / "denial")
+        run(
+            self._sysembed,
+            "export",
+            *files,
+            "--format=denial",
+            *options,
+            "-o",
+            self._work / "denial",
+        )
         return (self._work / "denial").read_bytes()
 
     def _of(self, service: Service) -> Limits:
         own = program_of(self._tree, service)
-        chain = [path for path in (own, *interpreters_of(self._tree, own)) if path in self._programs]
+        chain = [
+            path for path in (own, *interpreters_of(self._tree, own)) if path in self._programs
+        ]
         if not chain:
             service.node["command"].refuse(f"{own} is neither a program nor a script with #!")
         program = self._programs[chain[0]]
@@ -125,7 +135,10 @@ class Limiter:
 
     def of_all(self) -> dict[str, Limits]:
         limits = {name: self._of(service) for name, service in self._spec.services.items()}
-        if sum(len(each.runs or ()) + len(each.interpreters) for each in limits.values()) > _MOST_FILES:
+        if (
+            sum(len(each.runs or ()) + len(each.interpreters) for each in limits.values())
+            > _MOST_FILES
+        ):
             raise ImageError(
                 f'the services may start more than {_MOST_FILES} programs: write runs = "{ANY}"'
             )

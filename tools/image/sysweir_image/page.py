@@ -178,8 +178,9 @@ def _narrowing(service: Json, program: Json) -> str:
     for number, phase in enumerate(phases):
         critical = len(CRITICAL.intersection(phase["syscalls"]))
         parts = {"critical": critical, "other": len(phase["syscalls"]) - critical}
+        most = len(phases[0]["syscalls"])
         bar = "".join(
-            f'<span class="{kind}" style="width:{100 * count / len(phases[0]["syscalls"]):.1f}%"></span>'
+            f'<span class="{kind}" style="width:{count / most:.1%}"></span>'
             for kind, count in parts.items()
         )
         lost = (power for power in service["powers"] if power not in phase["powers"])

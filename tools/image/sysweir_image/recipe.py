@@ -63,7 +63,9 @@ class Recipe:
 
     @classmethod
     def load(cls, file: Path) -> "Recipe":
-        node = Node.load(file).only("license", "depends", "applets", *_LIMITS, *SOURCE_KEYS, *STAGES)
+        node = Node.load(file).only(
+            "license", "depends", "applets", *_LIMITS, *SOURCE_KEYS, *STAGES
+        )
         node["build"].get(list)
         return cls(
             file.stem,

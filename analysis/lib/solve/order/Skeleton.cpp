@@ -136,6 +136,7 @@ void Builder::contract(CloneId Clone, ArrayRef<PointId> Members) {
 void Builder::findPostorder() {
   BitVector Seen(Old.Clones.size()), IsOpen = IsRecursive = Seen;
   std::vector<std::pair<CloneId, bool>> Stack;
+  Stack.reserve(Old.Roots.size());
   for (CloneId Root : Old.Roots)
     Stack.emplace_back(Root, false);
   while (!Stack.empty()) {

@@ -89,6 +89,7 @@ std::vector<Policy::State> findStates(const CallGraph &Graph, Numbers &Found) {
     }
   }
   std::vector<Policy::State> States;
+  States.reserve(Sorted.size());
   for (auto [Site, IsAny, Number] : Sorted)
     States.push_back({Site, IsAny ? std::nullopt : std::optional(Number)});
   return States;
