@@ -32,6 +32,7 @@ class Victim:
 VICTIMS = {
     "generated calls": Victim("generates code that makes", "-DGENERATED_CALLS"),
     "generated switch": Victim("switches stacks", "-DGENERATED_SWITCH"),
+    "returned frame": Victim("calls `longjmp`", "-DRETURNED_FRAME"),
     "replaced frame": Victim("edits a signal frame", "-DREPLACED_FRAME"),
     "callbacks": Victim("runs generated code", "-DCALLBACKS", needs_cfi=True),
     "debugger": Victim("is under a debugger", "-DTRACED -DBREAKPOINT", "elsewhere"),

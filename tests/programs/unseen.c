@@ -77,6 +77,32 @@ int main(void) {
   }
 }
 
+#elif defined(RETURNED_FRAME)
+#include <poll.h>
+#include <sys/socket.h>
+
+static jmp_buf suspended;
+
+NOINLINE static void coroutine(void) {
+  // What runs meanwhile leaves the part below it alone.
+  char gap[8192];
+  __asm__ volatile("" : : "r"(gap));
+  if (setjmp(suspended)) {
+    CHECK(listen(-1, 0) < 0);
+    done();
+  }
+}
+
+int main(void) {
+  coroutine();
+  getppid();
+  for (volatile int turn = 0;; turn++) {
+    poll(NULL, 0, 0);
+    if (turn == 2)
+      longjmp(suspended, 1);
+  }
+}
+
 #elif defined(CALLBACKS)
 int main(void) { call_back_from(generate(code, sizeof(code))); }
 
