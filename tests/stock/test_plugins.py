@@ -4,7 +4,7 @@ import pytest
 
 from support.roots import MARKS, System
 from support.stock import extract, write_json
-from support.tools import SYSEMBED, call
+from support.tools import SYSEMBED, call, inspect
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 LOAD = """void load(const char *name) {
@@ -50,6 +50,15 @@ def test_a_directory_among_its_strings(system, form, tmp_path):
     system.plugin("/opt/app/new.so", "syncfs")
     assert "stale" in call(*check, status=1).stdout
     assert marks(system) == {"acct", "syncfs"}
+
+
+def test_a_set_that_rests_on_assumptions_does_not_kill(system, tmp_path):
+    system.program("/usr/bin/p", "load(words[1]);", before=loader("/opt/app/%s.so"))
+    embed = (SYSEMBED, "embed", "/usr/bin/p", "--root", system.root, "-o", tmp_path / "out")
+    call(*embed)
+    assert inspect(tmp_path / "out")["filters"][0]["actions"] == ["errno"]
+    call(*embed, "--dl-file", write_json(tmp_path / "dl.json", []))
+    assert inspect(tmp_path / "out")["filters"][0]["actions"] == ["kill"]
 
 
 def test_a_directory_that_is_empty_today(system, tmp_path):

@@ -83,7 +83,9 @@ static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
   if (Wanted.Sites.Layers & ~Wanted.Sites.LogLayers & SYSWEIR_LAYER_ORIGIN)
     dropRulesWithin(Wanted.Sites, Set);
 
-  uint32_t Action = chosenAction(Args, XFILTER_ACTION_KILL);
+  // A correct program may have a plug-in where nothing showed it.
+  uint32_t Action = chosenAction(
+      Args, Set.Assumed.empty() ? XFILTER_ACTION_KILL : XFILTER_ACTION_ERRNO);
   bool IsXfilter = Args.value(OPT_type) != "seccomp";
   if (IsXfilter)
     Wanted.Filters.push_back({Xfilter{Set.Syscalls, Action}});

@@ -82,13 +82,13 @@ class Confiner:
 
         policies: list[str | Path] = ["--policy", found]
         is_vouched_for = extracted["complete"]
+        # A correct program may have a plug-in where nothing showed it.
+        is_certain = is_vouched_for and not extracted["assumed"]
         if override and override.syscalls is not None:
-            is_vouched_for = True
+            is_vouched_for = is_certain = True
             self._policy_file(path, ".more").write_text(json.dumps(override.syscalls))
             policies += ["--policy", self._policy_file(path, ".more")]
-        action = (
-            "log" if override and "set" in override.log else "kill" if is_vouched_for else "errno"
-        )
+        action = "log" if override and "set" in override.log else "kill" if is_certain else "errno"
 
         came_with_filter = bool(override) and "filters" in self._inspect(file)
         if is_ours:
@@ -105,7 +105,7 @@ class Confiner:
         ]
         run(self._sysembed, "embed", file, *options, "-o", file)
         policy = self._inspect(file)
-        policy["warnings"] += [INCOMPLETE] * (action == "errno")
+        policy["warnings"] += [INCOMPLETE] * (action == "errno" and not is_vouched_for)
         execs, open_execs = extracted["execs"], extracted["open_execs"]
         if "exec" not in policy["powers"]:
             execs, open_execs = [], []
