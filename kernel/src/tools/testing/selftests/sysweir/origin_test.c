@@ -184,6 +184,8 @@ TEST(line_has_every_field_and_escapes_the_name)
 		 "sysweir: violation layer=origin action=kill pid=%d comm=\"a\\x5cx22\\x5cx20b\\x5cx3dc\\x5cx0a\" syscall=getuid site=0x%x previous=start previous_site=0x0 build_id=none stack=0x",
 		 child.pid, relative(call_a_site));
 	EXPECT_KILLED(finish_child(child), 0, expected);
+	child = start_confined(a_may_make(__NR_getpid), BOTH, from_a);
+	EXPECT_KILLED(finish_child(child), 0, " exe=\"/");
 }
 
 #ifdef __x86_64__
