@@ -5,6 +5,7 @@
 
 #include "Json.h"
 #include "Service.h"
+#include "Tool.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -15,23 +16,23 @@ using namespace sysweir;
 
 namespace sysembed {
 
-static Error runTool(std::vector<StringRef> Command, const std::string &Log) {
+static Error runInstalled(ArrayRef<StringRef> Command) {
   ErrorOr<std::string> Tool = sys::findProgramByName(Command[0]);
   if (!Tool)
     return failure("to unpack it, install " + Command[0]);
-  std::optional<StringRef> Streams[] = {"", Log, Log};
-  if (!sys::ExecuteAndWait(*Tool, Command, std::nullopt, Streams))
-    return Error::success();
-  auto Said = MemoryBuffer::getFile(Log);
-  return failure(Command[0] + " failed: " +
-                 printable(Said ? (*Said)->getBuffer().trim() : ""));
+  Expected<ToolOutcome> Run = runTool(*Tool, Command);
+  if (!Run)
+    return Run.takeError();
+  if (Run->HasFailed)
+    return failure(Command[0] + " failed: " + printable(Run->Said));
+  return Error::success();
 }
 
 Bundle::~Bundle() {
   if (Scratch.empty())
     return;
   // An image may have directories that their owner cannot write.
-  consumeError(runTool({"chmod", "-R", "u+rwX", Scratch}, "/dev/null"));
+  consumeError(runInstalled({"chmod", "-R", "u+rwX", Scratch}));
   if (std::error_code Code = sys::fs::remove_directories(Scratch, false))
     errs() << "sysembed: warning: " << Scratch << ": " << Code.message()
            << '\n';
@@ -56,12 +57,10 @@ Error Bundle::unpack(StringRef Named) {
     From.insert(0, "docker-archive:");
   else if (!Named.contains(':'))
     return failure("no such file");
-  if (Error E = runTool({"skopeo", "copy", "--", From, "oci:" + Layout},
-                        Scratch + "/skopeo"))
+  if (Error E = runInstalled({"skopeo", "copy", "--", From, "oci:" + Layout}))
     return E;
-  return runTool(
-      {"umoci", "unpack", "--rootless", "--image", Layout, Scratch + "/bundle"},
-      Scratch + "/umoci");
+  return runInstalled({"umoci", "unpack", "--rootless", "--image", Layout,
+                       Scratch + "/bundle"});
 }
 
 Expected<Service> Bundle::open(StringRef Named) {

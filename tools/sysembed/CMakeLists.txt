@@ -50,6 +50,7 @@ add_executable(sysembed
   Survey.cpp
   Symbolizer.cpp
   SystemdDropIn.cpp
+  Tool.cpp
   Union.cpp
   Unit.cpp
   Watchdog.cpp

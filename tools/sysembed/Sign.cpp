@@ -4,9 +4,9 @@
 
 #include "Commands.h"
 #include "Input.h"
+#include "Tool.h"
 #include "sysweir/Errors.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Program.h"
 
 using namespace llvm;
@@ -25,22 +25,16 @@ static constexpr StringLiteral UnfilledBuffer = "signature: 1023 bytes";
 /// The error is what evmctl said.
 static Error runEvmctl(StringRef Evmctl, StringRef Key,
                        std::vector<StringRef> Words, StringRef Path) {
-  SmallString<256> Log;
-  if (std::error_code Cause =
-          sys::fs::createTemporaryFile("sysembed", "log", Log))
-    return failure("cannot create a temporary file: " + Cause.message());
-  FileRemover Remover(Log);
-
   std::string KeyPath = asOperand(Key), FilePath = asOperand(Path);
   Words.insert(Words.begin(), Evmctl);
   Words.insert(Words.end(),
                {"--hashalgo", "sha256", "--key", KeyPath, FilePath});
-  std::optional<StringRef> Streams[] = {"", Log, Log};
-  int Status = sys::ExecuteAndWait(Evmctl, Words, std::nullopt, Streams);
-  ErrorOr<std::unique_ptr<MemoryBuffer>> Output = MemoryBuffer::getFile(Log);
-  StringRef Said = Output ? (*Output)->getBuffer().trim() : "";
-  return Status || Said.contains(UnfilledBuffer) ? failure(Said)
-                                                 : Error::success();
+  Expected<ToolOutcome> Run = runTool(Evmctl, Words);
+  if (!Run)
+    return Run.takeError();
+  if (Run->HasFailed || StringRef(Run->Said).contains(UnfilledBuffer))
+    return failure(Run->Said);
+  return Error::success();
 }
 
 /// Any file may be signed, as IMA can appraise libraries and scripts too.

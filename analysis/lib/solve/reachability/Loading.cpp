@@ -34,6 +34,13 @@ Error Loading::addNamedLibraries() {
     for (std::string &Path : Paths.value_or(std::vector<std::string>()))
       Matched.emplace_back(std::move(Path), &Named);
   }
+  auto Use = [&](const Loaded &File, const NamedLibrary &Named) {
+    Graph.load({}, File);
+    if (Named.Symbols.empty())
+      invokeExports({}, File, "");
+    for (const std::string &Symbol : Named.Symbols)
+      invokeExports({}, File, Symbol);
+  };
   auto All = Files.interpose(Listed);
   if (!All)
     return All.takeError();
@@ -42,15 +49,11 @@ Error Loading::addNamedLibraries() {
       return failure("the library " + printable(Named.Path) +
                      ", which --dl-file names, was not found");
     for (const Loaded *File : Found) {
-      Graph.load({}, *File);
-      if (Named.Symbols.empty())
-        invokeExports({}, *File, "");
-      for (const std::string &Symbol : Named.Symbols) {
+      for (const std::string &Symbol : Named.Symbols)
         if (File->object().definitions(Symbol).empty())
           return failure(printable(Named.Path) + " does not export '" +
                          printable(Symbol) + "', which --dl-file names");
-        invokeExports({}, *File, Symbol);
-      }
+      Use(*File, Named);
     }
   }
   // Of many, some may be another program's, or lack the symbols.
@@ -58,13 +61,8 @@ Error Loading::addNamedLibraries() {
     auto Some = Files.interpose(NamedLibrary{Path});
     if (!Some)
       return Some.takeError();
-    for (const Loaded *File : Some->front()) {
-      Graph.load({}, *File);
-      if (Named->Symbols.empty())
-        invokeExports({}, *File, "");
-      for (const std::string &Symbol : Named->Symbols)
-        invokeExports({}, *File, Symbol);
-    }
+    for (const Loaded *File : Some->front())
+      Use(*File, *Named);
   }
   return Error::success();
 }
