@@ -122,6 +122,16 @@ def test_what_a_librarys_configuration_names(system, library, configuration, tak
     assert marks(system) == {"acct", "syncfs", *["swapon"] * takes_all}
 
 
+def test_a_new_file_of_configuration_makes_it_stale(system, tmp_path):
+    with_library(system, "libcrypto.so.3", loader(f"{LIBRARIES}/own/%s"))
+    system.write("/etc/ssl/openssl.cnf", "")
+    policy = write_json(tmp_path / "p.json", extract("/usr/bin/p", "--root", system.root))
+    check = (SYSEMBED, "inspect", "--check", "--root", system.root, policy)
+    call(*check)
+    system.write("/etc/ssl/more.cnf", "module = /srv/far.so")
+    assert "stale" in call(*check, status=1).stdout
+
+
 @pytest.mark.parametrize(
     "library", ["libgmodule-2.0.so.0", "libltdl.so.7", "libkrb5support.so.0", "libxml2.so.2"]
 )

@@ -78,7 +78,10 @@ def test_children_that_it_does_not_name_are_no_gap_of_its_own(system, body):
             {"swapon", "swapoff", "syncfs"},
         ),
         ("cat <<END\nacct\n$(swapon)\nEND\nswapoff", {"swapon", "swapoff"}),
-        ('run() { "$A" -x; }; A=/usr/bin/acct; ${B:-swapon}', {"acct", "swapon"}),
+        ('run() { "$A" -x; }; A=/usr/bin/acct; B=; ${B:-swapon}', {"acct", "swapon"}),
+        ("${UNSET:-swapon}", None),
+        ("cd /usr; cd bin; ./acct", {"acct"}),
+        ('cd "$(syncfs)"; ./acct', None),
         ("NAME=app; . /etc/default/$NAME; $TOOL", {"swapon"}),
         ("trap 'acct' EXIT; eval swapon; env A=1 swapoff", {"acct", "swapon", "swapoff"}),
         ('[ -z "$1" ] && set -- acct "$@"; exec "$@"', {"acct", "mincore"}),
@@ -93,6 +96,18 @@ def test_children_that_it_does_not_name_are_no_gap_of_its_own(system, body):
 def test_what_a_script_runs(system, script, expected):
     system.write("/usr/bin/script", f"#!/usr/bin/env sh\n{script}\n", 0o755)
     assert marks_of(of_unit(system, "ExecStart=/usr/bin/script mincore")) == expected
+
+
+def test_a_script_takes_variables_from_the_unit(system):
+    system.write("/usr/bin/script", '#!/bin/sh\n[ "$A" ] || A=acct; $A\n', 0o755)
+    unit = "Environment=A=swapon\nExecStart=/usr/bin/script"
+    assert marks_of(of_unit(system, unit)) == {"acct", "swapon"}
+
+
+def test_a_service_gets_the_calls_that_libc_has_moved_to(system):
+    system.program("/usr/bin/server", "syscall(4, 0, 0);")
+    refused = of_unit(system, "ExecStart=server").stdout.split()
+    assert "statx" not in refused and "lstat" in refused
 
 
 def test_every_command_of_a_unit(system):

@@ -13,27 +13,28 @@ using namespace sysweir;
 
 namespace sysembed {
 
-/// The calls of one row do the same job.
+/// The calls of one row do the same job. A release of glibc has moved to those
+/// with a star.
 static constexpr StringLiteral Interchangeable[] = {
-    "fstat lstat newfstatat stat statx",
-    "open openat",
-    "access faccessat faccessat2",
+    "fstat* lstat newfstatat* stat statx*",
+    "open openat*",
+    "access faccessat faccessat2*",
     "readlink readlinkat",
-    "getdents getdents64",
+    "getdents getdents64*",
     "mkdir mkdirat",
-    "mknod mknodat",
+    "mknod mknodat*",
     "link linkat",
     "symlink symlinkat",
     "rename renameat renameat2",
     "unlink unlinkat",
     "rmdir unlinkat",
-    "chmod fchmodat fchmodat2",
+    "chmod fchmodat fchmodat2*",
     "chown fchownat lchown",
-    "futimesat utime utimensat utimes",
+    "futimesat utime utimensat* utimes",
     "preadv preadv2",
     "pwritev pwritev2",
     "dup2 dup3",
-    "pipe pipe2",
+    "pipe pipe2*",
     "accept accept4",
     "eventfd eventfd2",
     "signalfd signalfd4",
@@ -41,14 +42,14 @@ static constexpr StringLiteral Interchangeable[] = {
     "epoll_create epoll_create1",
     "epoll_pwait epoll_pwait2 epoll_wait",
     "poll ppoll",
-    "pselect6 select",
-    "clock_nanosleep nanosleep",
+    "pselect6* select",
+    "clock_nanosleep* nanosleep",
     "alarm setitimer",
-    "getrlimit prlimit64",
-    "prlimit64 setrlimit",
+    "getrlimit prlimit64*",
+    "prlimit64* setrlimit",
     "mlock mlock2",
-    "clone clone3",
-    "wait4 waitid",
+    "clone clone3*",
+    "wait4* waitid",
     "tgkill tkill",
 };
 
@@ -79,15 +80,18 @@ static void addRow(const AllowedCalls &Own, const SyscallSet &Members,
       Calls.Arguments.erase(G.Number);
 }
 
-void addAlternatives(AllowedCalls &Calls) {
+void addAlternatives(AllowedCalls &Calls, Alternatives Which) {
   // One row must not lead on to the next.
   const AllowedCalls Own = Calls;
   for (StringRef Row : Interchangeable) {
     SyscallSet Members;
-    for (StringRef Name : split(Row, ' '))
+    for (StringRef Name : split(Row, ' ')) {
+      bool IsWanted = Name.consume_back("*") || Which == Alternatives::All;
       if (std::optional<uint32_t> Number =
-              syscallNumber(Own.Architecture, Name))
+              syscallNumber(Own.Architecture, Name);
+          Number && (IsWanted || Own.Syscalls.count(*Number)))
         Members.insert(*Number);
+    }
     if (any_of(Members, [&](uint32_t N) { return Own.Syscalls.count(N); }))
       addRow(Own, Members, Calls);
   }

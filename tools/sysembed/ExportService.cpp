@@ -119,7 +119,9 @@ Error gather(Family &All, const Service &Own, Policies &Source,
                      ": give that with --dl-file or --library-path");
   if (auto Path = Own.Environment.find("PATH"); Path != Own.Environment.end())
     All.SearchPath = Path->second;
-  All.WorkingDirectory = Own.WorkingDirectory;
+  if (!Own.WorkingDirectory.empty())
+    All.WorkingDirectories = {Own.WorkingDirectory};
+  All.Environment = Own.Environment;
   Expected<std::vector<SetPolicy>> Given = readOperands(Source, Args);
   if (!Given)
     return Given.takeError();
@@ -155,7 +157,7 @@ Expected<Answer> confine(const Service &Own, Policies &Source,
   if (Error E = requireComplete(Set, Args))
     return std::move(E);
   if (IsKnown && Set.LoadsLibraries)
-    addAlternatives(Set);
+    addAlternatives(Set, Alternatives::Successors);
   if (!IsUnit) {
     ContainerProfile Default(Before, {}, "errno");
     Default.keepWithinDefault();

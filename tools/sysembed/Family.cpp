@@ -22,8 +22,11 @@ static constexpr unsigned Deepest = 32;
 std::vector<std::string> Family::find(StringRef Name) {
   std::vector<std::string> Inner, Found;
   std::string List = SearchPath + ":" + UsualPath.str();
-  if (Name.contains('/'))
-    Inner = {(Name[0] == '/' ? "" : WorkingDirectory + "/") + Name.str()};
+  if (Name.starts_with("/"))
+    Inner = {Name.str()};
+  else if (Name.contains('/'))
+    for (const std::string &Directory : WorkingDirectories)
+      Inner.push_back(Directory + "/" + Name.str());
   else
     for (StringRef Directory : split(List, ':'))
       if (Directory.starts_with("/"))
@@ -56,7 +59,7 @@ Error Family::run(ArrayRef<std::string> Command, StringRef By) {
   if (Name.empty() || Name == "/proc/self/exe")
     return Error::success();
   if (Depth > Deepest ||
-      (Name.contains('/') && Name[0] != '/' && WorkingDirectory.empty())) {
+      (Name.contains('/') && Name[0] != '/' && WorkingDirectories.empty())) {
     leaveOpen(By.str() + " execs " + printable(Name));
     return Error::success();
   }

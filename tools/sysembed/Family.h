@@ -34,8 +34,9 @@ public:
 
   /// Searched for a bare name, before the usual directories.
   std::string SearchPath;
-  /// Empty if it is not known.
-  std::string WorkingDirectory;
+  /// Each that it may be in. Empty if they are not known.
+  Names WorkingDirectories;
+  std::map<std::string, std::string> Environment;
 
 private:
   using Variables = std::map<std::string, Names>;
@@ -49,6 +50,7 @@ private:
   llvm::Error runShell(llvm::ArrayRef<std::string> Command);
   void readScript(llvm::StringRef Text, Variables &Known,
                   std::vector<Words> &Commands, Names &Sourced);
+  void changeDirectory(llvm::StringRef To);
   llvm::Error runScript(llvm::StringRef Text, llvm::StringRef Name,
                         llvm::ArrayRef<std::string> Arguments);
   void leaveOpen(const std::string &Why) {

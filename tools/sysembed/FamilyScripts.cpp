@@ -5,6 +5,7 @@
 
 #include "Family.h"
 #include "sysweir/Errors.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -32,13 +33,14 @@ static Names valuesOf(StringRef Word, const std::map<std::string, Names> &Known,
 
   auto Found = Known.find(Name.str());
   Names Own = Found == Known.end() ? Names() : Found->second, All;
+  // What the script never sets may come from whoever starts it.
+  if (Own.empty())
+    Own = {Anything.str()};
   if (Operator.consume_front("-") || Operator.consume_front("="))
     Own.insert(Operator.str());
   else if (Operator.consume_front("+"))
     Own = {"", Operator.str()};
   else if (!Operator.empty())
-    Own.clear();
-  if (Own.empty())
     Own = {Anything.str()};
   for (const std::string &Value : Own) {
     if (Depth > Deepest || All.size() > Most)
@@ -107,9 +109,21 @@ void Family::readScript(StringRef Text, Variables &Known,
   }
 }
 
+/// A script's commands have no order here, so the old directories stay.
+void Family::changeDirectory(StringRef To) {
+  constexpr size_t Most = 64;
+  if (To.empty() || To.starts_with("~") || To.contains(Anything) ||
+      WorkingDirectories.size() > Most)
+    WorkingDirectories.clear();
+  for (const std::string &From : Names(WorkingDirectories))
+    WorkingDirectories.insert((To[0] == '/' ? "" : From + "/") + To.str());
+}
+
 Error Family::runScript(StringRef Text, StringRef Name,
                         ArrayRef<std::string> Arguments) {
   Variables Known;
+  for (const auto &[Variable, Value] : Environment)
+    Known[Variable].insert(Value);
   std::vector<Words> Commands;
   Names Sourced;
   readScript(Text, Known, Commands, Sourced);
@@ -118,6 +132,12 @@ Error Family::runScript(StringRef Text, StringRef Name,
       SearchPath += ":" + Path;
   for (auto [Index, Argument] : enumerate(Arguments))
     Known[std::to_string(Index + 1)].insert(Argument);
+  SaveAndRestore Callers(WorkingDirectories);
+  for (const Words &Written : Commands)
+    if (Written[0] == "cd" || Written[0] == "pushd")
+      for (StringRef To :
+           valuesOf(Written.size() > 1 ? Written.back() : "", Known))
+        changeDirectory(To);
 
   for (const Words &Written : Commands) {
     // The arguments stand only for the programs that they may name.
@@ -165,8 +185,8 @@ Error Family::runShell(ArrayRef<std::string> Command) {
     return runScript(Rest[0], "a command of " + printable(Command[0]),
                      Rest.drop_front(std::min<size_t>(2, Rest.size())));
   std::string Inner = Rest.empty() ? "" : Rest[0];
-  if (!Inner.empty() && Inner[0] != '/' && !WorkingDirectory.empty())
-    Inner.insert(0, WorkingDirectory + "/");
+  if (!Inner.empty() && Inner[0] != '/' && WorkingDirectories.size() == 1)
+    Inner.insert(0, *WorkingDirectories.begin() + "/");
   std::string Path = System.outer(Inner);
   if (!StringRef(Inner).starts_with("/") || !System.resolve(Path)) {
     leaveOpen(printable(Command[0]) + " runs commands that are not known");

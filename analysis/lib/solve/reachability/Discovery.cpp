@@ -122,8 +122,12 @@ void Discovery::readConfiguration(StringRef Patterns,
                                   const std::set<std::string> &Directories,
                                   Candidates &Found) {
   for (StringRef Pattern : wordsOf(Patterns)) {
+    // A new file that matches changes the directory above the wildcard.
+    size_t Wildcard = Pattern.find('*');
     Consulted.insert(
-        System.outer(Pattern.ends_with("/*") ? Pattern.drop_back(2) : Pattern));
+        System.outer(Wildcard == Pattern.npos
+                         ? Pattern
+                         : Pattern.take_front(Pattern.rfind('/', Wildcard))));
     for (const std::string &File : System.match(System.outer(Pattern))) {
       Consulted.insert(File);
       std::string Text = System.text(File);
