@@ -26,21 +26,24 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDARY:
 .SECONDEXPANSION:
 .SUFFIXES:
-.PHONY: all help sysembed demo image install install-sysembed deb kernel-patches kselftest
+.PHONY: all help cxx sysembed demo image install install-sysembed deb kernel-patches kselftest
 .PHONY: bench check test test-apps test-configs test-debian test-fuzz test-random test-seccomp test-stress test-wide lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
-compiler = $S/plugin $S/linker $S/sysroot-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
+compiler = $S/plugin $S/linker $S/sysroot-$1 $S/shared-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
+cxx := $(ARCH:%=$S/cxx-%) $(if $(filter aarch64,$(ARCH)),$S/cxx-aarch64-cfi)
 guest = $S/python $S/sysembed $S/kernel-$1 $S/init-$1 $(if $(filter aarch64,$1),$S/tools-$1)
 # Some fuzzers start from programs of both architectures.
-fuzzing := $S/fuzzers $S/sysroot-x86_64
+fuzzing := $S/fuzzers $S/shared-x86_64
 
-all: $(foreach a,$(ARCH),$(call compiler,$a) $(call guest,$a)) $S/data-files
+# sysweir-c++ builds its runtime on first use. From then on it is kept up to date.
+all: $(foreach a,$(ARCH),$(call compiler,$a) $(call guest,$a)) $S/data-files $(wildcard $(cxx))
 	@echo "The commands are in build/bin."
 
 help:
 	@echo 'make              the commands, in build/bin'
 	@echo 'make sysembed     that command alone'
+	@echo 'make cxx          the C++ runtime now, and not on first use'
 	@echo 'make demo         BusyBox confined, and a hijack stopped, on x86-64'
 	@echo 'make image        build examples/appliance.toml, boot it and try it'
 	@echo 'make install      into PREFIX=/usr/local; install-sysembed for that command alone'
@@ -64,6 +67,8 @@ help:
 
 sysembed: $S/sysembed
 
+cxx: $(cxx)
+
 demo: $(call compiler,x86_64) $(call guest,x86_64) $S/app-busybox-x86_64-flow
 	@examples/demo.sh
 
@@ -73,13 +78,13 @@ image: all | packages-image
 		build/bin/sysweir-run --image build/image/$$arch sh <examples/try-appliance.sh; \
 	done
 
-install: all install-sysembed
+install: all cxx install-sysembed
 	@scripts/install.sh '$(DESTDIR)$(PREFIX)' sysweir
 
 install-sysembed: $S/sysembed | packages-install
 	@scripts/install.sh '$(DESTDIR)$(PREFIX)' sysembed
 
-deb: all | packages-install
+deb: all cxx | packages-install
 	@scripts/deb.sh sysembed build/deb && scripts/deb.sh sysweir build/deb
 
 kernel-patches: | packages-install
@@ -88,10 +93,10 @@ kernel-patches: | packages-install
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
-tested = $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
+tested = cxx $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
 run_tests = @tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress)
 
-check: all $S/unit-tests $(fuzzing) | packages-test packages-image packages-install
+check: all cxx $S/unit-tests $(fuzzing) | packages-test packages-image packages-install
 	$(run_tests) --no-guest $(PYTEST_ARGS)
 
 test: all $(tested) | packages-test packages-image packages-install
@@ -101,7 +106,7 @@ test-wide: all $(tested) | packages-test packages-image packages-install
 	$(run_tests) --wide $(PYTEST_ARGS)
 
 # The tests of "images" build what they need themselves.
-APP ?= $(filter-out libevent openssl pcre2 zlib,$(basename $(notdir $(wildcard recipes/*.toml)))) images
+APP ?= $(filter-out googletest libevent openssl pcre2 zlib,$(basename $(notdir $(wildcard recipes/*.toml)))) images
 levels = none flow $(if $(filter aarch64,$1),cfi)
 test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call levels,$a),$(patsubst %,$S/app-%-$a-$l,$(filter-out images,$(APP))))) \
 		| packages-test packages-image packages-install packages-debian
@@ -185,7 +190,7 @@ $S/sysembed: $(cmake_files) $(call files,analysis tools/sysembed) | packages-hos
 $S/plugin: $(cmake_files) $(facts_files) $(call files,llvm-passes) | packages-host
 	$(step) scripts/cmake.sh sysweir-plugin
 
-$S/llvm-source: $S/revision-llvm scripts/llvm-source.sh $(call files,lld-patches/patches)
+$S/llvm-source: $S/revision-llvm scripts/llvm-source.sh $(call files,lld-patches/patches cxx-runtime/patches)
 	$(call kept,build/src/llvm) scripts/llvm-source.sh
 
 $S/linker: $S/llvm-source $(cmake_files) $(call files,analysis llvm-passes lld-patches) \
@@ -196,12 +201,25 @@ $S/python: VERSION scripts/python-tools.sh tools/launcher.py.in \
 		$(call files,tools/cc tools/common tools/run/sysweir_run tools/image/sysweir_image) | packages-guest
 	$(step) scripts/python-tools.sh
 
-$S/data-files: $(call files,kernel recipes scripts tools/cc tools/image/guest tools/run/guest) | packages-guest
+$S/data-files: $(call files,cxx-runtime kernel recipes scripts tools/cc tools/image/guest tools/run/guest) | packages-guest
 	$(step) scripts/data-files.sh
 
 $S/sysroot-%: $S/headers-$$(call part,1) $S/plugin $S/revision-musl $S/llvm-source scripts/sources.toml \
 		tools/cc/sysweir_cc.py tools/image/sysweir_image/source.py $(call files,musl-instrumented) | $S/python $S/linker
 	$(call kept,$L/$(call part,1)/sysroot$(findstring -cfi,$*)) musl-instrumented/sysroot.sh $(subst -, ,$*)
+
+$S/shared-%: $S/sysroot-% $S/linker scripts/shared-runtime.sh
+	$(step) scripts/shared-runtime.sh $* c
+
+$S/libcxx-%: $S/sysroot-% cxx-runtime/libcxx.sh
+	$(call kept,$L/$(call part,1)/cxx$(findstring -cfi,$*)) cxx-runtime/libcxx.sh $(subst -, ,$*)
+
+$S/cxx-%: $S/libcxx-% $S/shared-%
+	$(step) scripts/shared-runtime.sh $* c++
+
+# Programs under cfi are static.
+$S/cxx-aarch64-cfi: $S/libcxx-aarch64-cfi
+	@cp $< $@
 
 # What is built with it
 
@@ -215,7 +233,7 @@ $S/tools-%: $S/app-busybox-%-none scripts/guest-tools.sh
 $S/app-%: recipes/$$(call part,1).toml $S/revision-$$(call part,1) scripts/recipe.py \
 		$(addprefix tools/image/sysweir_image/,packages.py recipe.py) $S/sysroot-$$(call part,2)$$(findstring -cfi,$$*) \
 		$$(if $$(filter none,$$(call part,3)),,$S/linker) \
-		| $S/data-files $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
+		| $S/data-files $S/shared-$$(call part,2) $$(if $$(filter busybox,$$(call part,1)),,packages-apps)
 	$(step) scripts/recipe.py $(subst -, ,$*)
 
 $S/kselftests-%: $S/sysroot-% $(linux) scripts/kselftests.sh $(call files,kernel/src/tools/testing/selftests)

@@ -24,6 +24,7 @@ add_executable(ld.lld
   src/AppendSections.cpp
   src/CheckRelocations.cpp
   src/CollectFacts.cpp
+  src/DynamicLink.cpp
   src/Main.cpp
   src/Output.cpp
   src/Sysweir.cpp)

@@ -13,7 +13,8 @@ add_library(sysweir-passes STATIC
   PipelineHook.cpp
   PointerFlows.cpp
   PrivateFields.cpp
-  RecordFacts.cpp)
+  RecordFacts.cpp
+  VirtualCalls.cpp)
 target_include_directories(sysweir-passes PUBLIC .)
 target_link_libraries(sysweir-passes PUBLIC sysweir-facts)
 

@@ -146,6 +146,9 @@ void Instrumenter::groupTargets() {
   if (!F.hasLocalLinkage() || F.hasAddressTaken())
     Updates[MF.front().getNumber()] = Update::Salted;
   for (MachineBasicBlock &MBB : MF) {
+    // So do all landing pads.
+    if (MBB.isEHPad())
+      Updates[MBB.getNumber()] = Update::Salted;
     const MachineInstr *Jump = multiwayJump(MBB);
     if (!Jump)
       continue;
@@ -256,15 +259,16 @@ void Instrumenter::instrumentBlock(MachineBasicBlock &MBB) {
       reverse(MBB), [](MachineInstr &MI) { return !MI.isMetaInstruction(); });
   SmallVector<MachineInstr *> Backwards(make_pointer_range(Real));
   // The linker must not think that it runs on into the next block.
-  if (MBB.succ_empty() &&
-      (Backwards.empty() ||
-       !(Backwards[0]->isCall() || Backwards[0]->isReturn() ||
-         Backwards[0]->getOpcode() == Words.Trap)))
+  bool IsLast =
+      all_of(MBB.successors(), std::mem_fn(&MachineBasicBlock::isEHPad));
+  if (IsLast && (Backwards.empty() ||
+                 !(Backwards[0]->isCall() || Backwards[0]->isReturn() ||
+                   Backwards[0]->getOpcode() == Words.Trap)))
     BuildMI(&MBB, DebugLoc(), Instructions.get(Words.Trap)).addImm(1);
 
   // A callee returns to all its callers in one state. The next patch in the
   // block makes that this caller's own, or else an update must.
-  bool PatchFollows = MBB.succ_empty();
+  bool PatchFollows = IsLast;
   for (MachineInstr *MI : Backwards) {
     if (MI->isCall() && !PatchFollows)
       addUpdate(MBB, std::next(Position(MI)), Update::Salted);

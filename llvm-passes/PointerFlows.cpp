@@ -14,6 +14,7 @@
 #include "Cfi.h"
 #include "NeededParameters.h"
 #include "PrivateFields.h"
+#include "VirtualCalls.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -195,6 +196,7 @@ private:
   Source sourceOf(const Value &V);
   Source findSource(const Value &V);
   Source resultOf(const CallBase &Call);
+  Source resultOf(const LoadInst &Load);
   Source offsetFrom(Term Base, const GEPOperator &Offset);
   Source addressIn(const Value &Pointer);
   Source near(ArrayRef<Source> Addresses);
@@ -331,6 +333,22 @@ Source FlowFinder::resultOf(const CallBase &Call) {
   return Term{{Place::IndirectResult}};
 }
 
+Source FlowFinder::resultOf(const LoadInst &Load) {
+  std::optional<SlotLoad> Slot = asSlotLoad(Load);
+  Source InMemory = Slot && Slot->IsCertain
+                        ? Source()
+                        : loaded(addressIn(*Load.getPointerOperand()),
+                                 sizeOf(*Load.getType()));
+  if (!Slot)
+    return InMemory;
+  Place Either = fresh(Place::Temporary);
+  copy(InMemory, Either);
+  copy(Term{marked::method(Slot->Offset)}, Either);
+  if (Slot->IsCertain && Slot->Offset)
+    copy(Term{marked::methodInC(*Slot->Offset)}, Either);
+  return Term{Either};
+}
+
 Source FlowFinder::offsetFrom(Term Base, const GEPOperator &Offset) {
   constexpr unsigned Bits = 8 * PointerSize;
   MapVector<Value *, APInt> Indices;
@@ -423,7 +441,7 @@ Source FlowFinder::findSource(const Value &V) {
   if (const auto *Call = dyn_cast<CallBase>(&V))
     return resultOf(*Call);
   if (const auto *Load = dyn_cast<LoadInst>(&V); Load && !isNarrow(V))
-    return loaded(addressIn(*Load->getPointerOperand()), sizeOf(*V.getType()));
+    return resultOf(*Load);
   if (const auto *Offset = dyn_cast<GEPOperator>(&V);
       Offset && V.getType()->isPointerTy()) {
     for (const Value *Index : Offset->indices())

@@ -207,8 +207,8 @@ void Recorder::recordControlFlow(MachineBasicBlock &MBB) {
       recordJump(MI, /*IsAssembly=*/false);
     }
   }
-  if (MBB.succ_empty() && LastReal && LastReal->isCall() &&
-      !LastReal->isReturn())
+  if (all_of(MBB.successors(), std::mem_fn(&MachineBasicBlock::isEHPad)) &&
+      LastReal && LastReal->isCall() && !LastReal->isReturn())
     Facts.NoReturnCalls.push_back(label(MBB, *LastReal));
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# sysroot.sh ARCH [cfi]: the kernel's headers, musl and compiler-rt, all with facts.
+# sysroot.sh ARCH [cfi]: the kernel's headers, musl, compiler-rt and libunwind, all with facts.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
 
@@ -30,10 +30,17 @@ cp "$top/llvm-passes/sysweir-cfi.inc" "$macros"
 apply_patches "$work/musl" "$top/musl-instrumented/patches"
 cp -r "$top/musl-instrumented/src" "$work/musl/"
 cd "$work/musl"
+# With unwind tables, so that an exception can pass through qsort.
 ./configure --target="$triple" --prefix=/usr --disable-shared --disable-wrapper --enable-debug \
-	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE -fhardened $cflags" \
+	CC="$cc --target=$triple" CFLAGS="-O2 -g1 -fPIE -funwind-tables -fhardened $cflags" \
 	AR="$llvm/bin/llvm-ar" RANLIB="$llvm/bin/llvm-ranlib"
 make -j"$jobs" install DESTDIR="$sysroot" "${make_options[@]}"
+# scripts/shared-runtime.sh links these with the rest into libc.so.
+if [ "$level" != cfi ]; then
+	make -j"$jobs" obj/ldso/{dlstart,dynlink}.lo
+	"$llvm/bin/llvm-ar" rc "$sysroot/usr/lib/libldso.a" obj/ldso/*.lo
+	cp dynamic.list "$sysroot/usr/lib/libldso.list"
+fi
 
 cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja -Wno-dev \
 	-DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$arch" \
@@ -47,3 +54,14 @@ cmake -S "$build/src/llvm/compiler-rt/lib/builtins" -B "$work/builtins" -G Ninja
 cmake --build "$work/builtins" --parallel "$jobs" --target install
 # The builtins have what -latomic asks for.
 "$llvm/bin/llvm-ar" rc "$sysroot/usr/lib/libatomic.a"
+
+# C needs it too, for clean-ups. Its code for shadow stacks is left out, as the kernel has none.
+unwind=$build/src/llvm/libunwind
+mkdir "$work/libunwind"
+cd "$work/libunwind"
+read -ra flags <<<"$cflags"
+"$cc" --target="$triple" "${flags[@]}" -O2 -g1 -fPIC -fhardened -funwind-tables -fno-rtti -nostdinc++ \
+	-U__CET__ -U__ARM_FEATURE_GCS_DEFAULT -DNDEBUG -D_LIBUNWIND_IS_NATIVE_ONLY -I"$unwind/include" \
+	-fno-exceptions -c "$unwind"/src/{libunwind.cpp,UnwindLevel1{,-gcc-ext}.c,UnwindRegisters{Save,Restore}.S}
+"$llvm/bin/llvm-ar" rc "$sysroot/usr/lib/libunwind.a" ./*.o
+cp "$unwind"/include/{libunwind,__libunwind_config}.h "$sysroot/usr/include/"

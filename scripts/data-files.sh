@@ -8,7 +8,7 @@ lib=$build/lib/sysweir
 rm -rf "$lib/sources"
 mkdir -p "$lib/sources" "$lib/cross"
 cd "$top"
-rsync -a --relative --chmod=go=u,go-w recipes kernel tools/image/guest tools/run/guest \
+rsync -a --relative --chmod=go=u,go-w recipes kernel cxx-runtime/libcxx.sh tools/image/guest tools/run/guest \
 	scripts/{common.sh,kernel.sh,linux.sh} "$lib/sources/"
 
 for name in x86_64 aarch64 aarch64-cfi; do

@@ -21,6 +21,11 @@ for command in "${commands[@]}"; do
 		-M "source=Sysweir $(cat "$top/VERSION")" >"$to/share/man/man1/$command.1"
 done
 
+if [ "$part" = sysweir ]; then
+	install -m 755 "$build/bin/sysweir-c++" "$to/bin/"
+	echo '.so man1/sysweir-cc.1' >"$to/share/man/man1/sysweir-c++.1"
+fi
+
 copy() { rsync -rlt --chmod=u=rwX,go=rX --perms "$@"; }
 cd "$top"
 copy --relative README.md CHANGELOG.md LICENSE.md LICENSES docs examples kernel/src/Documentation \

@@ -16,6 +16,7 @@ add_command() {
 	chmod +x "$build/bin/$1"
 }
 add_command sysweir-cc cc/sysweir_cc.py sysweir_cc
+cp "$build/bin/sysweir-cc" "$build/bin/sysweir-c++"
 add_command sysweir-run run/sysweir_run sysweir_run.cli
 add_command sysweir-image image/sysweir_image sysweir_image.cli
 /usr/bin/python3 -m compileall -q "$modules"

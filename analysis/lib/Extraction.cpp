@@ -4,13 +4,13 @@
 // are all in it. Then lists each claim that some instruction makes, such as a
 // system call, and keeps those whose instruction survives the pruning.
 
+#include "Layers.h"
 #include "lift/stock/StockModule.h"
-#include "solve/order/Phases.h"
 #include "solve/reachability/Loading.h"
 #include "solve/reachability/Plugins.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Powers.h"
-#include "llvm/Support/FileSystem.h"
+
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -72,51 +72,15 @@ std::vector<std::string> explain(const StockGraph &Graph, const Pruning &Paths,
   return Steps;
 }
 
-/// For the program's own file. \p Result has its system calls and its gaps.
-void findLayers(const StockGraph &Graph, const Pruning &Paths, uint32_t Layers,
-                Extraction &Result) {
-  const Scope &Files = Graph.scope();
-  Policy &P = Result.Layers;
-  P = {Result.Architecture, Layers};
-  P.RefusesLibraries = Files.files().size() > 1 || !Files.missed().empty() ||
-                       !Result.Waived.empty();
-  for (const Gap &Each : Result.Gaps) {
-    P.RefusesLibraries |= Each.What == Gap::Library;
-    if (Each.What == Gap::Abi || Each.What == Gap::Graph)
-      Result.OriginObstacle = Each.Text;
-  }
-  if (Files.loader())
-    Result.OriginObstacle = "it is dynamically linked";
-  if (!Result.OriginObstacle.empty())
-    return;
-
-  auto Set = make_first_range(Result.Syscalls);
-  Numbers Found(Graph, &Paths, {Set.begin(), Set.end()});
-  StackUse Stacks =
-      Files.program().File->symbolMap().goFunctions().empty()
-          ? checkStacks(Graph)
-          : StackUse{"Go's scheduler moves threads between stacks"};
-  if (!Stacks.Obstacle.empty()) {
-    Result.FlowObstacle = P.hasFlow() ? Stacks.Obstacle : "";
-    P.States = findStates(Graph, Found);
-    return;
-  }
-  // Nothing shows that it makes no code.
-  FlowGraph Flow =
-      buildFlowGraph(Graph, CallTargets(Graph, Handlers::InThePool), Found,
-                     Stacks, {/*Exists=*/true});
-  ArgumentHints Hints(Graph, Flow);
-  constrainStates(Flow, Hints);
-  P.States = Flow.States;
-  if (!P.hasFlow())
-    return;
-  Order Sets(Flow);
-  Sets.fillRows(P);
-  addSplits(Flow, Sets, Hints, P);
-}
-
-Extraction conclude(const StockGraph &Graph, const Claims &Found,
+Extraction conclude(const StockGraph &Graph, Claims Found, Pruning &Paths,
                     const ExtractionOptions &Options) {
+  claimSyscalls(Graph, Found);
+  claimExecs(Graph, Found);
+  claimArguments(Graph, Found);
+  if (Options.Graph == GraphKind::Direct)
+    Found.addGap(
+        Gap::Graph,
+        "the direct call graph leaves out every call through a pointer");
   const Scope &Files = Graph.scope();
   const Image &Program = Files.program().object().image();
   Extraction Result{Program.arch()};
@@ -126,7 +90,6 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
     for (const ReachingDef &By : Defs)
       Goals.back().push_back(By.Where);
   }
-  Pruning Paths(Graph);
   std::vector<std::optional<size_t>> Witnesses =
       Paths.findWitnesses(Goals, Options.Graph == GraphKind::Vacuumed);
 
@@ -179,9 +142,6 @@ Extraction conclude(const StockGraph &Graph, const Claims &Found,
     Result.Arguments =
         rulesFrom(Graph, {Set.begin(), Set.end()}, Arguments).Arguments;
 
-  if (Options.Layers)
-    findLayers(Graph, Paths, Options.Layers, Result);
-
   for (auto [Id, N] : enumerate(Graph.nodes())) {
     if (Options.ListsFunctions && N.Body && Paths.isLive(Id))
       Result.Functions[printable(N.In->name())].insert(
@@ -207,22 +167,29 @@ Expected<Extraction> analyze(Libraries &Known, Module &Program, StringRef Path,
     return std::move(E);
 
   Plugins Hidden(Known.system(), Files, Graph);
-  Claims Found;
-  for (size_t Edges = 0;
-       std::exchange(Edges, Graph.edges().size()) != Graph.edges().size();) {
-    Graph.settle();
-    if (Error E = Hidden.update())
-      return std::move(E);
-    Found = Late.update();
-  }
-  claimSyscalls(Graph, Found);
-  claimExecs(Graph, Found);
-  claimArguments(Graph, Found);
-  if (Options.Graph == GraphKind::Direct)
-    Found.addGap(
-        Gap::Graph,
-        "the direct call graph leaves out every call through a pointer");
-  Extraction Result = conclude(Graph, Found, Options);
+  auto Complete = [&](Pruning &Paths) -> Expected<Extraction> {
+    Claims Found;
+    for (size_t Edges = 0;
+         std::exchange(Edges, Graph.edges().size()) != Graph.edges().size();) {
+      Graph.settle();
+      if (Error E = Hidden.update())
+        return std::move(E);
+      Found = Late.update();
+    }
+    return conclude(Graph, std::move(Found), Paths, Options);
+  };
+  Pruning Paths(Graph), WiderPaths(Graph);
+  Extraction Result = {}, Wider = {};
+  if (Error E = Complete(Paths).moveInto(Result))
+    return std::move(E);
+  bool IsWider = Options.Layers && Files.loader() && Late.widen();
+  if (Error E =
+          IsWider ? Complete(WiderPaths).moveInto(Wider) : Error::success())
+    return std::move(E);
+  if (Options.Layers)
+    findLayers({Known.system(), Graph, IsWider ? WiderPaths : Paths,
+                Late.lookedUp(), IsWider ? Wider : Result},
+               Options, Result);
 
   std::set<std::string> Read = Hidden.consulted();
   Read.insert(Search.consulted().begin(), Search.consulted().end());
@@ -257,13 +224,13 @@ const Root &Extractor::system() const { return Known->system(); }
 
 Expected<Extraction> Extractor::extract(StringRef Path,
                                         const ExtractionOptions &Options) {
-  std::optional<std::string> Real = system().resolve(Path);
+  std::optional<std::string> Real =
+      Options.Link ? Path.str() : system().resolve(Path);
   if (!Real)
     return errorCodeToError(errnoAsErrorCode());
-  if (!sys::fs::is_regular_file(*Real))
-    return failure("not a regular file");
   StockModule Program;
-  if (Error E = Program.open(system(), *Real))
+  if (Error E = Options.Link ? Program.open(Options.Link->Program, *Real)
+                             : Program.open(system(), *Real))
     return std::move(E);
   const ElfObject &Object = Program.object();
   if (Object.image().isLibrary())

@@ -29,12 +29,13 @@ Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
                                               Additions added,
                                               uint64_t pageSize) {
   Expected<sysweir::ElfWriter> file = sysweir::ElfWriter::open(
-      linked, image, sysweir::ElfWriter::Filters::Keep);
+      linked, image, sysweir::ElfWriter::Drop::Nothing);
   if (!file)
     return file.takeError();
   if (!added.sysflow.empty()) {
     file->beginSegmentInSpare(sparePhdrs(added.cfi.has_value()), pageSize);
-    file->cover(file->addLoaded(".sysflow", added.sysflow), PT_SYSWEIR_FLOW);
+    file->cover(file->addLoaded(sysweir::PolicySection, added.sysflow),
+                PT_SYSWEIR_FLOW);
   }
   // Loaded, so that no strip tool takes it away.
   if (!added.dropped.empty())

@@ -112,22 +112,50 @@ static bool isOffsetFromPlace(RelType type) {
                       type);
 }
 
+// Only the loader knows which definition it means.
+static std::optional<sysweir::Import> importOf(const Symbol &sym,
+                                               int64_t addend) {
+  if (!sym.isPreemptible || !sym.dynsymIndex)
+    return std::nullopt;
+  return sysweir::Import{sym.dynsymIndex, int32_t(addend)};
+}
+
 static void addReference(Layout &layout, const InputSection &sec,
                          const ELF64LE::Rela &rel) {
-  const Defined *d = placed(sec.file->getRelocTargetSym(rel));
-  if (!d)
-    return;
+  const Symbol &sym = sec.file->getRelocTargetSym(rel);
   RelType type = rel.getType(false);
-  Layout::Reference ref = {sec.getVA(rel.r_offset), 0, extentOf(*d),
+  Layout::Reference ref = {sec.getVA(rel.r_offset),
+                           0,
+                           {},
                            isGotRelocation(type) ? Layout::Reference::Indirect
                                                  : Layout::Reference::Direct};
-  if (ref.Extent.Begin == ref.Extent.End)
-    return;
-
+  // In a program the linker has put other instructions in its place.
+  if (config->shared &&
+      is_contained<RelType>({R_X86_64_TLSDESC_CALL, R_AARCH64_TLSDESC_CALL},
+                            type))
+    return layout.References.push_back(
+        {ref.Place, 0, {}, Layout::Reference::TlsCall});
   int64_t addend = rel.r_addend;
   // An x86 instruction counts from its end, which is mostly the field's.
   if (isOffsetFromPlace(type) && isCode(sec) && config->emachine == EM_X86_64)
     addend += 4;
+
+  const Defined *d = placed(sym);
+  if (std::optional<sysweir::Import> named = importOf(sym, addend)) {
+    bool isOffset = isOffsetFromPlace(type) && !isCode(sec);
+    layout.References.push_back(
+        {ref.Place, named->address(), named->extent(),
+         isOffset ? Layout::Reference::Inexact : ref.What});
+    // The program may walk from it to its neighbours.
+    if (!d || !namedByHand.contains(d->section))
+      return;
+  }
+  if (!d)
+    return;
+  ref.Extent = extentOf(*d);
+  if (ref.Extent.Begin == ref.Extent.End)
+    return;
+
   // The addend may lie outside the section, which a merged one does not allow.
   if (const auto *merged = dyn_cast<MergeInputSection>(d->section);
       merged && d->isSection() && uint64_t(addend) >= merged->content().size())
@@ -182,6 +210,10 @@ static Error addSections(Layout &layout) {
 static void addSymbol(Layout &layout, const Symbol &sym) {
   const Defined *d = placed(sym);
   StringRef name = sym.getName();
+  if (d && d->isObject() &&
+      (name.starts_with("_ZTV") || name.starts_with("_ZTC")))
+    return layout.Symbols.push_back(
+        {d->getVA(), d->size, Layout::Symbol::Vtable, ""});
   bool isMapping = name.starts_with("$x") || name.starts_with("$d");
   if (!d || !isa<InputSection>(d->section) || !isCode(*d->section) ||
       d->isSection() || (isMapping && d->type == STT_NOTYPE) ||
@@ -217,6 +249,8 @@ static Expected<Layout> collectLayout() {
 // A symbol just past its data, like __stop_set, must not name the next chunk.
 // One byte less still overlaps every pointer that is reached through it.
 static uint64_t addressInFacts(const Symbol &sym, int64_t addend) {
+  if (std::optional<sysweir::Import> named = importOf(sym, addend))
+    return named->address();
   const Defined *d = placed(sym);
   if (!d)
     return 0;

@@ -15,6 +15,7 @@
 #include "CollectFacts.h"
 #include "Config.h"
 #include "Driver.h"
+#include "DynamicLink.h"
 #include "InputFiles.h"
 #include "Output.h"
 #include "OutputSections.h"
@@ -53,6 +54,7 @@ void readSysweirOptions(const opt::InputArgList &args) {
   // lld only renders the file, in memory.
   config->mmapOutputFile = false;
   mayFallBack = args.hasArg(OPT_sysweir_fallback);
+  readDynamicOptions(args);
   // A partial link compiles bitcode before any level is known.
   if (layers || args.hasArg(OPT_relocatable))
     sysweir::installBackendPass();
@@ -67,19 +69,20 @@ static StringRef unsupportedOutput() {
   if (!config->is64 || !config->isLE ||
       (config->emachine != EM_X86_64 && config->emachine != EM_AARCH64))
     return "a program that is not x86-64 or little-endian AArch64";
-  if (config->shared)
-    return "a shared library";
+  if (config->shared && !denied.empty())
+    return "a shared library with a denial, which is its program's to make";
   if ((layers & SYSWEIR_LAYER_CFI) && config->emachine != EM_AARCH64)
     return "an x86-64 program with cfi";
-  if (!ctx.sharedFiles.empty() || !config->dynamicLinker.empty())
-    return "a dynamically linked program";
+  if ((layers & SYSWEIR_LAYER_CFI) && (config->shared || isDynamicProgram()))
+    return "a shared library or a dynamic program with cfi: use -fsysweir=flow";
   if (config->oFormatBinary)
     return "raw binary output";
   return "";
 }
 
 void reserveSysweirPhdrs(SmallVector<PhdrEntry *, 0> &phdrs) {
-  for (unsigned i = 0; layers && i < sparePhdrs(layers & SYSWEIR_LAYER_CFI);
+  for (unsigned i = 0;
+       layers && !config->shared && i < sparePhdrs(layers & SYSWEIR_LAYER_CFI);
        ++i)
     phdrs.push_back(make<PhdrEntry>(PT_NULL, 0));
 }
@@ -108,12 +111,12 @@ static Error fallBack(StringRef kept, ArrayRef<StringRef> lost, StringRef why,
   return Error::success();
 }
 
-static Error checkLayers(const sysweir::Analysis &analysis,
-                         const sysweir::Policy &policy, Additions &added) {
+static Error checkLayers(StringRef flowObstacle, const sysweir::Policy &policy,
+                         Additions &added) {
   if ((layers & SYSWEIR_LAYER_FLOW) && !policy.hasFlow()) {
     const StringRef lost[] = {"flow", "cfi"};
-    return fallBack("origin", ArrayRef(lost, added.cfi ? 2 : 1),
-                    analysis.flowObstacle(), added);
+    return fallBack("origin", ArrayRef(lost, added.cfi ? 2 : 1), flowObstacle,
+                    added);
   }
   if (added.cfi && !added.cfi->Obstacle.empty())
     return fallBack("flow", {"cfi"}, added.cfi->Obstacle, added);
@@ -121,7 +124,7 @@ static Error checkLayers(const sysweir::Analysis &analysis,
 }
 
 static Error addDenial(sysweir::Arch arch, Additions &added) {
-  auto grants = sysweir::parseDenial(arch, /*LoadsLibraries=*/false, denied);
+  auto grants = sysweir::parseDenial(arch, isDynamicProgram(), denied);
   if (!grants)
     return grants.takeError();
   Expected<sysweir::Filter> denial = sysweir::makeDenial(arch, *grants);
@@ -130,13 +133,36 @@ static Error addDenial(sysweir::Arch arch, Additions &added) {
   return sysweir::encodeFilters(arch, *denial).moveInto(added.filter);
 }
 
-static Error addLayers(ArrayRef<uint8_t> linked, Additions &added) {
+static Error addPolicy(const sysweir::Policy &policy, StringRef flowObstacle,
+                       ArrayRef<std::string> warnings, Additions &added) {
+  for (const std::string &warning : warnings)
+    warn("sysweir: " + warning);
+  if (Error e = checkLayers(flowObstacle, policy, added))
+    return e;
+  return sysweir::encodePolicy(policy).moveInto(added.sysflow);
+}
+
+static Error addDynamicLayers(ArrayRef<uint8_t> linked, Additions &added) {
+  Expected<sysweir::Extraction> found =
+      analyzeWithLibraries(linked, added.facts, layers, logLayers);
+  if (!found)
+    return found.takeError();
+  if (!found->OriginObstacle.empty())
+    return sysweir::failure("cannot enforce origin, because " +
+                            found->OriginObstacle + "; ask for -fsysweir=none");
+  if (!found->Waived.empty())
+    found->LayerWarnings.emplace_back(
+        "it may load plug-ins that the link cannot see, and the kernel will "
+        "refuse them: "
+        "once they are built, run sysembed embed --layers origin,flow on it");
+  return addPolicy(found->Layers, found->FlowObstacle, found->LayerWarnings,
+                   added);
+}
+
+static Error addStaticLayers(ArrayRef<uint8_t> linked, Additions &added) {
   // The analysis reads the same bytes as `sysembed why` will.
-  Expected<std::string> encodedFacts = collectFacts();
-  if (!encodedFacts)
-    return encodedFacts.takeError();
   Expected<sysweir::Facts> facts =
-      sysweir::decodeFacts(arrayRefFromStringRef(*encodedFacts));
+      sysweir::decodeFacts(arrayRefFromStringRef(added.facts));
   if (!facts)
     return facts.takeError();
   Expected<sysweir::Analysis> analysis =
@@ -149,14 +175,21 @@ static Error addLayers(ArrayRef<uint8_t> linked, Additions &added) {
       return e;
     added.cfi->Policy.OnlyLogs = logLayers & SYSWEIR_LAYER_CFI;
   }
-  for (const std::string &warning : analysis->warnings())
-    warn("sysweir: " + warning);
-  sysweir::Policy policy = analysis->policy(layers);
-  if (Error e = checkLayers(*analysis, policy, added))
+  return addPolicy(analysis->policy(layers), analysis->flowObstacle(),
+                   analysis->warnings(), added);
+}
+
+// A library gets only its facts, for the links of its programs.
+static Error addLayers(ArrayRef<uint8_t> linked, Additions &added) {
+  if (Error e = collectFacts().moveInto(added.facts))
     return e;
-  if (config->strip == StripPolicy::None)
-    added.facts = std::move(*encodedFacts);
-  return sysweir::encodePolicy(policy).moveInto(added.sysflow);
+  if (Error e = config->shared       ? Error::success()
+                : isDynamicProgram() ? addDynamicLayers(linked, added)
+                                     : addStaticLayers(linked, added))
+    return e;
+  if (config->strip != StripPolicy::None)
+    added.facts.clear();
+  return Error::success();
 }
 
 static Expected<std::vector<uint8_t>> protect(ArrayRef<uint8_t> linked) {
@@ -212,7 +245,9 @@ static Error finish(ArrayRef<uint8_t> linked) {
   return errorCount() ? Error::success() : writeOutput(*file);
 }
 
-void writeSysweirOutput(ArrayRef<uint8_t> linked) {
+void writeSysweirOutput(MutableArrayRef<uint8_t> linked) {
+  if (!config->relocatable && !config->oFormatBinary)
+    finishDynamicFile(linked);
   handleAllErrors(finish(linked), [](const ErrorInfoBase &e) {
     error("sysweir: " + e.message());
   });

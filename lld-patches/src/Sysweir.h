@@ -20,7 +20,7 @@ void readSysweirOptions(const llvm::opt::InputArgList &args);
 void reserveSysweirPhdrs(SmallVector<PhdrEntry *, 0> &phdrs);
 
 // With its policy, if one is wanted.
-void writeSysweirOutput(ArrayRef<uint8_t> linked);
+void writeSysweirOutput(MutableArrayRef<uint8_t> linked);
 
 } // namespace lld::elf
 

@@ -6,6 +6,7 @@
 //   always     flags for every build
 //   runs       arguments, one run for each
 //   links      more sources; C goes through gcc
+//   library    a source for a shared library, or linked in if it is static
 //   strips     how gcc's object is stripped
 //   warns      what the link must say; without this it must say nothing
 //   cfi-warns  what else it must say under cfi
@@ -14,7 +15,9 @@
 #ifndef CASE_H
 #define CASE_H
 
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -48,13 +51,15 @@ enum { CASE_BROKEN = 99 };
                   _exit(CASE_BROKEN)))
 
 static inline void handle(int number, void (*handler)(int), int flags) {
-  struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+  struct sigaction action = {.sa_flags = flags};
+  action.sa_handler = handler;
   CHECK(sigaction(number, &action, NULL) == 0);
 }
 
 static inline void
 handle_with_context(int number, void (*handler)(int, siginfo_t *, void *)) {
-  struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO};
+  struct sigaction action = {.sa_flags = SA_SIGINFO};
+  action.sa_sigaction = handler;
   CHECK(sigaction(number, &action, NULL) == 0);
 }
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.batch import ONE_CPU, run_batch, shell_words
-from support.tools import BUILD, CC, LLVM, TOP, call, cc, inspect
+from support.tools import BUILD, CC, LLVM, TOP, call, cc, inspect, run_in_guest
 
 BOTH = ["origin", "flow"]
 POINTERS = TOP / "tests/cases/pointers.c"
@@ -101,6 +101,64 @@ def test_build_system(arch, project, system):
     assert_protected(project / program)
 
 
+SHARED_PROJECTS = {
+    "libtool": (
+        {
+            **BUILD_SYSTEMS["autotools"][0],
+            "Makefile.am": BUILD_SYSTEMS["autotools"][0]["Makefile.am"] + "TESTS = program\n",
+        },
+        'autoreconf -i && ./configure --host="$HOST" --disable-static && make',
+        ("make libanswer.la", ".libs/program", ".libs", "make check-TESTS -o program"),
+    ),
+    "cmake": (
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C CXX)\n"
+            "set_source_files_properties(main.c library.c PROPERTIES LANGUAGE CXX)\n"
+            "add_library(answer SHARED library.c)\nadd_executable(program main.c)\n"
+            "target_link_libraries(program answer)\nenable_testing()\nadd_test(one program)\n"
+        },
+        'cmake -B out -G Ninja --toolchain "$CROSS.cmake" && ninja -C out',
+        ("ninja -C out answer", "out/program", "out", "cd out && ctest"),
+    ),
+    "meson": (
+        {
+            "meson.build": "project('p', 'c')\nanswer = shared_library('answer', 'library.c')\n"
+            "test('one', executable('program', 'main.c', link_with: answer))\n"
+        },
+        'CC=gcc meson setup --werror --cross-file "$CROSS.ini" out && ninja -C out',
+        ("ninja -C out libanswer.so", "out/program", "out", "meson test --no-rebuild -C out"),
+    ),
+}
+
+
+@pytest.mark.guest
+@pytest.mark.wide("aarch64")
+@pytest.mark.parametrize("system", SHARED_PROJECTS)
+def test_project_with_a_shared_library(arch, project, system):
+    files, script, (library_alone, program, libraries, check) = SHARED_PROJECTS[system]
+    for name, text in files.items():
+        (project / name).write_text(text)
+    host = f"{arch}-linux-musl"
+    environment = {"PATH": f"{BUILD}/bin:/usr/bin:/bin", "HOST": host}
+    environment |= {"CC": f"sysweir-cc --target={host}", "CROSS": f"{BUILD}/lib/sysweir/cross/{arch}"}
+    # Only this machine's own architecture has the build system in its guest.
+    if arch != os.uname().machine:
+        check = f"LD_LIBRARY_PATH={libraries} {program}"
+
+    def check_after(commands, status):
+        call("sh", "-ec", commands, cwd=project, env=environment)
+        said = run_in_guest("--rw", project, "sh", "-c", check, cwd=project, status=None)
+        assert bool(said.returncode) == status == ("sysweir: " in said.stderr), said
+        return said.stderr
+
+    check_after(script, False)
+    assert_protected(project / program)
+    (project / "library.c").write_text(LIBRARY.replace("getppid()", "getppid() + getsid(0)"))
+    assert "libanswer.so" in check_after(library_alone, True)
+    renew = f"sysembed embed {program} --layers origin,flow --library-path {libraries} -o {program}"
+    check_after(renew, False)
+
+
 def test_nested_response_files_and_spaces(arch, project):
     (project / "a dir").mkdir()
     shutil.move(project / "library.c", project / "a dir/the library.c")
@@ -118,11 +176,9 @@ def test_nested_response_files_and_spaces(arch, project):
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
-        ("-shared", "-shared"),
-        ("-Wl,-shared -nostdlib -static", "a shared library"),
-        ("-Wl,--dynamic-linker=/lib/ld.so", "dynamically linked"),
-        ("other.cpp", "C++"),
-        ("-x c++", "C++"),
+        ("-Wl,--dynamic-linker=/lib/ld.so", "a dynamic program"),
+        ("--target=aarch64-linux-musl -fsysweir=cfi -dynamic", "with cfi"),
+        ("-stdlib=libstdc++", "libc++"),
         ("-fsanitize=address", "-fsanitize=address"),
         ("-fuse-ld=bfd", "-fuse-ld=bfd"),
         ("--ld-path=/usr/bin/ld", "--ld-path"),

@@ -58,14 +58,14 @@ class Build:
 
 PLAIN_BUILDS = [
     Build(source, flags)
-    for source in sorted(CASES.glob("*.c"))
+    for source in sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
     for flags in ["-O0", "-O2", *directives(source, "flags")]
 ]
 # What links foreign code has a test of its own.
 BUILDS = PLAIN_BUILDS + [
     Build(build.source, f"{build.flags} -fsysweir=cfi")
     for build in PLAIN_BUILDS
-    if not build.words("links") and "-fsysweir" not in build.flags
+    if not build.words("links") and not re.search("-fsysweir|-dynamic", build.flags)
 ]
 PARAMETERS = [
     pytest.param(
@@ -99,7 +99,13 @@ def link(arch, build, program, status=0):
         foreign_input(arch, CASES / name, build.words("strips"), program.parent)
         for name in build.words("links")
     ]
-    arguments = [*build.flags.split(), *build.words("always"), build.source, *inputs]
+    flags = [*build.flags.split(), *build.words("always")]
+    for name in build.words("library"):
+        inputs.append(CASES / name)
+        if "-dynamic" in flags:
+            inputs[-1] = program.with_name(f"{program.name}.so")
+            cc(arch, *flags, "-shared", "-fPIC", CASES / name, "-o", inputs[-1])
+    arguments = [*flags, build.source, *inputs]
     if build.has_cfi() and build.warnings():
         arguments.append("-fsysweir-fallback")
     return cc(arch, *arguments, "-o", program, status=status).stderr

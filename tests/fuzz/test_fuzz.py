@@ -49,7 +49,8 @@ def with_filters(directory):
 
 
 def flows(directory):
-    return sections(".sysflow", linked("x86_64", ["origin", "flow"], directory))
+    dynamic = compile_text("x86_64", SIGNALS, directory / "dynamic", "-dynamic")
+    return sections(".sysflow", [*linked("x86_64", ["origin", "flow"], directory), dynamic])
 
 
 def filters(directory):

@@ -143,6 +143,8 @@ int main(void) {
 
 
 class Generator:
+    suffix = ".c"
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.count = self.random.randint(3, 14)

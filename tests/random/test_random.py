@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from cxx_generator import CxxGenerator
 from generator import Generator
 from support.batch import run_batch
 from support.faulty import build_with_fault
@@ -15,10 +16,10 @@ PER_BOOT = 250
 LINKER = BUILD / "lib/sysweir/ld.lld"
 
 
-def run_programs(arch, seeds, directory, link):
+def run_programs(arch, seeds, directory, link, make=Generator):
     for seed in seeds:
-        source = directory / f"{seed}.c"
-        generator = Generator(seed)
+        generator = make(seed)
+        source = directory / f"{seed}{generator.suffix}"
         source.write_text(generator.source())
         flags = source.read_text().splitlines()[0].removeprefix("//").split()
         link(["-w", *flags, source, "-o", directory / str(seed)], generator.opens_sites)
@@ -34,13 +35,15 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seeds", boots, ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 
 
-def test_no_violation(arch, layer, seeds, tmp_path):
+@pytest.mark.parametrize("language", ["c", "cxx"])
+def test_no_violation(arch, layer, seeds, language, tmp_path):
     def link(args, opens_sites):
         # Any other warning would mean a wider policy, and so a test of less.
         for warning in cc(arch, f"-fsysweir={layer}", *args).stderr.splitlines():
             assert opens_sites and "number at run time" in warning, args
 
-    outcomes = run_programs(arch, seeds, tmp_path, link)
+    make = Generator if language == "c" else lambda seed: CxxGenerator(seed, layer != "cfi")
+    outcomes = run_programs(arch, seeds, tmp_path, link, make)
     phased = [seed for seed in seeds if len(inspect(tmp_path / str(seed))["phases"]) > 1]
     print(f"{len(phased)} of {len(seeds)} programs have phases")
     assert len(phased) >= len(seeds) // 4

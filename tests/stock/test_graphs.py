@@ -107,10 +107,12 @@ def test_exceptions_and_virtual_calls(tmp_path):
     source.write_text("""#include <unistd.h>
     struct Base { virtual void act() {} };
     struct Made : Base { void act() override { vhangup(); } };
+    struct Never : Base { void act() override; };
+    void Never::act() { acct(0); }
     __attribute__((noipa)) void fail(Base *b) { b->act(); throw 1; }
     int main() { try { fail(new Made); } catch (int) { syncfs(0); } }""")
     call("g++", "-O2", source, "-o", tmp_path / "p")
-    assert {"vhangup", "syncfs"} <= calls_of(tmp_path / "p")
+    assert calls_of(tmp_path / "p") & {"vhangup", "syncfs", "acct"} == {"vhangup", "syncfs"}
 
 
 def test_array_reached_from_its_end_or_from_before(arch, tmp_path):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from largest import MIB, grow_flow
+from support.dynamic import build_all, with_layers
 from support.segments import PT_FLOW, Segments
 from support.tools import KSELFTESTS, TOP, call, stress_options
 
@@ -50,6 +51,14 @@ def test_forks_and_execs_among_threads_and_signals(watched):
 def test_installs_race_with_fork_exec_and_death(watched):
     outputs, _ = watched({"races": f"./races {RACES} races.policy ./subject1"})
     assert int(outputs["races"].split()[0]) > 4 * RACES
+
+
+@pytest.mark.parametrize("maker", ["ours", "stock"])
+def test_dlopen_races_with_fork_exec_and_exit(arch, maker, watched, tmp_path):
+    program = with_layers(build_all(arch, maker, tmp_path / "built"), tmp_path / "built/program")
+    race = f"cp {program.parent}/*.so {program} . && ./program races ./one.so ./two.so {RACES}"
+    outputs, log = watched({"races": race})
+    assert outputs["races"] == "done\n" and "sysweir: refused" not in log
 
 
 def test_a_cached_policy_does_not_outlive_its_file(watched):

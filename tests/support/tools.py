@@ -8,7 +8,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
 CC, RUN, SYSEMBED = (BUILD / "bin" / name for name in ("sysweir-cc", "sysweir-run", "sysembed"))
-IMAGE = BUILD / "bin/sysweir-image"
+CXX, IMAGE = BUILD / "bin/sysweir-c++", BUILD / "bin/sysweir-image"
 LLVM = Path("/usr/lib/llvm-19/bin")
 KILLED = 159
 LAYERS = ["origin", "flow", "cfi"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""sysweir-cc: clang, told to use our sysroot, our backend pass and our linker.
+"""sysweir-cc and sysweir-c++: clang, told to use our sysroot, our backend pass and our linker.
 
 This runs once for every file of a build, so it imports as little as it can.
 """
@@ -14,10 +14,11 @@ LEVELS = ("none", "origin", "flow", "cfi")
 HELP = """\
 usage: sysweir-cc [--target=aarch64-linux-musl] [-fsysweir=LEVEL]
                   [-fsysweir-fallback] [-fsysweir-log=LAYER,...]
-                  [-fsysweir-deny=NAME,...] [-fhardened] CLANG-ARGS...
+                  [-fsysweir-deny=NAME,...] [-fhardened] [-dynamic] CLANG-ARGS...
 
-A drop-in C compiler for musl. It links a static PIE, unless told -static or
--no-pie, and gives it a policy that a Sysweir kernel enforces.
+A drop-in C compiler for musl, and as sysweir-c++ one for C++. It links a static
+PIE, unless told -static, -no-pie or -dynamic, and gives it a policy that a
+Sysweir kernel enforces.
 
   -fsysweir=cfi       also control-flow integrity, on AArch64 with pointer
                       authentication; give it to every compile and the link
@@ -33,10 +34,13 @@ A drop-in C compiler for musl. It links a static PIE, unless told -static or
                       namespaces, trace and kernel
   -fhardened          stack protector, stack clash and branch protection, and
                       full RELRO, as everything in an image has
+  -dynamic            link with the shared libc, as dlopen needs; implied by a
+                      shared library among the inputs
+  -shared             a library, which its programs' policies will cover
 
 examples:
   sysweir-cc -O2 hello.c -o hello
-  make CC=sysweir-cc
+  make CC=sysweir-cc CXX=sysweir-c++
   ./configure --host=aarch64-linux-musl CC='sysweir-cc --target=aarch64-linux-musl'
 
 Every other option is clang's: see clang-19 --help.
@@ -50,7 +54,8 @@ TAKES_VALUE = frozenset(
 )
 STOPS_BEFORE_LINK = frozenset("-c -S -E -M -MM -fsyntax-only -emit-ast --analyze".split())
 NOT_PASSED = frozenset(
-    "-fhardened -fsysweir-fallback -fuse-ld=lld -pie -no-pie -nopie -static-pie -static".split()
+    "-fhardened -fsysweir-fallback -fuse-ld=lld -pie -no-pie -nopie -static-pie -static "
+    "-dynamic".split()
 )
 # Options, without their values, by the library that they need and the sysroot lacks.
 NEED_A_RUNTIME = {
@@ -63,6 +68,10 @@ NEED_A_RUNTIME = {
 }
 BRANCH_PROTECTION = {"x86_64": "-fcf-protection=full", "aarch64": "-mbranch-protection=standard"}
 CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".CXX", ".ii", ".mm")
+CXX_SUFFIXES += (".hh", ".hpp", ".hxx", ".cppm")
+CXX_LIBRARIES = frozenset("stdc++ c++ c++abi c++experimental".split())
+NO_CXX_LIBRARY = frozenset(("-nostdlib", "-nostdlib++", "-nodefaultlibs"))
+IN_THE_SYSROOT = CXX_LIBRARIES | set("atomic c crypt dl m pthread resolv rt unwind util".split())
 
 
 class UsageError(Exception):
@@ -113,9 +122,11 @@ def architecture_of(triple: str) -> str:
     raise UsageError(f"unsupported target '{triple}': use x86_64-linux-musl or aarch64-linux-musl")
 
 
-def refuse_if_unsupported(option: str, value: str) -> None:
-    if option in ("-shared", "--shared"):
-        raise UsageError("-shared is not supported: a policy covers one static program")
+def is_shared_library(path: str) -> bool:
+    return os.path.basename(path).rstrip("0123456789.").endswith(".so")
+
+
+def refuse_if_unsupported(option: str) -> None:
     for runtime, options in NEED_A_RUNTIME.items():
         if option.partition("=")[0] in options.split():
             raise UsageError(f"{option} is not supported: the sysroot has no {runtime}")
@@ -123,8 +134,8 @@ def refuse_if_unsupported(option: str, value: str) -> None:
         raise UsageError(f"{option} is not supported: only Sysweir's own lld can add the policy")
     if option in ("-m32", "-mx32", "-m16"):
         raise UsageError(f"{option} is not supported: programs are 64-bit")
-    if option.startswith("-x") and "c++" in option + value:
-        raise UsageError("C++ is not supported: the sysroot has no C++ library")
+    if option.startswith(("-stdlib=", "--stdlib=")) and not option.endswith("=libc++"):
+        raise UsageError(f"{option} is not supported: the C++ library is libc++")
 
 
 def refuse_sanitizer_runtimes(arch: str, passed: list[str]) -> None:
@@ -152,7 +163,8 @@ def refuse_sanitizer_runtimes(arch: str, passed: list[str]) -> None:
 class Invocation:
     """What the user asked for. `passed` holds the arguments that go on to clang."""
 
-    def __init__(self, args: list[str]) -> None:
+    def __init__(self, args: list[str], is_cxx: bool = False) -> None:
+        self.is_cxx = is_cxx
         self.arch = os.uname().machine
         self.level = "flow"
         self.names_level = False
@@ -162,6 +174,10 @@ class Invocation:
         self.passed: list[str] = []
         self.has_linker_input = False
         self.language = "none"
+        self.has_cxx_source = False
+        self.has_shared_input = False
+        self.libraries: list[str] = []
+        self.directories: list[str] = []
 
         remaining = iter(args)
         for arg in remaining:
@@ -180,9 +196,10 @@ class Invocation:
         refuse_sanitizer_runtimes(self.arch, self.passed)
 
     def add_input(self, path: str) -> None:
-        if self.language == "none" and path.endswith(CXX_SUFFIXES):
-            raise UsageError(f"C++ is not supported, and '{path}' is a C++ source")
-        is_header = self.language == "c-header" or (self.language == "none" and path.endswith(".h"))
+        suffix = os.path.splitext(path)[1] if self.language == "none" else ""
+        self.has_cxx_source |= "c++" in self.language or suffix in CXX_SUFFIXES
+        self.has_shared_input |= is_shared_library(path)
+        is_header = self.language.endswith("-header") or suffix in (".h", ".hh", ".hpp", ".hxx")
         self.has_linker_input |= not is_header
         self.passed.append(path)
 
@@ -198,9 +215,13 @@ class Invocation:
         elif option.startswith("-fsysweir-deny="):
             self.denied.append(value)
         elif option not in NOT_PASSED:
-            refuse_if_unsupported(option, value)
+            refuse_if_unsupported(option)
             if option.startswith("-x"):
                 self.language = value or option[2:]
+            elif option.startswith("-l"):
+                self.libraries += values or [option[2:]]
+            elif option.startswith("-L"):
+                self.directories += values or [option[2:]]
             self.passed += [option, *values]
 
     def check_layers(self) -> None:
@@ -213,13 +234,44 @@ class Invocation:
         if self.level == "cfi" and self.arch != "aarch64":
             raise UsageError("-fsysweir=cfi needs --target=aarch64-linux-musl")
 
-    def makes_program(self) -> bool:
+    def links(self) -> bool:
         if self.options & STOPS_BEFORE_LINK or "-r" in self.options:
             return False
         # A linker option counts as an input, so we must not add the first.
         return self.has_linker_input or any(
             option.startswith(("-l", "-Wl,", "-Xlinker", "--for-linker", "-z", "-e", "-rpath"))
             for option in self.options
+        )
+
+    def makes_library(self) -> bool:
+        return bool(self.options & {"-shared", "--shared"})
+
+    def is_only_shared(self, library: str) -> bool:
+        """Where there is an archive too, a program stays static."""
+        if library.startswith(":"):
+            return is_shared_library(library[1:])
+        shared, static = (
+            any(os.path.exists(f"{where}/lib{library}{suffix}") for where in self.directories)
+            for suffix in (".so", ".a")
+        )
+        return shared and not static and library not in IN_THE_SYSROOT
+
+    def is_dynamic(self) -> bool:
+        if self.makes_library() or self.options & {"-static", "-static-pie"}:
+            return self.makes_library()
+        return (
+            "-dynamic" in self.options
+            or self.has_shared_input
+            or any(map(self.is_only_shared, self.libraries))
+        )
+
+    def needs_cxx_runtime(self) -> bool:
+        is_cxx = self.is_cxx or self.has_cxx_source
+        if is_cxx and not self.options & {"-nostdinc", "-nostdinc++"}:
+            return True
+        return self.links() and (
+            (is_cxx and not self.options & NO_CXX_LIBRARY)
+            or not CXX_LIBRARIES.isdisjoint(self.libraries)
         )
 
 
@@ -243,14 +295,62 @@ def hardening_options(wanted: Invocation) -> list[str]:
         "-fstack-clash-protection",
         BRANCH_PROTECTION[wanted.arch],
     ]
-    if wanted.makes_program():
+    if wanted.links():
+        options.append("-Wl,-z,relro,-z,now")
+    if wanted.links() and not wanted.is_dynamic():
         # musl leaves a static program's RELRO writable, unless this function is linked in.
-        options.append("-Wl,-z,relro,-z,now,--undefined=__protect_relro")
+        options.append("-Wl,--undefined=__protect_relro")
+    return options
+
+
+def build_cxx_runtime(lib: str, name: str) -> None:
+    """Only where Sysweir runs from its build tree: an installation has it."""
+    build = os.path.dirname(os.path.dirname(lib))
+    stamp = f"stamps/cxx-{name}"
+    if os.path.exists(f"{build}/{stamp}") or not os.path.exists(f"{build}/stamps/python"):
+        return
+    import fcntl
+    import subprocess
+
+    with open(f"{build}/cxx.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if os.path.exists(f"{build}/{stamp}"):
+            return
+        print("sysweir-c++: building the C++ runtime, once; it takes minutes", file=sys.stderr)
+        # Not what the user's own build has set, such as CXXFLAGS.
+        kept = ("HOME", "JOBS", "SYSWEIR_CACHE", "XDG_CACHE_HOME")
+        variables = {name: os.environ[name] for name in kept if name in os.environ}
+        command = ["make", "-s", "-C", os.path.dirname(build), f"build/{stamp}"]
+        variables["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
+        if subprocess.call(command, env=variables, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+            raise UsageError("cannot build the C++ runtime")
+
+
+def linkage_options(wanted: Invocation, shared: str) -> list[str]:
+    is_pie = "-static-pie" in wanted.options or not wanted.options & {"-static", "-no-pie", "-nopie"}
+    if not wanted.is_dynamic():
+        return ["-static-pie" if is_pie else "-static"]
+    if wanted.makes_library():
+        # The kernel digests whole pages of code, so nothing that a tool may edit lies in them.
+        return [f"-L{shared}", "-Wl,-z,separate-code"]
+    loader = ["-Xlinker", f"--sysweir-loader={shared}/libc.so"]
+    return [f"-L{shared}", "-pie" if is_pie else "-no-pie", *loader]
+
+
+def policy_options(wanted: Invocation) -> list[str]:
+    options = [f"-Wl,--sysweir={wanted.level}"]
+    if not wanted.names_level or "-fsysweir-fallback" in wanted.options:
+        options.append("-Wl,--sysweir-fallback")
+    options += [f"-Wl,--sysweir-log={layer}" for layer in wanted.log_layers]
+    # A build gives the same options to its libraries, which have no policy of their own.
+    for names in [] if wanted.makes_library() else wanted.denied:
+        options += ["-Xlinker", f"--sysweir-deny={names}"]
     return options
 
 
 def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
-    sysroot = f"{lib}/{wanted.arch}/sysroot" + "-cfi" * (wanted.level == "cfi")
+    variant = "-cfi" * (wanted.level == "cfi")
+    sysroot = f"{lib}/{wanted.arch}/sysroot{variant}"
     plugin = f"{lib}/sysweir-plugin.so"
     if not os.path.isdir(sysroot):
         raise UsageError(f"there is no sysroot for {wanted.arch}: run 'make ARCH={wanted.arch}'")
@@ -261,7 +361,8 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
         f"--gcc-toolchain={sysroot}",
         f"-resource-dir={sysroot}/clang",
         "--rtlib=compiler-rt",
-        "--unwindlib=none",
+        "--unwindlib=libunwind",
+        "-stdlib=libc++",
         # The analysis tells data apart by its section.
         "-ffunction-sections",
         "-fdata-sections",
@@ -270,26 +371,26 @@ def clang_arguments(wanted: Invocation, lib: str) -> list[str]:
         defaults += hardening_options(wanted)
     # These come last, where nothing overrides them.
     required = ["-fuse-ld=lld", f"--ld-path={lib}/ld.lld"]
-    # A static program has no PLT to avoid: -fno-plt would only make direct calls indirect.
+    # -fno-plt would only make direct calls indirect.
     required.append("-fplt")
     if wanted.level != "none":
         required.append(f"-fpass-plugin={plugin}")
     if wanted.level == "cfi":
         required += cfi_options(wanted, plugin)
-    if wanted.makes_program():
-        is_pie = "-static-pie" in wanted.options or not wanted.options & {
-            "-static",
-            "-no-pie",
-            "-nopie",
-        }
-        defaults += ["-static-pie" if is_pie else "-static", "-Wl,--build-id"]
-        required.append(f"-Wl,--sysweir={wanted.level}")
-        if not wanted.names_level or "-fsysweir-fallback" in wanted.options:
-            required.append("-Wl,--sysweir-fallback")
-        required += [f"-Wl,--sysweir-log={layer}" for layer in wanted.log_layers]
-        for names in wanted.denied:
-            required += ["-Xlinker", f"--sysweir-deny={names}"]
-    return quietly(defaults) + wanted.passed + quietly(required)
+    if wanted.is_cxx or wanted.has_cxx_source:
+        # The pass knows a virtual call by the names that clang gives its values.
+        required.append("-fno-discard-value-names")
+    if wanted.links():
+        defaults.append("-Wl,--build-id")
+        required += linkage_options(wanted, f"{lib}/{wanted.arch}/shared") + policy_options(wanted)
+    if wanted.needs_cxx_runtime():
+        build_cxx_runtime(lib, wanted.arch + variant)
+        runtime = f"{lib}/{wanted.arch}/cxx{variant}"
+        required += ["-stdlib++-isystem", f"{runtime}/include/c++/v1", f"-L{runtime}/lib"]
+    if wanted.has_cxx_source and wanted.links() and not wanted.is_cxx:
+        required += [] if wanted.options & NO_CXX_LIBRARY else ["-lc++"]
+    mode = ["--driver-mode=g++"] * wanted.is_cxx
+    return mode + quietly(defaults) + wanted.passed + quietly(required)
 
 
 def as_response_file(args: list[str]) -> str:
@@ -311,7 +412,7 @@ def print_version(lib: str) -> int:
 
 
 def main(lib: str) -> int:
-    typed = sys.argv[1:]
+    name, typed = os.path.basename(os.path.realpath(sys.argv[0])), sys.argv[1:]
     if typed == ["--help"]:
         print(HELP, end="")
         return 0
@@ -319,12 +420,12 @@ def main(lib: str) -> int:
         if typed == ["--version"]:
             return print_version(lib)
         expanded = expand(typed)
-        args = clang_arguments(Invocation(expanded), lib)
+        args = clang_arguments(Invocation(expanded, name.endswith("++")), lib)
         if expanded != typed:
             args = [as_response_file(args)]
         # It would let the environment edit our options away.
         os.environ.pop("CCC_OVERRIDE_OPTIONS", None)
         os.execv(CLANG, [CLANG, *args])
     except (UsageError, OSError) as error:
-        print(f"sysweir-cc: error: {error}", file=sys.stderr)
+        print(f"{name}: error: {error}", file=sys.stderr)
         return 1

@@ -37,7 +37,7 @@ add_executable(sysembed
   LogLine.cpp
   Main.cpp
   Options.cpp
-  Output.cpp
+  Output.cpp Places.cpp
   Policies.cpp
   PolicyFile.cpp
   Recipe.cpp

@@ -33,9 +33,12 @@ static uint32_t chosenAction(const Arguments &Args, uint32_t Default) {
 
 /// The policies that were given, or else the program's own.
 static Expected<std::vector<SetPolicy>>
-choosePolicies(Policies &Source, Input &File, const Arguments &Args) {
+choosePolicies(Policies &Source, Input &File, const Arguments &Args,
+               const std::optional<SetPolicy> &Own = {}) {
   std::vector<SetPolicy> Parts;
-  if (!Args.has(OPT_policy))
+  if (!Args.has(OPT_policy) && Own)
+    Parts.push_back(*Own);
+  else if (!Args.has(OPT_policy))
     if (Error E = Source.derive(Args.Operands[0], File)
                       .moveInto(Parts.emplace_back()))
       return std::move(E);
@@ -66,8 +69,9 @@ static void dropRulesWithin(const Policy &Sites, AllowedCalls &Calls) {
 }
 
 static Error addSetFilter(Confinement &Wanted, Policies &Source, Input &File,
-                          const Arguments &Args) {
-  Expected<std::vector<SetPolicy>> Parts = choosePolicies(Source, File, Args);
+                          const Layers &Chosen, const Arguments &Args) {
+  Expected<std::vector<SetPolicy>> Parts =
+      choosePolicies(Source, File, Args, Chosen.Own);
   if (!Parts)
     return Parts.takeError();
   SetPolicy &Set = Wanted.Notes;
@@ -111,11 +115,11 @@ static Error addProgram(Confinement &Wanted, StringRef Path) {
 
 /// \p Sites is the policy that the program will have.
 static Expected<Confinement> chooseFilters(Policies &Source, Input &File,
-                                           Policy Sites,
+                                           Policy Sites, const Layers &Chosen,
                                            const Arguments &Args) {
   Confinement Wanted{std::move(Sites)};
   if (Args.has(OPT_policy) || !Args.has(OPT_bpf)) {
-    if (Error E = addSetFilter(Wanted, Source, File, Args))
+    if (Error E = addSetFilter(Wanted, Source, File, Chosen, Args))
       return std::move(E);
   } else if (Args.has(OPT_action) || Args.value(OPT_type) == "xfilter") {
     return failure("--type and --action are for --policy: a --bpf program "
@@ -187,12 +191,13 @@ static Error openOperand(const Arguments &Args,
   return Error::success();
 }
 
-static Expected<Answer> write(const Input &File, const Confinement &Wanted,
-                              function_ref<Error(ElfWriter &)> AddSections,
-                              StringRef Out) {
+static Expected<Answer>
+write(const Input &File, const Confinement &Wanted,
+      function_ref<Error(ElfWriter &)> AddSections, StringRef Out,
+      ElfWriter::Drop Earlier = ElfWriter::Drop::Filters) {
   StringRef Path = File.path();
   Expected<ElfWriter> Copy =
-      ElfWriter::open(File.contents(), File.image(), ElfWriter::Filters::Drop);
+      ElfWriter::open(File.contents(), File.image(), Earlier);
   if (Error E = Copy ? AddSections(*Copy) : Copy.takeError())
     return fileError(Path, std::move(E));
   bool HadTrailingData = Copy->hadTrailingData();
@@ -222,14 +227,16 @@ Expected<Answer> embed(const Arguments &Args) {
   Expected<Layers> Chosen = chooseLayers(*Source, *File, Args);
   if (!Chosen)
     return Chosen.takeError();
-  Expected<Policy> Sites = Chosen->NewPolicy.empty()
-                               ? File->policy()
+  Expected<Policy> Sites = !Chosen->ReplacesPolicy ? File->policy()
+                           : Chosen->NewPolicy.empty()
+                               ? Policy{File->image().arch()}
                                : decodePolicy(Chosen->NewPolicy);
   if (!Sites)
     return Sites.takeError();
   Expected<Confinement> Wanted =
-      Chosen->HasSet ? chooseFilters(*Source, *File, std::move(*Sites), Args)
-                     : File->confinement();
+      Chosen->HasSet
+          ? chooseFilters(*Source, *File, std::move(*Sites), *Chosen, Args)
+          : File->confinement();
   if (Error E = Wanted ? addDenials(*Wanted, *File, Args) : Wanted.takeError())
     return std::move(E);
   std::vector<Filter> All = Wanted->Filters;
@@ -239,19 +246,24 @@ Expected<Answer> embed(const Arguments &Args) {
     if (Error E = encodeFilters(File->image().arch(), All).moveInto(Section))
       return std::move(E);
   auto AddSections = [&](ElfWriter &Copy) -> Error {
-    if (!Chosen->NewPolicy.empty()) {
-      if (Error E = Copy.beginSegment(ELF::PF_R, /*Covers=*/1))
-        return E;
-      Copy.cover(Copy.addLoaded(".sysflow", Chosen->NewPolicy),
-                 PT_SYSWEIR_FLOW);
-    }
+    Bytes Dropped = arrayRefFromStringRef(Chosen->Dropped);
+    if (Chosen->NewPolicy.empty())
+      Copy.addUnloaded(DroppedSection, Dropped);
+    else if (Error E = Copy.addPolicy(Chosen->NewPolicy))
+      return E;
+    else if (!Dropped.empty())
+      Copy.addLoaded(DroppedSection, Dropped);
+    if (Chosen->ReplacesPolicy)
+      Copy.addUnloaded(ProgramFactsSection, File->image().facts());
     Copy.addUnloaded(FilterNotesSection,
                      arrayRefFromStringRef(encodeNotes(Wanted->Notes)),
                      SYSFILTER_ADDRESS + SYSFILTER_MAX_SIZE);
     Copy.addUnloaded(SYSFILTER_SECTION, Section, SYSFILTER_ADDRESS);
     return Error::success();
   };
-  return write(*File, *Wanted, AddSections, Args.value(OPT_o));
+  return write(*File, *Wanted, AddSections, Args.value(OPT_o),
+               Chosen->ReplacesPolicy ? ElfWriter::Drop::FiltersAndPolicy
+                                      : ElfWriter::Drop::Filters);
 }
 
 /// In a segment of their own, where every strip tool leaves them.

@@ -5,6 +5,7 @@
 #include "Commands.h"
 #include "Input.h"
 #include "LogLine.h"
+#include "Places.h"
 #include "Policies.h"
 #include "RulesJson.h"
 #include "Summary.h"
@@ -26,18 +27,25 @@ bool holdsSite(const Input &File, const Violation &V) {
   return V.BuildId == (BuildId.empty() ? "none" : BuildId);
 }
 
-std::string placeIn(Input &File, uint64_t Site) {
-  std::string Function = File.functionAt(Site), Line = File.sourceLineAt(Site);
-  if (Function.empty())
-    return hex(Site) + " (no symbols: give the unstripped file)";
-  return Function + " (" + (Line.empty() ? hex(Site) : Line) + ")";
-}
-
 class Explainer {
 public:
-  Explainer(Input &File, Policy Carried) : File(File), P(std::move(Carried)) {}
+  Explainer(const Root &System, Input &File, Policy Carried)
+      : System(System), File(File), P(std::move(Carried)),
+        Known(System, File, P) {}
 
-  void print(const Violation &V) {
+  void print(Violation V) {
+    std::optional<uint64_t> Site = Known.addressOf(V.Library, V.Site),
+                            Previous = Known.addressOf(V.PreviousLibrary,
+                                                       V.PreviousSite);
+    if (!Site || !Previous) {
+      outs() << "  " << V.Layer << ": " << attempt(V)
+             << " is not allowed here\n"
+             << "    remedy   give the file that ran: this one's policy lacks "
+             << printable(Site ? V.PreviousLibrary : V.Library) << '\n';
+      return;
+    }
+    V.Site = *Site;
+    V.PreviousSite = *Previous;
     if (V.Source == "seccomp")
       printSeccomp(V);
     else if (V.Layer == "set")
@@ -53,17 +61,15 @@ public:
   }
 
 private:
-  std::string place(uint64_t Site) { return placeIn(File, Site); }
+  std::string place(uint64_t Site) { return Known.describe(Site); }
 
   /// The stack may hold stale return addresses too.
   void printCallers(const Violation &V) {
     StringRef Label = "    from     ";
-    // A separate debug file has no code to check them against.
-    bool HasCode = !File.image().code(File.image().entry()).empty();
-    for (uint64_t Address :
-         HasCode ? returnAddressesAmong(File.image(), V.Stack) : V.Stack)
-      outs() << std::exchange(Label, "             ") << place(Address - 1)
-             << '\n';
+    for (uint64_t Address : V.Stack)
+      if (Known.mayBeReturnAddress(Address))
+        outs() << std::exchange(Label, "             ") << place(Address - 1)
+               << '\n';
   }
   void printPlace(const Violation &V) {
     outs() << "    in       " << place(V.Site) << '\n';
@@ -79,11 +85,11 @@ private:
     outs() << Label << abridged(Allowed) << '\n';
   }
 
-  static std::string placeInLibrary(const Violation &V) {
+  std::string placeInLibrary(const Violation &V) const {
     if (V.SiteFile.empty())
       return hex(V.Site) + ", which is in no file";
     std::optional<std::unique_ptr<Input>> Library =
-        expectedToStdOptional(Input::open(V.SiteFile));
+        expectedToStdOptional(openProgram(System, V.SiteFile));
     bool IsSame = Library && holdsSite(**Library, V);
     return (IsSame ? placeIn(**Library, V.Site) : hex(V.Site)) + " of " +
            printable(V.SiteFile);
@@ -123,8 +129,7 @@ private:
           << "    note     a program that execs itself logs one prctl, which "
              "finds its filter in place\n";
     if (std::string Staleness =
-            IsOwn ? describeStaleness(cantFail(openRoot("")), Carried.Notes)
-                  : "";
+            IsOwn ? describeStaleness(System, Carried.Notes) : "";
         !Staleness.empty())
       outs() << "    note     " << Staleness << '\n';
     outs() << "    remedy   if the program is correct, " << Remedy << '\n';
@@ -199,7 +204,8 @@ private:
           << "  origin: a call through the 32-bit ABI, which no policy allows\n"
           << "    in       " << place(V.Site) << '\n'
           << "    remedy   use the syscall instruction instead\n";
-    } else if (!P.States.empty() && File.image().code(V.Site).empty()) {
+    } else if (!P.States.empty() && V.Library.empty() &&
+               File.image().code(V.Site).empty()) {
       outs() << "  origin: " << V.Syscall
              << " came from outside the program's code\n"
              << "    remedy   if the program generates code, let that call "
@@ -293,21 +299,28 @@ private:
            << " meanwhile and report it as a bug\n";
   }
 
+  const Root &System;
   Input &File;
   Policy P;
+  Places Known;
 };
 
 } // namespace
 
 Expected<Answer> explain(const Arguments &Args) {
-  Expected<std::unique_ptr<Input>> File = Input::open(Args.Operands[0]);
+  Expected<Root> System = openRoot(Args.value(OPT_root));
+  if (!System)
+    return System.takeError();
+  Expected<std::unique_ptr<Input>> File =
+      openProgram(*System, Args.Operands[0]);
   if (!File)
     return File.takeError();
   // A separate debug file has the names, but not the policy's contents.
-  Explainer Voice(**File, expectedToStdOptional((*File)->policy())
-                              .value_or(Policy{(*File)->image().arch()}));
+  Explainer Voice(*System, **File,
+                  expectedToStdOptional((*File)->policy())
+                      .value_or(Policy{(*File)->image().arch()}));
   SmallString<256> RealPath;
-  if (sys::fs::real_path(Args.Operands[0], RealPath))
+  if (sys::fs::real_path((*File)->path(), RealPath))
     RealPath = Args.Operands[0];
   StringRef Name = sys::path::filename(RealPath);
 

@@ -152,7 +152,7 @@ static Expected<Answer> dump(Policies &Source, StringRef Named) {
     return std::move(E);
   if (Error E = File->policy().moveInto(Carried))
     return std::move(E);
-  if (!Carried.Layers || File->image().hasEmbeddedPolicy()) {
+  if (!File->image().isLinkedAlone()) {
     if (Error E = Source.derive(Named, *File).takeError())
       return std::move(E);
     return Answer::Done;

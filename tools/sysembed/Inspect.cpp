@@ -11,6 +11,7 @@
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -84,12 +85,14 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
   for (const std::string &Name : S.Syscalls)
     if (!Filters.empty() && !Set.Syscalls.count(Name))
       Lacking.insert(Name);
-  for (AllowedCalls &Phase : S.Phases)
+  for (AllowedCalls &Phase : S.Phases) {
+    P.limitMappings(Phase);
     Carried.narrow(Phase);
+  }
 
   append_range(Warnings, Carried.Notes.remarks());
   for (const Policy::State &Site : S.OpenSites)
-    if (std::string Text = describeOpenSite(File, Site);
+    if (std::string Text = describeOpenSite(File, P, Site);
         !is_contained(Warnings, Text))
       Warnings.push_back(Text);
   for (const sfp_site &Site : Cfi ? ArrayRef(Cfi->Sites) : std::nullopt) {
@@ -107,11 +110,18 @@ Report::Report(Input &File, const Confinement &Carried, const Root &System)
   if (File.image().hasWritableCode())
     Warnings.emplace_back("its stack or its data is executable, so it can "
                           "make code without a system call");
-  std::string Staleness = describeStaleness(System, Carried.Notes);
-  if (!Carried.Notes.Sources.empty())
-    IsStale = !Staleness.empty();
-  if (!Staleness.empty())
+  if (P.CallsDlopen)
+    Warnings.emplace_back("it can call dlopen, which always fails in a static "
+                          "program: link it with -dynamic");
+  if (!Carried.Notes.Sources.empty() || !P.Modules.empty())
+    IsStale = false;
+  for (const std::string &Staleness : {describeStaleness(System, Carried.Notes),
+                                       describeStaleness(System, P)}) {
+    if (Staleness.empty())
+      continue;
+    IsStale = true;
     Warnings.push_back(Staleness);
+  }
 }
 
 void Report::printJson() const {
@@ -161,6 +171,12 @@ void Report::printJson() const {
       });
     if (!P.Layers)
       return;
+    if (!P.Modules.empty())
+      Json.attributeArray("libraries", [&] {
+        for (const Policy::Module &M : drop_begin(P.Modules))
+          Json.value(json::Object{{"path", printable(M.Path)},
+                                  {"build_id", printable(M.BuildId)}});
+      });
     Json.attribute("sites", S.Sites);
     Json.attribute("states", P.States.size());
     Json.attributeObject("scalars", [&] {
@@ -251,6 +267,12 @@ void Report::printText(StringRef Path) const {
   if (P.Layers)
     outs() << "  origin    " << S.Sites << " instructions may make them, "
            << Allowed.Arguments.size() << " only with certain arguments\n";
+  if (!P.Modules.empty()) {
+    Names Libraries;
+    for (const Policy::Module &M : drop_begin(P.Modules))
+      Libraries.insert(printable(sys::path::filename(M.Path)));
+    outs() << "  libraries " << abridged(Libraries) << '\n';
+  }
   if (P.hasFlow())
     outs() << "  flow      " << P.States.size() << " states; on average "
            << format("%.1f", S.MeanNext) << " syscalls may come next\n";

@@ -47,6 +47,8 @@ static std::optional<Violation> parseOurs(StringRef Fields, Arch A) {
     return std::nullopt;
   V.Program = sys::path::filename(unquote(Field("exe")));
   V.Source = Field("filter");
+  V.Library = unquote(Field("library"));
+  V.PreviousLibrary = unquote(Field("previous_library"));
   V.Check = Field("check");
   V.SiteFile = unquote(Field("file"));
   if (unsigned Argument = 0; !Field("argument").getAsInteger(10, Argument) &&

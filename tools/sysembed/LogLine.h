@@ -13,6 +13,8 @@ namespace sysembed {
 struct Violation {
   std::string Layer, Syscall, Previous, BuildId;
   uint64_t Site = 0, PreviousSite = 0;
+  /// The names of the libraries that those are in, if any.
+  std::string Library, PreviousLibrary;
   /// For the set layer, whose site may be in a library. Source is "seccomp" in
   /// a stock kernel's line, which has neither a site nor a build ID.
   std::string Source, SiteFile, Program;

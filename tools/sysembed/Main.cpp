@@ -72,10 +72,10 @@ const Command Commands[] = {
      "ELF [--policy FILE]... [--bpf FILE]... [--type xfilter|seccomp]\n"
      "        [--action kill|errno|log] [--deny NAME,...] [--spec-allow] "
      "[--add]\n"
-     "        [--layers set,origin,flow]"
-     " [--signed-children] [--allow-incomplete] -o OUT",
-     "Give a program an exec filter, or a static one origin too, for the "
-     "patched kernel.",
+     "        [--layers set,origin,flow] [--log-layers origin,flow] "
+     "[--fallback]\n"
+     "        [--signed-children] [--allow-incomplete] -o OUT",
+     "Give a program an exec filter, origin or flow, for the patched kernel.",
      "./server --policy server.json -o server", 1, 1, ForEmbed, embed, OPT_o},
     {"sign", "--key KEY ELF...",
      "Add IMA and EVM signatures, so that a program's filter replaces its "
@@ -89,7 +89,7 @@ const Command Commands[] = {
      "ELF SYSCALL [NEXT]\nsysembed why ELF SYSCALL|POWER [--after SYSCALL]",
      "Show the call path behind a system call, a power or a transition.",
      "./server exec --after accept", 2, 3, ForWhy, why},
-    {"explain", "ELF < LOG",
+    {"explain", "ELF [--root DIR] < LOG",
      "Turn each violation line into function, source line and remedy.",
      "./server < kernel.log", 1, 1, ForExplain, explain},
 };

@@ -31,7 +31,7 @@ multiclass Valued<string name, list<OptionVisibility> commands,
 def help : Flag<["--"], "help">;
 def : Flag<["-"], "h">, Alias<help>;
 
-defm root : Valued<"root", !listconcat(Extracting, [ForInspect, ForRefresh])>;
+defm root : Valued<"root", !listconcat(Extracting, [ForInspect, ForRefresh, ForExplain])>;
 defm dl_file : Valued<"dl-file", Extracting, "", [Repeats]>;
 defm library_path : Valued<"library-path", Extracting, "", [Repeats]>;
 defm call_graph : Valued<"call-graph", Extracting, "vacuumed,address-taken,direct">;
@@ -54,6 +54,8 @@ defm recipe : Valued<"recipe", [ForInject]>;
 def linear : Switch<"linear", [ForInject]>;
 
 defm layers : Valued<"layers", [ForEmbed]>;
+defm log_layers : Valued<"log-layers", [ForEmbed]>;
+def fallback : Switch<"fallback", [ForEmbed]>;
 defm bpf : Valued<"bpf", [ForEmbed], "", [Repeats]>;
 defm type : Valued<"type", [ForEmbed], "xfilter,seccomp">;
 def add : Switch<"add", [ForEmbed]>;

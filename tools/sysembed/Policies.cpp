@@ -110,7 +110,7 @@ static Expected<SetPolicy> linkedSet(Input &File) {
     if (S.Number)
       Result.add(S.Number, S.Arguments);
     else
-      Result.Gaps.push_back(describeOpenSite(File, S));
+      Result.Gaps.push_back(describeOpenSite(File, *Linked, S));
   }
   Result.Arguments = coarsen(Result).Arguments;
   if (!Result.Gaps.empty())
@@ -149,15 +149,17 @@ static SetPolicy fromExtraction(Extraction &Found) {
 }
 
 Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
-                                     Extraction *Details, uint32_t Layers) {
+                                     Extraction *Details, uint32_t Layers,
+                                     uint32_t LogLayers) {
   std::string Path = system().locate(Named);
   SetPolicy Result;
-  if (File.image().policy() && !File.image().hasEmbeddedPolicy()) {
+  if (File.image().isLinkedAlone()) {
     if (Error E = linkedSet(File).moveInto(Result))
       return std::move(E);
   } else {
     ExtractionOptions Wanted = Options;
     Wanted.Layers = Layers;
+    Wanted.LogLayers = LogLayers;
     Expected<Extraction> Found = Engine.extract(Path, Wanted);
     if (!Found)
       return fileError(Named, Found.takeError());
@@ -180,12 +182,12 @@ Expected<SetPolicy> Policies::ofCode(StringRef Named, Input &File,
 }
 
 Expected<SetPolicy> Policies::derive(StringRef Named, Extraction *Details,
-                                     uint32_t Layers) {
+                                     uint32_t Layers, uint32_t LogLayers) {
   Watched Work(Named);
   Expected<std::unique_ptr<Input>> File = open(Named);
   if (!File)
     return File.takeError();
-  return ofCode(Named, **File, Details, Layers);
+  return ofCode(Named, **File, Details, Layers, LogLayers);
 }
 
 Expected<SetPolicy> Policies::derive(StringRef Named, Input &File) {
@@ -264,6 +266,23 @@ std::string describeStaleness(const Root &System, const SetPolicy &Set) {
   return "the policy is stale, or is for another --root; extract it again. "
          "These have changed: " +
          abridged(Changed);
+}
+
+std::string describeStaleness(const Root &System, const Policy &Sites) {
+  Names Changed;
+  // One that is missing may have been installed elsewhere.
+  for (const Policy::Module &M : Sites.Modules)
+    if (auto File = M.Address
+                        ? expectedToStdOptional(openProgram(System, M.Path))
+                        : std::nullopt;
+        File && digestOfCode((*File)->contents()) != M.Code)
+      Changed.insert(printable(M.Path));
+  if (Changed.empty())
+    return "";
+  return "the kernel will refuse libraries that have changed; run sysembed "
+         "embed --layers " +
+         join(layerNames(false, Sites.Layers), ",") +
+         " on it: " + abridged(Changed);
 }
 
 } // namespace sysembed

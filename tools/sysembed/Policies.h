@@ -40,7 +40,7 @@ public:
   /// other findings, \p Layers among them, then go to \p Details.
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named,
                                    sysweir::Extraction *Details = nullptr,
-                                   uint32_t Layers = 0);
+                                   uint32_t Layers = 0, uint32_t LogLayers = 0);
   /// The same, where \p File is what open() gave for \p Named.
   llvm::Expected<SetPolicy> derive(llvm::StringRef Named, Input &File);
   /// What a program's filter allows, or else what its code can call.
@@ -57,7 +57,7 @@ private:
   /// The caller has told the watchdog.
   llvm::Expected<SetPolicy> ofCode(llvm::StringRef Named, Input &File,
                                    sysweir::Extraction *Details,
-                                   uint32_t Layers = 0);
+                                   uint32_t Layers = 0, uint32_t LogLayers = 0);
 
   sysweir::Extractor Engine;
   sysweir::ExtractionOptions Options;
@@ -71,6 +71,8 @@ std::optional<sysweir::Arch> chosenArch(const Arguments &Args);
 /// Empty if all that the policy was made from is as it was.
 std::string describeStaleness(const sysweir::Root &System,
                               const SetPolicy &Set);
+std::string describeStaleness(const sysweir::Root &System,
+                              const sysweir::Policy &Sites);
 
 } // namespace sysembed
 

@@ -194,6 +194,9 @@ std::string describeStep(Input &File, const Step &S) {
   case Step::LongJump:
     Out << "jumps back to a setjmp in " << Function;
     break;
+  case Step::Throw:
+    Out << "an exception unwinds to " << Function;
+    break;
   case Step::Syscall:
     Out << Function << " makes " << syscallName(File.image().arch(), S.Number)
         << (S.Address ? " at " + hex(S.Address) : "");
@@ -205,15 +208,18 @@ std::string describeStep(Input &File, const Step &S) {
   return Text;
 }
 
-std::string describeOpenSite(Input &File, const Policy::State &Open) {
+std::string describeOpenSite(Input &File, const Policy &P,
+                             const Policy::State &Open) {
   if (Open.Size)
     return "code that it writes or keeps as data, in the " +
            std::to_string(Open.Size) + " bytes at " + hex(Open.Site) +
            ", may make any system call";
   if (Open.Site == Policy::GeneratedSite)
     return "origin only logs, so generated code may make any system call";
-  std::string Function = File.functionAt(Open.Site);
-  return "the site " + hex(Open.Site) +
+  const Policy::Module *Library = P.libraryAt(Open.Site);
+  std::string Function =
+      Library ? printable(Library->Path) : File.functionAt(Open.Site);
+  return "the site " + hex(Open.Site - (Library ? Library->Address : 0)) +
          (Function.empty() ? "" : " in " + Function) +
          " takes its number at run time, so it may make any system call";
 }

@@ -49,7 +49,8 @@ std::vector<std::string> hazardsOf(const Names &Syscalls, bool HasExecFilter,
 std::string describeStep(Input &File, const sysweir::Step &S);
 
 /// The warning about an instruction that may make any call.
-std::string describeOpenSite(Input &File, const sysweir::Policy::State &Open);
+std::string describeOpenSite(Input &File, const sysweir::Policy &P,
+                             const sysweir::Policy::State &Open);
 
 /// "set", if \p WithSet, and the names of \p Layers.
 std::vector<std::string> layerNames(bool WithSet, uint32_t Layers);

@@ -40,8 +40,7 @@ public:
   Question(Policies &Source, StringRef Named, Input &File,
            const Confinement &Carried)
       : Source(Source), Named(Named), File(File), Carried(Carried),
-        P(Carried.Sites),
-        IsLinked(P.Layers && !File.image().hasEmbeddedPolicy()) {}
+        P(Carried.Sites), IsLinked(File.image().isLinkedAlone()) {}
 
   /// Says so if not, and leaves \p S the grants that no filter refuses.
   bool isAllowed(Subject &S) const;

@@ -22,6 +22,7 @@ struct Step {
     CallThroughPointer,
     Return,
     LongJump,
+    Throw,
     Syscall,
   };
   Kind What;

@@ -17,11 +17,12 @@ public:
   using Section = llvm::object::ELF64LE::Shdr;
   using Segment = llvm::object::ELF64LE::Phdr;
 
-  /// Those that the file has, embedded or injected.
-  enum class Filters : uint8_t { Keep, Drop };
+  /// Of what Sysweir has added before. Filters are embedded or injected. With
+  /// the policy go the facts and the list of dropped layers, which follow it.
+  enum class Drop : uint8_t { Nothing, Filters, FiltersAndPolicy };
   /// \p Program has been parsed from \p File.
   static llvm::Expected<ElfWriter> open(Bytes File, const Image &Program,
-                                        Filters Earlier);
+                                        Drop Earlier);
   /// The file ended in bytes that no header accounts for.
   bool hadTrailingData() const { return HadTrailingData; }
 
@@ -31,6 +32,8 @@ public:
   /// The same where none is spare: the segment starts with a longer table, with
   /// room for \p Covers calls of cover().
   llvm::Error beginSegment(uint32_t Rights, size_t Covers);
+  /// In a segment of its own, for which the earlier one may have left room.
+  llvm::Error addPolicy(Bytes Policy);
   Section addLoaded(llvm::StringRef Name, Bytes Contents, uint64_t Flags = 0);
   /// Gives a loaded section a program header of its own.
   void cover(const Section &Loaded, uint32_t Type);
@@ -46,8 +49,9 @@ public:
   std::vector<uint8_t> finish() &&;
 
 private:
-  void readSegments(llvm::ArrayRef<Segment> All, bool IsInjected);
-  llvm::Error readSections(Bytes File, Filters Earlier, bool IsInjected);
+  void readSegments(llvm::ArrayRef<Segment> All, bool IsInjected,
+                    bool DropsPolicy);
+  llvm::Error readSections(Bytes File, Drop Earlier, bool IsInjected);
   Bytes withoutReplacedTail(Bytes File);
   uint32_t addName(llvm::StringRef Name);
   size_t addSection(llvm::StringRef Name, uint32_t Type);
@@ -66,7 +70,7 @@ private:
   uint64_t KeptEnd = 0;
   std::vector<Range> Replaced;
   std::vector<std::pair<size_t, std::vector<uint8_t>>> Unloaded;
-  bool HadTrailingData = false;
+  bool HadTrailingData = false, HasSpare = false;
 };
 
 } // namespace sysweir

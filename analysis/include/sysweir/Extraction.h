@@ -31,6 +31,16 @@ struct NamedLibrary {
   std::vector<std::string> Symbols;
 };
 
+/// What a link knows of a dynamic program that it has not yet written.
+struct LinkInputs {
+  Bytes Program, Facts;
+  /// This machine's paths: of the loader, and of each library by its name.
+  std::string Loader;
+  std::map<std::string, std::string> Libraries;
+  /// Where else what those need may be.
+  std::vector<std::string> Directories;
+};
+
 struct ExtractionOptions {
   GraphKind Graph = GraphKind::Vacuumed;
   /// Searched as LD_LIBRARY_PATH is. What is found in the second may or may not
@@ -38,8 +48,9 @@ struct ExtractionOptions {
   std::vector<std::string> LibraryPath, PossibleLibraryPath;
   /// If given, they answer every name that is known only at run time.
   std::optional<std::vector<NamedLibrary>> Libraries;
-  /// SYSWEIR_LAYER_ORIGIN, and SYSWEIR_LAYER_FLOW.
-  uint32_t Layers = 0;
+  std::optional<LinkInputs> Link;
+  /// SYSWEIR_LAYER_ORIGIN and SYSWEIR_LAYER_FLOW, and those that will only log.
+  uint32_t Layers = 0, LogLayers = 0;
   bool ListsFunctions = false;
   /// Gets the blocks of every live function.
   llvm::raw_ostream *Dump = nullptr;
@@ -66,6 +77,8 @@ struct Extraction {
   Policy Layers;
   /// Why each layer cannot be enforced; empty if it can.
   std::string OriginObstacle, FlowObstacle;
+  /// Where they are wider than the program, or will stop it.
+  std::vector<std::string> LayerWarnings;
   /// What would be gaps, but for ExtractionOptions::Libraries.
   std::vector<std::string> Waived;
   std::vector<std::string> Notes;

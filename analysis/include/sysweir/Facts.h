@@ -48,6 +48,29 @@ struct StridedOffset {
   bool isZero() const { return !Offset && !Stride; }
 };
 
+/// A place in a symbol that the loader binds. Facts have it as an address that
+/// no file has.
+struct Import {
+  /// Its index among the file's dynamic symbols.
+  uint32_t Symbol;
+  int32_t Addend = 0;
+
+  static constexpr uint64_t Base = uint64_t(1) << 56;
+  static std::optional<Import> at(uint64_t Address) {
+    if (Address - Base >= Base)
+      return std::nullopt;
+    return Import{uint32_t((Address - Base) >> 32),
+                  int32_t(uint32_t(Address) + INT32_MIN)};
+  }
+  uint64_t address() const {
+    return Base + (uint64_t(Symbol) << 32) + (uint32_t(Addend) - INT32_MIN);
+  }
+  Range extent() const {
+    return {Import{Symbol, INT32_MIN}.address(),
+            Import{Symbol, INT32_MAX}.address()};
+  }
+};
+
 /// Somewhere that an address can be. The values are stored in files.
 struct Place {
   enum Kind : uint8_t {
@@ -132,6 +155,14 @@ inline Place passes(unsigned Slots) {
 inline Place needs(unsigned Slots) {
   return Place::field("needs." + std::to_string(Slots));
 }
+/// What live vtables hold so far from where an object points, or anywhere.
+inline Place method(std::optional<uint64_t> Offset) {
+  return Place::field("method." + (Offset ? std::to_string(*Offset) : "any"));
+}
+/// The same for the tables with which C implements a class.
+inline Place methodInC(uint64_t Offset) {
+  return Place::field("table." + std::to_string(Offset));
+}
 } // namespace marked
 
 /// The compiler fills the addresses with indices into a table of symbols.
@@ -188,7 +219,8 @@ struct FunctionFacts {
 /// What the linker knows.
 struct Layout {
   struct Symbol {
-    enum Kind : uint8_t { Label, Function, Object };
+    /// All but a vtable lie among the code.
+    enum Kind : uint8_t { Label, Function, Object, Vtable };
     uint64_t Address;
     uint64_t Size;
     Kind What;
@@ -201,6 +233,9 @@ struct Layout {
       Indirect,
       /// An entry of a table of offsets: it means some address in Extent.
       Inexact,
+      /// A call of the loader's code for a thread-local variable. Only Place
+      /// counts.
+      TlsCall,
     };
     uint64_t Place;
     uint64_t Target;

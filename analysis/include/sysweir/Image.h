@@ -12,6 +12,8 @@ namespace sysweir {
 
 using Bytes = llvm::ArrayRef<uint8_t>;
 
+inline constexpr llvm::StringLiteral PolicySection = ".sysflow";
+
 /// What is known of the policy behind a filter. The kernel does not read it.
 inline constexpr llvm::StringLiteral FilterNotesSection = ".sysweir.notes";
 
@@ -63,8 +65,15 @@ public:
   Bytes code(uint64_t Address) const;
   /// Where each run of code begins.
   std::vector<uint64_t> codeStarts() const;
+  /// A separate debug file has none.
+  bool hasCode() const {
+    return llvm::any_of(codeStarts(),
+                        [&](uint64_t Start) { return !code(Start).empty(); });
+  }
   /// PF_R, PF_W and PF_X, as the kernel maps the address.
   uint32_t rightsAt(uint64_t Address) const;
+  /// Of the segments that have all of \p Rights.
+  uint64_t endOfMemory(uint32_t Rights = 0) const;
   /// Its stack or some of its data is executable from the start.
   bool hasWritableCode() const { return HasWritableCode; }
   /// The given range, if the file calls it read-only or RELRO; else empty.
@@ -80,6 +89,10 @@ public:
 
   /// sysembed has added its policy to a stock program.
   bool hasEmbeddedPolicy() const { return Policy && HasMovedHeaders; }
+  /// Its link can be repeated from this file alone.
+  bool isLinkedAlone() const {
+    return Policy && !HasMovedHeaders && !hasLoader();
+  }
   /// The policy that the kernel would load.
   std::optional<Bytes> policy() const { return Policy; }
   std::optional<Bytes> cfiPolicy() const { return CfiPolicy; }
@@ -92,6 +105,7 @@ public:
   Bytes filterNotes() const { return FilterNotes; }
   /// The layers that its link could not give.
   std::vector<DroppedLayer> dropped() const;
+  Bytes droppedSection() const { return Dropped; }
   /// The facts section; empty once the file has been stripped.
   Bytes facts() const { return Facts; }
 

@@ -16,6 +16,7 @@ namespace sysweir {
 struct Policy {
   /// A bit for each state. Empty without the flow layer.
   using Row = llvm::BitVector;
+  using Digest = std::array<uint8_t, SYSFLOW_DIGEST_SIZE>;
 
   /// No instruction is there. Where origin only logs, a state at this site says
   /// when code that the policy does not know may make calls.
@@ -49,6 +50,14 @@ struct Policy {
     /// By node. May be SYSFLOW_NO_SPLIT.
     std::vector<uint16_t> Splits;
   };
+  /// A file of a dynamic program. The policy's addresses are its own, plus
+  /// Address.
+  struct Module {
+    std::string Path, BuildId;
+    Digest Code;
+    uint64_t Address, Size;
+    bool IsResident = false;
+  };
 
   Arch Architecture = Arch::X86_64;
   /// SYSWEIR_LAYER_*.
@@ -56,19 +65,31 @@ struct Policy {
   uint32_t LogLayers = 0;
   /// SYSFLOW_FLAG_NO_LIBRARIES.
   bool RefusesLibraries = false;
+  /// SYSFLOW_FLAG_MAKES_CODE and SYSFLOW_FLAG_CALLS_DLOPEN.
+  bool MakesCode = false, CallsDlopen = false;
   /// In ascending order of site, then number.
   std::vector<State> States;
   std::vector<Landing> Landings;
   Row Start, Handler;
   std::vector<Split> Splits;
   std::vector<Context> Contexts;
+  /// None for a static program.
+  std::vector<Module> Modules;
 
   size_t nodeCount() const {
     return SYSFLOW_NODE_FIRST_STATE + States.size() + Landings.size();
   }
+  /// Null for an address of the program's own.
+  const Module *libraryAt(uint64_t Address) const;
   AllowedCalls calls() const;
+  /// Takes away what the kernel refuses a program with modules.
+  void limitMappings(AllowedCalls &Calls) const;
   bool hasFlow() const { return Layers & SYSWEIR_LAYER_FLOW; }
 };
+
+/// What the kernel knows a module by, as <linux/sysweir.h> defines it. The file
+/// has been parsed as an Image. None if no module can be like it.
+std::optional<Policy::Digest> digestOfCode(Bytes Contents);
 
 struct Layer {
   uint32_t Bit;

@@ -3,7 +3,7 @@
 // Decides whether a program can have the cfi layer, and runs the steps.
 
 #include "cfi/Plan.h"
-#include "runtime/Musl.h"
+#include "runtime/Unwinder.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;
@@ -13,7 +13,7 @@ namespace sysweir::cfi {
 using ObjectNamer = function_ref<std::string(uint64_t)>;
 
 Range Subject::codeOf(const Node &F, const Block &B) const {
-  if (musl::is(musl::Longjmp, File, F.entry())) {
+  if (unwinder::isOpaque(File, F.entry())) {
     uint64_t Last = F.entry();
     while (File.machine().decode(Last).What == Instruction::Plain)
       Last += WordSize;

@@ -10,10 +10,10 @@
 // updates lead to one state, or one depends on itself, the link fails.
 //
 // All that an indirect call may reach is entered in one state and returns in
-// one. That is a class.
+// one. That is a class. The unwinder enters every landing pad in one state too.
 
 #include "cfi/Plan.h"
-#include "runtime/Musl.h"
+#include "runtime/Unwinder.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/MapVector.h"
@@ -67,7 +67,8 @@ private:
   unsigned PointCount = 0;
   DenseMap<uint64_t, Point> Befores;
   DenseMap<const Node *, Point> Exits;
-  Point PoolEntry = fresh(), PoolExit = fresh(), SetjmpExit = fresh();
+  Point PoolEntry = fresh(), PoolExit = fresh(), SetjmpExit = fresh(),
+        PadEntry = fresh();
 
   /// By address. The first is sorted once it is whole.
   std::vector<uint64_t> Instructions;
@@ -127,6 +128,14 @@ void Solver::addFunction(const Node &F) {
     Joined.join(addCode(S.codeOf(F, F.blocks()[0])), SetjmpExit);
     return;
   }
+
+  if (musl::is(unwinder::Resumes, S.File, F.entry())) {
+    Joined.join(addCode(S.codeOf(F, F.blocks()[0])), PadEntry);
+    return;
+  }
+  for (const Xref &L : F.Body->xrefsFrom(Xref::Nowhere))
+    if (L.What == Xref::Pad && F.Body->hasInstructionAt(L.To))
+      Joined.join(before(L.To), PadEntry);
 
   SmallVector<Point> Entries;
   for (const Block &B : F.blocks())

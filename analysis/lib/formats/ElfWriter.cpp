@@ -13,6 +13,8 @@ using namespace llvm::ELF;
 using ElfFile = object::ELFFile<object::ELF64LE>;
 
 static constexpr uint64_t Alignment = 8;
+/// A PT_LOAD and a PT_SYSWEIR_FLOW.
+static constexpr size_t PolicyHeaders = 2;
 
 static Range extentOf(const ElfWriter::Section &S) {
   if (S.sh_type == SHT_NOBITS || S.sh_type == SHT_NULL)
@@ -22,23 +24,36 @@ static Range extentOf(const ElfWriter::Section &S) {
 
 static bool isLoad(const ElfWriter::Segment &S) { return S.p_type == PT_LOAD; }
 
-void ElfWriter::readSegments(ArrayRef<Segment> All, bool IsInjected) {
+void ElfWriter::readSegments(ArrayRef<Segment> All, bool IsInjected,
+                             bool DropsPolicy) {
   uint64_t TableSize = All.size() * sizeof(Segment);
-  if (!IsInjected)
-    KeptEnd = Header.e_phoff + TableSize;
+  const Segment *Policy = find_if(
+      All, [&](const Segment &S) { return S.p_type == PT_SYSWEIR_FLOW; });
+  DropsPolicy &= Policy != All.end();
+  uint64_t Ours = DropsPolicy ? Policy->p_vaddr : Header.e_entry;
+  bool DropsTable = false;
   for (const Segment &S : All) {
-    if (IsInjected && isLoad(S) && Header.e_entry - S.p_vaddr < S.p_filesz) {
-      // This table, and then our sections.
-      Replaced.push_back({S.p_offset, S.p_offset + TableSize});
-      continue;
+    if ((IsInjected || DropsPolicy) && isLoad(S) &&
+        Ours - S.p_vaddr < S.p_filesz) {
+      // This table, unless the linker left room in its own, and then our
+      // sections.
+      DropsTable = IsInjected || S.p_offset == Header.e_phoff;
+      if (DropsTable)
+        Replaced.push_back({S.p_offset, S.p_offset + TableSize});
+    } else if (!DropsPolicy || &S != Policy) {
+      Segments.push_back(S);
+      if (S.p_type != PT_PHDR)
+        KeptEnd = std::max<uint64_t>(KeptEnd, S.p_offset + S.p_filesz);
     }
-    Segments.push_back(S);
-    if (S.p_type != PT_PHDR)
-      KeptEnd = std::max<uint64_t>(KeptEnd, S.p_offset + S.p_filesz);
   }
+  if (DropsTable)
+    return;
+  KeptEnd = std::max(KeptEnd, Header.e_phoff + TableSize);
+  HasSpare = All.size() - Segments.size() == PolicyHeaders;
+  Segments.resize(All.size());
 }
 
-Error ElfWriter::readSections(Bytes File, Filters Earlier, bool IsInjected) {
+Error ElfWriter::readSections(Bytes File, Drop Earlier, bool IsInjected) {
   ElfFile Elf = cantFail(ElfFile::create(toStringRef(File)));
   Expected<ArrayRef<Section>> All = Elf.sections();
   if (!All)
@@ -66,10 +81,14 @@ Error ElfWriter::readSections(Bytes File, Filters Earlier, bool IsInjected) {
         expectedToStdOptional(Elf.getSectionName(S, Names)).value_or("");
     Bytes Contents =
         expectedToStdOptional(Elf.getSectionContents(S)).value_or(Bytes());
-    bool IsOurs = Earlier == Filters::Drop && I != NamesIndex &&
-                  (Name == FilterNotesSection ||
-                   (IsInjected && Name == InjectedSection) ||
-                   isFilterSection(Name, S.sh_flags, S.sh_addr, Contents));
+    bool IsOurs =
+        Earlier != Drop::Nothing && I != NamesIndex &&
+        (Name == FilterNotesSection ||
+         (Earlier == Drop::FiltersAndPolicy &&
+          is_contained<StringRef>(
+              {PolicySection, DroppedSection, ProgramFactsSection}, Name)) ||
+         (IsInjected && Name == InjectedSection) ||
+         isFilterSection(Name, S.sh_flags, S.sh_addr, Contents));
     if (IsOurs || I == NamesIndex)
       Replaced.push_back(extentOf(S));
     else
@@ -96,12 +115,13 @@ Bytes ElfWriter::withoutReplacedTail(Bytes File) {
 }
 
 Expected<ElfWriter> ElfWriter::open(Bytes File, const Image &Program,
-                                    Filters Earlier) {
+                                    Drop Earlier) {
   ElfFile Elf = cantFail(ElfFile::create(toStringRef(File)));
   ElfWriter W;
   W.Header = Elf.getHeader();
-  bool IsInjected = Earlier == Filters::Drop && !Program.injected().empty();
-  W.readSegments(cantFail(Elf.program_headers()), IsInjected);
+  bool IsInjected = Earlier != Drop::Nothing && !Program.injected().empty();
+  W.readSegments(cantFail(Elf.program_headers()), IsInjected,
+                 Earlier == Drop::FiltersAndPolicy);
   if (Error E = W.readSections(File, Earlier, IsInjected))
     return failure("truncated, or its section headers are damaged: " +
                    toString(std::move(E)));
@@ -201,6 +221,16 @@ Error ElfWriter::beginSegment(uint32_t Rights, size_t Covers) {
   Out.resize(New.p_offset + TableSize);
   Header.e_phoff = New.p_offset;
   Header.e_phnum = Segments.size();
+  return Error::success();
+}
+
+Error ElfWriter::addPolicy(Bytes Policy) {
+  if (HasSpare)
+    beginSegmentInSpare(PolicyHeaders,
+                        Header.e_machine == EM_AARCH64 ? 65536 : 4096);
+  else if (Error E = beginSegment(PF_R, /*Covers=*/1))
+    return E;
+  cover(addLoaded(PolicySection, Policy), PT_SYSWEIR_FLOW);
   return Error::success();
 }
 

@@ -16,7 +16,8 @@ using namespace llvm;
 namespace sysweir {
 namespace {
 
-/// Version 1 lacks the outputs of assembly, and the last two kinds of flow.
+/// Version 1 lacks the outputs of assembly, the last two kinds of flow,
+/// imports, and the last kinds of symbol and of reference.
 constexpr uint8_t CurrentVersion = 2;
 enum UnitKind : uint8_t { FunctionUnit = 1, LayoutUnit = 2 };
 /// Size, version, kind, two zero bytes, and the number of addresses.
@@ -77,7 +78,7 @@ template <typename IO> void fields(IO &S, Layout &L) {
   S.list(L.Symbols, [&](Layout::Symbol &Symbol) {
     Next(Symbol.Address);
     S.number(Symbol.Size, 0);
-    S.choice(Symbol.What, Layout::Symbol::Object);
+    S.choice(Symbol.What, Layout::Symbol::Vtable);
     S.text(Symbol.Name);
   });
   S.list(L.Chunks, [&](Range &Chunk) {
@@ -89,7 +90,7 @@ template <typename IO> void fields(IO &S, Layout &L) {
     S.number(R.Target, R.Place);
     S.number(R.Extent.Begin, R.Target);
     S.number(R.Extent.End, R.Extent.Begin);
-    S.choice(R.What, Layout::Reference::Inexact);
+    S.choice(R.What, Layout::Reference::TlsCall);
   });
 }
 

@@ -214,6 +214,14 @@ uint32_t Image::rightsAt(uint64_t Address) const {
   return Rights;
 }
 
+uint64_t Image::endOfMemory(uint32_t Rights) const {
+  uint64_t End = 0;
+  for (const Segment &S : Segments)
+    if ((S.Flags & Rights) == Rights)
+      End = std::max(End, S.Address + S.Size);
+  return End;
+}
+
 Bytes Image::constant(uint64_t Address, uint64_t Size) const {
   for (const Segment &S : Segments) {
     uint64_t Offset = Address - S.Address;

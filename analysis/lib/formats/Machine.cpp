@@ -82,6 +82,7 @@ AllowedCalls Machine::reach(ArrayRef<Cursor> From) const {
   for (const Move &M : walk(From, Signals::Any))
     if (M.IsCall)
       Calls.add(state(M.To)->Number, arguments(M.To));
+  P.limitMappings(Calls);
   return Calls;
 }
 

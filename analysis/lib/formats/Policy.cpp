@@ -2,6 +2,7 @@
 
 #include "sysweir/Policy.h"
 #include "formats/Encoding.h"
+#include "sysweir/Powers.h"
 #include "llvm/ADT/MapVector.h"
 #include <set>
 
@@ -33,7 +34,68 @@ AllowedCalls Policy::calls() const {
   AllowedCalls All{Architecture};
   for (const State &S : States)
     All.add(S.Number, S.Arguments);
+  limitMappings(All);
   return All;
+}
+
+void Policy::limitMappings(AllowedCalls &Calls) const {
+  Calls.LoadsLibraries = !Modules.empty();
+  if (!Modules.empty() && !MakesCode && (Layers & ~LogLayers))
+    for (const Grant &G :
+         cantFail(parseGrants(Architecture, true, "make-code")))
+      withhold(Calls, G);
+}
+
+const Policy::Module *Policy::libraryAt(uint64_t Address) const {
+  for (const Module &M : Modules)
+    if (M.Address && Address - M.Address < M.Size)
+      return &M;
+  return nullptr;
+}
+
+static void appendModules(std::vector<uint8_t> &Out, const Policy &P) {
+  std::string Names;
+  std::vector<sysflow_module> Records;
+  for (const Policy::Module &M : P.Modules) {
+    Records.push_back({{},
+                       uint32_t(M.Address),
+                       uint32_t(M.Size),
+                       M.IsResident ? SYSFLOW_MODULE_RESIDENT : 0,
+                       uint32_t(Names.size())});
+    copy(M.Code, Records.back().digest);
+    Names += M.Path + '\0' + M.BuildId + '\0';
+  }
+  Out.resize(alignTo(Out.size(), 8));
+  append(Out, uint32_t(Records.size()));
+  append(Out, uint32_t(Names.size()));
+  for (const sysflow_module &M : Records)
+    append(Out, M);
+  append_range(Out, Names);
+}
+
+static Error takeModules(Bytes In, Policy &P) {
+  uint64_t Count = take<uint32_t>(In), NamesSize = take<uint32_t>(In);
+  if (Count < 2 || Count > SYSFLOW_MAX_MODULES || !NamesSize ||
+      In.size() != Count * sizeof(sysflow_module) + NamesSize || In.back())
+    return damaged("wrong size");
+  StringRef Names = toStringRef(In.take_back(NamesSize));
+  for (uint64_t End = 0, Residents = 0; Count--;) {
+    auto M = take<sysflow_module>(In);
+    Residents += M.flags;
+    if (M.address < std::exchange(End, uint64_t(M.address) + M.size) ||
+        End > UINT32_MAX || (P.Modules.empty() && M.address) || Residents > 1 ||
+        M.name >= NamesSize)
+      return damaged("a bad module");
+    auto [Path, Rest] = Names.substr(M.name).split('\0');
+    P.Modules.push_back({Path.str(),
+                         Rest.split('\0').first.str(),
+                         {},
+                         M.address,
+                         M.size,
+                         bool(M.flags)});
+    copy(M.digest, P.Modules.back().Code.begin());
+  }
+  return Error::success();
 }
 
 namespace {
@@ -73,6 +135,8 @@ static Error checkLimits(const Policy &P, const sysflow_header &Header) {
     Numbers.insert(S.Number);
     Highest = std::max(Highest, S.Site);
   }
+  if (!P.Modules.empty())
+    Highest = P.Modules.back().Address + P.Modules.back().Size;
   const char *WithoutFlow = "link with -fsysweir=origin";
   const std::tuple<const char *, uint64_t, uint64_t, const char *> Limits[] = {
       {"number of states", Header.state_count, SYSFLOW_MAX_STATES,
@@ -88,6 +152,8 @@ static Error checkLimits(const Policy &P, const sysflow_header &Header) {
       {"number of system calls", Numbers.size(), SYSFLOW_MAX_NUMBERS,
        "leave out the numbers that Linux does not have, or read them from a "
        "volatile variable"},
+      {"number of modules", P.Modules.size(), SYSFLOW_MAX_MODULES,
+       "name the plug-ins that it needs with --dl-file"},
       {"size", encodedSize(Header), SYSFLOW_MAX_SIZE, WithoutFlow},
       {"highest address", Highest, UINT32_MAX,
        "link a PIE, or place the code below 4 GiB"}};
@@ -128,10 +194,14 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
                       Lists.firstOf(S.Arguments)});
 
   Header.magic = SYSFLOW_MAGIC;
-  Header.version =
-      Lists.Records.empty() && P.Contexts.empty() ? 1 : SYSFLOW_VERSION;
   Header.arch = auditArch(P.Architecture);
-  Header.flags = P.RefusesLibraries ? SYSFLOW_FLAG_NO_LIBRARIES : 0;
+  Header.flags = (P.Modules.empty() ? 0 : SYSFLOW_FLAG_MODULES) |
+                 (P.MakesCode ? SYSFLOW_FLAG_MAKES_CODE : 0) |
+                 (P.CallsDlopen ? SYSFLOW_FLAG_CALLS_DLOPEN : 0);
+  Header.version = Lists.Records.empty() && P.Contexts.empty() && !Header.flags
+                       ? 1
+                       : SYSFLOW_VERSION;
+  Header.flags |= P.RefusesLibraries ? SYSFLOW_FLAG_NO_LIBRARIES : 0;
   Header.layers = P.Layers;
   Header.log_layers = P.LogLayers;
   Header.state_count = P.States.size();
@@ -158,22 +228,31 @@ Expected<std::vector<uint8_t>> encodePolicy(const Policy &P) {
     for (uint16_t Split : C.Splits)
       append(Out, Split);
   }
+  if (!P.Modules.empty())
+    appendModules(Out, P);
   seal(Out, Header);
   return Out;
 }
 
 static Error checkHeader(const sysflow_header &Header) {
+  uint32_t Newer = Header.flags & ~SYSFLOW_FLAG_NO_LIBRARIES,
+           Known = SYSFLOW_FLAG_CALLS_DLOPEN;
+  if (Header.flags & SYSFLOW_FLAG_MODULES)
+    Known |= SYSFLOW_FLAG_MODULES | SYSFLOW_FLAG_MAKES_CODE;
   if (Header.state_count > SYSFLOW_MAX_STATES ||
       Header.landing_count > SYSFLOW_MAX_LANDINGS ||
       Header.row_count > SYSFLOW_MAX_ROWS ||
       Header.rule_count > SYSFLOW_MAX_RULES ||
       Header.split_count > SYSFLOW_MAX_SPLITS ||
       Header.context_count * nodeCount(Header) > SYSFLOW_MAX_ENTRIES ||
-      Header.size != encodedSize(Header))
+      (Header.flags & SYSFLOW_FLAG_MODULES
+           ? Header.size <
+                 alignTo(encodedSize(Header), 8) + sizeof(sysflow_modules)
+           : Header.size != encodedSize(Header)))
     return damaged("wrong size");
-  if ((Header.flags & ~SYSFLOW_FLAG_NO_LIBRARIES) ||
-      (Header.version == 1 &&
-       (Header.rule_count || Header.split_count || Header.context_count)) ||
+  if ((Newer & ~Known) ||
+      (Header.version == 1 && (Header.rule_count || Header.split_count ||
+                               Header.context_count || Newer)) ||
       (Header.layers & ~(SYSWEIR_LAYER_ORIGIN | SYSWEIR_LAYER_FLOW)))
     return failure("policy with an unknown flag or layer: use a newer Sysweir");
   if (!Header.layers || (Header.log_layers & ~Header.layers))
@@ -237,6 +316,12 @@ Expected<Policy> decodePolicy(Bytes Section) {
   P.Architecture =
       Header.arch == AUDIT_ARCH_X86_64 ? Arch::X86_64 : Arch::AArch64;
   P.RefusesLibraries = Header.flags & SYSFLOW_FLAG_NO_LIBRARIES;
+  P.MakesCode = Header.flags & SYSFLOW_FLAG_MAKES_CODE;
+  P.CallsDlopen = Header.flags & SYSFLOW_FLAG_CALLS_DLOPEN;
+  if (Header.flags & SYSFLOW_FLAG_MODULES)
+    if (Error E =
+            takeModules(Section.drop_front(alignTo(encodedSize(Header), 8)), P))
+      return std::move(E);
   P.Layers = Header.layers;
   P.LogLayers = Header.log_layers;
 

@@ -29,6 +29,10 @@ struct Block {
   /// The instruction that ends it, or the end that its routine runs on from.
   uint64_t Last = 0;
   llvm::SmallVector<uint32_t, 2> Successors;
+  /// Where an exception from its call lands, if that is known. Else zero.
+  uint32_t Pad = 0;
+  /// It is a label only for that reason.
+  bool IsPad = false;
 
   bool hasCode() const { return Code.Begin != Code.End; }
   /// That may be a tail call or a return, or go to a label.

@@ -297,6 +297,23 @@ void Interpreter::leave(const Block &B, MachineState &S) {
   }
 }
 
+/// The unwinder restores what a return would, but also pops the arguments that
+/// were pushed.
+MachineState Interpreter::atPad(const Block &Call, MachineState S) const {
+  bool Pushes = false;
+  Env.forEachInstruction(
+      Call, [&](ArrayRef<Operation> Steps, const Layout::Reference *) {
+        for (const Operation &Step : Steps)
+          Pushes |= Step.What == Operation::Push;
+      });
+  if (Pushes) {
+    S.Registers[ABI.StackPointer] = Value();
+    S.Slots.clear();
+    S.Exposed = MachineState::WholeFrame;
+  }
+  return S;
+}
+
 bool Interpreter::merge(MachineState &Into, const MachineState &From,
                         bool Widen) {
   bool Changed = false;
@@ -375,7 +392,7 @@ Interpreter::solve(Paths Which, const MachineState &Entry, uint32_t Start) {
 
   Reach(Start, Entry, false);
   for (auto [Number, B] : enumerate(Blocks)) {
-    if (B.IsLabel && Which == Paths::All)
+    if (B.IsLabel && !B.IsPad && Which == Paths::All)
       Reach(Number, MachineState(), false);
     if (B.What == Block::Call && Env.returnsTwice(B))
       SecondReturns.push_back(Number);
@@ -388,6 +405,8 @@ Interpreter::solve(Paths Which, const MachineState &Entry, uint32_t Start) {
     MachineState S = *Before[Number];
     execute(B, S);
     leave(B, S);
+    if (B.Pad && Which == Paths::All)
+      Reach(B.Pad, atPad(B, S), Rank[B.Pad] <= Rank[Number]);
     if (B.isUnreadJump() && Env.JumpsAnywhere && Which == Paths::All &&
         (!AfterJumps || merge(*AfterJumps, S, /*Widen=*/true))) {
       AfterJumps = AfterJumps.value_or(S);

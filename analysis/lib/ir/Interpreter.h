@@ -120,6 +120,7 @@ private:
              MachineState &S);
   bool isPartOfAddress(const Operation &Step, const Value &A, const Value &B,
                        const Value &Result) const;
+  MachineState atPad(const Block &Call, MachineState S) const;
   bool merge(MachineState &Into, const MachineState &From, bool Widen);
 
   const Environment &Env;

@@ -130,6 +130,26 @@ void CfgBuilder::cut(std::set<uint64_t> Labels, bool CutsAll) {
     connect(Number);
 }
 
+void CfgBuilder::connectPads() {
+  for (const UnwindEntry &Entry :
+       File.symbolMap().unwindEntriesIn(Body.Extent)) {
+    for (const LandingPad &Pad : readLandingPads(File.image(), Entry)) {
+      uint32_t Number = Starts.count(Pad.Address) ? Starts[Pad.Address] : 0;
+      for (const Statement &S :
+           itemsIn(F.Statements, Pad.Calls, &Statement::Address)) {
+        if (Block &B = F.Blocks[S.Block];
+            Number && B.What == Block::Call && B.Last == S.Address) {
+          B.Pad = Number;
+          F.Blocks[Number].IsPad = true;
+        }
+      }
+    }
+  }
+  for (const Xref &L : Body.Xrefs)
+    if (L.What == Xref::Label && L.From != Xref::Nowhere && Starts.count(L.To))
+      F.Blocks[Starts[L.To]].IsPad = false;
+}
+
 void CfgBuilder::labelOrphans() {
   BitVector Seen(F.Blocks.size());
   auto Mark = [&](uint32_t Root) {

@@ -19,6 +19,8 @@ public:
   void cut(std::set<uint64_t> Labels, bool CutsAll = false);
   /// A block that nothing is seen to reach may be entered in any state.
   void labelOrphans();
+  /// Only for a compiler that throws from calls alone, and for whole blocks.
+  void connectPads();
 
 private:
   void connect(uint32_t Number);

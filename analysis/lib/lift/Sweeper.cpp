@@ -48,8 +48,9 @@ void Sweeper::transferThrough(uint64_t From, uint64_t Slot, bool IsCall) {
       {From, Slot, IsCall ? Xref::CallThroughSlot : Xref::JumpThroughSlot});
   if (!IsCall)
     markReturning();
-  else if (!libc::neverReturns(File.nameOfCallee(Slot)))
-    goOn(From, File.decode(From, nullptr), false);
+  else if (!libc::neverReturns(File.nameOfCallee(Slot)) &&
+           (!Out.Compiled || Out.Compiled->callReturns(From)))
+    goOn(From, File.decode(From, nullptr), File.hasFacts());
 }
 
 void Sweeper::transfer(uint64_t From, uint64_t To, bool IsCall) {

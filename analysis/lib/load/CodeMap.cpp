@@ -49,6 +49,10 @@ void CodeMap::restoreStrippedSymbols(ArrayRef<FunctionFacts> Functions) {
 
 CodeMap::CodeMap(const Image &Program, const Facts &Known)
     : Program(Program), Linked(Known.Linked), Symbols(Linked.Symbols) {
+  for (const Symbol &S : Symbols)
+    if (S.What == Symbol::Vtable)
+      Vtables.push_back(extentOf(S));
+  erase_if(Symbols, [](const Symbol &S) { return S.What == Symbol::Vtable; });
   restoreStrippedSymbols(Known.Functions);
   for (const Symbol &S : Symbols)
     if (S.What == Symbol::Function && S.Size)
@@ -140,6 +144,12 @@ std::string CodeMap::describe(uint64_t Address) const {
   return Best->Address == Address
              ? Best->Name
              : Best->Name + "+" + hex(Address - Best->Address);
+}
+
+bool CodeMap::isInVtable(uint64_t Address) const {
+  auto After =
+      partition_point(Vtables, [&](Range R) { return R.Begin <= Address; });
+  return After != Vtables.begin() && After[-1].contains(Address);
 }
 
 const CompiledCode *CodeMap::compiledAt(uint64_t Address) const {

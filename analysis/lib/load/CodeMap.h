@@ -40,6 +40,9 @@ public:
   /// Like "read" or "read+0x12".
   std::string describe(uint64_t Address) const;
 
+  bool hasVtables() const { return !Vtables.empty(); }
+  bool isInVtable(uint64_t Address) const;
+
   const CompiledCode *compiledAt(uint64_t Address) const;
 
   llvm::ArrayRef<Range> chunksIn(Range Where) const;
@@ -56,7 +59,7 @@ private:
   std::vector<Layout::Symbol> Symbols;
   std::vector<const Layout::Symbol *> SizedFunctions;
   std::map<uint64_t, CompiledCode> Compiled;
-  std::vector<Range> Writable;
+  std::vector<Range> Writable, Vtables;
   std::set<uint64_t> Patched;
 };
 

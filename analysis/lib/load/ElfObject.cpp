@@ -234,6 +234,9 @@ Error ElfObject::readDynamic(const ELF64LE::Phdr &Segment) {
                        Table(DT_INIT_ARRAY, DT_INIT_ARRAYSZ),
                        Table(DT_FINI_ARRAY, DT_FINI_ARRAYSZ)};
   GlobalOffsetTable = Dynamic[DT_PLTGOT];
+  BindsLazily = !Dynamic.count(DT_BIND_NOW) &&
+                !(Dynamic[DT_FLAGS] & DF_BIND_NOW) &&
+                !(Dynamic[DT_FLAGS_1] & DF_1_NOW);
   ChangesRightsOfCode |=
       Dynamic.count(DT_TEXTREL) || (Dynamic[DT_FLAGS] & DF_TEXTREL);
 
@@ -289,7 +292,7 @@ ElfObject::parse(std::unique_ptr<MemoryBuffer> File, bool HasFacts) {
   copy_if(Headers, std::back_inserter(O->Segments),
           [](const ELF64LE::Phdr &H) { return H.p_type == PT_LOAD; });
   O->readSections();
-  if (HasFacts)
+  if (HasFacts && !O->Program.hasLoader() && !O->Program.isLibrary())
     return O;
 
   auto Has = [&](uint32_t Type) {
@@ -318,7 +321,7 @@ ElfObject::parse(std::unique_ptr<MemoryBuffer> File, bool HasFacts) {
       return std::move(E);
     erase_if(O->Pointers, [](const Pointer &P) { return P.Symbol; });
   }
-  if (O->isAtFixedAddress())
+  if (O->isAtFixedAddress() && !HasFacts)
     O->guessPointers();
 
   Range Slots = O->section(".got");

@@ -50,7 +50,8 @@ struct Pointer {
 
 class ElfObject {
 public:
-  /// With \p HasFacts it leaves symbols and pointers to those.
+  /// With \p HasFacts it reads only those symbols and pointers that a loader
+  /// would.
   static llvm::Expected<std::unique_ptr<ElfObject>>
   parse(std::unique_ptr<llvm::MemoryBuffer> File, bool HasFacts);
 
@@ -89,6 +90,8 @@ public:
   uint64_t GlobalOffsetTable = 0;
   std::vector<DynamicSymbol> Symbols;
   bool ExportsResolvers = false;
+  /// Its first call through each slot may run the loader.
+  bool BindsLazily = false;
   /// To load it, a loader makes code writable, or memory executable afterwards:
   /// for its relocations, for its stack, or to guard its branch targets.
   bool ChangesRightsOfCode = false;

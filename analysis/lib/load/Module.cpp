@@ -88,6 +88,36 @@ Error Module::open(const Root &System, StringRef Real) {
   return Error::success();
 }
 
+Error Module::open(Bytes File, StringRef Real) {
+  static const Facts None;
+  Path = Real;
+  if (Error E =
+          read(MemoryBuffer::getMemBuffer(toStringRef(File), "", false), None))
+    return E;
+  Symbols = std::make_unique<SymbolMap>(*Object, Object->elf());
+  return Error::success();
+}
+
+Bytes Module::storedFacts(const Root &System) {
+  if (!image().facts().empty())
+    return image().facts();
+  std::call_once(HasDebugFile, [&] {
+    if (!DebugFile)
+      DebugFile = findDebugFile(System, Path, *Object);
+  });
+  return DebugFile
+             ? sectionNamed(cantFail(ElfFile::create(DebugFile->getBuffer())),
+                            ProgramFactsSection)
+             : Bytes();
+}
+
+std::optional<Policy::Digest> Module::digest() {
+  std::call_once(HasDigest, [&] {
+    Digest = digestOfCode(arrayRefFromStringRef(Object->wholeFile()));
+  });
+  return Digest;
+}
+
 uint64_t Module::base() const {
   return Object->isAtFixedAddress() && !HasFacts ? 0 : 0x7e5700000000;
 }

@@ -8,8 +8,10 @@
 
 #include "load/CodeMap.h"
 #include "load/SymbolMap.h"
+#include "sysweir/Policy.h"
 #include "sysweir/Root.h"
 #include "target/Target.h"
+#include <mutex>
 
 namespace sysweir {
 
@@ -21,12 +23,18 @@ public:
   llvm::Error open(const Root &System, llvm::StringRef Real);
   /// The same for what a link has made. Both must outlive it.
   llvm::Error open(Bytes File, const Facts &Known);
+  /// The same, as a stock file that is still to be written.
+  llvm::Error open(Bytes File, llvm::StringRef Real);
 
   const std::string &path() const { return Path; }
   const ElfObject &object() const { return *Object; }
   const Image &image() const { return Object->image(); }
   const SymbolMap &symbolMap() const { return *Symbols; }
   bool hasFacts() const { return HasFacts; }
+  /// As its link encoded them: in the file or its debug file. Else empty.
+  Bytes storedFacts(const Root &System);
+  /// What the kernel knows it by. None if it can know it by nothing.
+  std::optional<Policy::Digest> digest();
   /// Empty for a stock file.
   CodeMap &facts() const { return *Map; }
   const Target &machine() const { return *Machine; }
@@ -61,6 +69,10 @@ protected:
   std::unique_ptr<SymbolMap> Symbols;
   std::unique_ptr<CodeMap> Map;
   std::unique_ptr<Target> Machine;
+
+private:
+  std::once_flag HasDigest, HasDebugFile;
+  std::optional<Policy::Digest> Digest;
 };
 
 } // namespace sysweir

@@ -77,7 +77,8 @@ std::vector<std::string> Scope::systemPath() const {
         sys::path::parent_path(sys::path::parent_path(Name)) + "/etc/" +
         sys::path::filename(Name).split('.').first + ".path"));
     if (List.empty())
-      List = "/lib:/usr/local/lib:/usr/lib";
+      List = (sys::path::parent_path(Name) + ":/lib:/usr/local/lib:/usr/lib")
+                 .str();
   }
   SmallVector<StringRef> Entries;
   SplitString(List, Entries, ":\n");
@@ -169,6 +170,14 @@ Expected<Scope::Found> Scope::search(StringRef Name, const Loaded &For) {
     });
   };
 
+  if (Options.Link && Options.Link->Libraries.count(Name.str())) {
+    if (Error E =
+            tryFile(Options.Link->Libraries.at(Name.str()), For, false, Out)
+                .takeError())
+      return joinErrors(std::move(Failure), std::move(E));
+    cantFail(std::move(Failure));
+    return Out;
+  }
   for (const std::string &Directory : Options.PossibleLibraryPath)
     if (!Name.contains('/'))
       IsDone(tryFile((Directory + "/" + Name).str(), For, true, Out));
@@ -177,6 +186,7 @@ Expected<Scope::Found> Scope::search(StringRef Name, const Loaded &For) {
       return IsDone(tryFile(Path, For, false, Out));
     });
   else if (!InDirectories(searchPath(For)) && (IsMusl || !InCache()) &&
+           !(Options.Link && InDirectories(Options.Link->Directories)) &&
            !InDirectories(systemPath()) && !IsMusl)
     for (const std::string &Directory : Known.cacheDirectories())
       Missed.insert((Directory + "/" + Name).str());
@@ -209,8 +219,9 @@ Error Scope::loadNeeds(size_t First) {
         return Need.takeError();
       if (Need->empty())
         return failure((I ? printable(Files[I].name()) + " needs " : "needs ") +
-                       printable(Name) +
-                       ", which was not found: give --root or --library-path");
+                       printable(Name) + ", which was not found: " +
+                       (Options.Link ? "name its directory with -L"
+                                     : "give --root or --library-path"));
       for (Loaded *Each : *Need) {
         Files[I].Needs.push_back(Each);
         if (!is_contained(Order, Each))
@@ -233,7 +244,8 @@ void Scope::forget(size_t First) {
 Error Scope::start(Module &Program, StringRef Path) {
   Loaded &Main = Files.emplace_back(Loaded{&Program, Path.str(), nullptr});
   if (StringRef Name = Main.object().Interpreter; !Name.empty()) {
-    Expected<Found> Result = search(Name, Main);
+    Expected<Found> Result =
+        search(Options.Link ? Options.Link->Loader : Name, Main);
     if (!Result)
       return Result.takeError();
     if (Result->empty() || Result->back() == &Main)

@@ -22,9 +22,18 @@ struct Loaded {
   /// Opened while the program runs.
   bool IsLate = false;
   std::vector<const Loaded *> Needs;
+  /// What a policy adds to its addresses, once that has listed its modules.
+  mutable uint64_t Start = 0;
 
   const ElfObject &object() const { return File->object(); }
   llvm::StringRef name() const;
+};
+
+struct Address {
+  const Loaded *In;
+  uint64_t At;
+
+  std::pair<const Loaded *, uint64_t> key() const { return {In, At}; }
 };
 
 struct Definition {

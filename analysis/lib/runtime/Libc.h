@@ -17,6 +17,10 @@ inline constexpr llvm::StringLiteral KernelsOwn[] = {
     "restart_syscall", "rt_sigreturn", "clock_gettime",
     "clock_getres",    "gettimeofday", "getrandom"};
 
+inline bool isGlibc(llvm::StringRef Soname) {
+  return Soname == "libc.so.6" || Soname == "libm.so.6";
+}
+
 /// By the standards that define them.
 inline bool neverReturns(llvm::StringRef Name) {
   return llvm::is_contained(
@@ -30,6 +34,12 @@ inline bool neverReturns(llvm::StringRef Name) {
 inline bool returnsTwice(llvm::StringRef Name) {
   return Name.contains("setjmp") || Name.ends_with("vfork") ||
          Name.ends_with("context");
+}
+
+/// It returns from another call of one of them or of getcontext, or else starts
+/// a function that makecontext was given.
+inline bool switchesContext(llvm::StringRef Name) {
+  return Name == "setcontext" || Name == "swapcontext";
 }
 
 /// Where a ucontext_t keeps the stack pointer or the link register.

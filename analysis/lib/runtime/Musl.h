@@ -67,6 +67,12 @@ inline constexpr Role AnswersFromTable = {Role::Any, "sysconf"};
 inline constexpr Role PassesOwnFunction = {
     Role::Compiled,
     "__pthread_create posix_spawn __setxid setgroups setrlimit"};
+/// The loader's last step: it jumps to the program's entry point.
+inline constexpr Role EntersProgram = {Role::Compiled, "__enter_program"};
+/// Gives mmap the rights of a library's segments, which the kernel checks.
+inline constexpr Role MapsLibrary = {Role::Compiled, "__map_library"};
+/// What a static program has for dlopen.
+inline constexpr Role FailsToOpen = {Role::Compiled, "stub_dlopen"};
 /// Its system call is execve, with its own first argument.
 inline constexpr Role Execve = {Role::Compiled, "execve"};
 /// Each hands the name of a program on to execve, in a way that cannot be
@@ -105,12 +111,15 @@ inline bool callsDirectly(const CodeMap &Map, const Routine &F,
   });
 }
 
-/// libc's own malloc or calloc, and not a program's that replaces it.
-inline bool returnsFreshMemory(const CodeMap &Map, const Routine &F) {
-  if (Map.hasSymbol(F.Entry, {"malloc"}))
-    return Map.hasSymbol(F.Entry, {"default_malloc"});
+/// libc's own, and not a program's that replaces it.
+inline bool isMalloc(const CodeMap &Map, const Routine &F) {
+  return Map.hasSymbol(F.Entry, {"malloc"}) &&
+         Map.hasSymbol(F.Entry, {"default_malloc"});
+}
+
+/// Likewise. It gets its memory from whichever malloc the program has.
+inline bool isCalloc(const CodeMap &Map, const Routine &F) {
   return Map.hasSymbol(F.Entry, {"calloc"}) &&
-         callsDirectly(Map, F, "default_malloc") &&
          callsDirectly(Map, F, "__malloc_allzerop");
 }
 
@@ -126,6 +135,9 @@ inline bool isSyscall(const Module &In, const Routine &F) {
          callsDirectly(In.facts(), F, "__syscall_ret");
 }
 
+/// The loader calls what these hold, by addresses that it reads from files.
+inline Place constructorField() { return Place::field("loader.constructor"); }
+inline Place destructorField() { return Place::field("loader.destructor"); }
 inline Place handlerField() { return Place::field("sigaction.handler"); }
 
 /// The private field in which stdin, stdout or stderr holds \p F from the

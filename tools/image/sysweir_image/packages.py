@@ -12,17 +12,16 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sysweir_common.host import cache_directory
 
 from .files import digest_of, files_under, is_output, locked, scratch_directory
 from .host import LLVM, ImageError, Installation, run, step
-from .recipe import Recipe, environment
+from .recipe import COMPILERS, Recipe, environment
 from .source import Provenance, Source
 
-COMPILER = "sysweir-image-cc"
 #: In a work directory: the digests of what compiled its tree and of what linked it.
 _STATE = "state"
 #: And the processor time that it took to build from scratch.
@@ -36,6 +35,12 @@ class Flavour:
     arch: str
     layers: str
     log: frozenset[str] = frozenset()
+
+    def of(self, recipe: Recipe) -> "Flavour":
+        """For a package and all that it depends on. Only a static program can have cfi."""
+        if recipe.is_dynamic and self.layers == "cfi":
+            return replace(self, layers="flow", log=self.log - {"cfi"})
+        return self
 
     @property
     def level(self) -> str:
@@ -74,7 +79,10 @@ def _processor_seconds() -> float:
 def _remove_programs(tree: Path) -> None:
     """All but the generators that this machine's own compiler made, on which objects depend."""
     for path in files_under(tree):
-        if path.is_file() and not path.is_symlink() and os.access(path, os.X_OK):
+        # To make, libtool's record of a library stands for the library.
+        if path.suffix == ".la":
+            path.unlink()
+        elif path.is_file() and not path.is_symlink() and os.access(path, os.X_OK):
             data = path.read_bytes()
             if data.startswith(b"\x7fELF") and b"\0GLIBC_2." not in data:
                 path.unlink()
@@ -102,11 +110,11 @@ class Builder:
         self._compiler_key = functools.cache(self._digest_compiler)
         self._linker_key = digest_of([here.lib / "ld.lld"], here.lib)
 
-    def compiler(self, flavour: Flavour, work: Path) -> list[str | Path]:
+    def compiler(self, flavour: Flavour, work: Path, command: str = "sysweir-cc") -> list[str | Path]:
         """No path of this machine gets into what it makes."""
         maps = {work: "/build", self._here.lib: "/usr/lib/sysweir"}
         return [
-            self._here.bin / "sysweir-cc",
+            self._here.bin / command,
             *flavour.flags(),
             *(f"-ffile-prefix-map={real}={shown}" for real, shown in maps.items()),
         ]
@@ -123,7 +131,7 @@ class Builder:
 
     def _digest_compiler(self, flavour: Flavour) -> str:
         lib = self._here.lib
-        parts = ["sysweir-plugin.so", "python/sysweir_cc.py"]
+        parts = ["sysweir-plugin.so", "python/sysweir_cc.py", "sources/cxx-runtime/libcxx.sh"]
         parts += [f"python/sysweir_image/{name}.py" for name in ("packages", "recipe", "source")]
         files = [*(lib / part for part in parts), *files_under(flavour.sysroot(self._here))]
         return _key(digest_of(files, lib), (LLVM / "clang").stat().st_mtime)
@@ -136,7 +144,7 @@ class Builder:
         """Of all that decides its objects, and of all that decides its programs."""
         recipes = [self._recipes[other] for other in (*self._needs(name), name)]
         inputs = [
-            (r.commands, isinstance(r.source, Source) and r.source.without, self.sources[r.name])
+            (r.commands, r.is_dynamic, isinstance(r.source, Source) and r.source.without, self.sources[r.name])
             for r in recipes
         ]
         compiled = _key(inputs, flavour.flags(), self._compiler_key(flavour))
@@ -163,6 +171,7 @@ class Builder:
 
     def _build(self, name: str, flavour: Flavour) -> Path:
         """Returns a root with the package's own files."""
+        flavour = flavour.of(self._recipes[name])
         needed = [self.build(other, flavour) for other in self._needs(name)]
         with step(f"{name} ({flavour.layers})"), self._work_directory(name, flavour) as work:
             kept = self._store / f"{name}-{self._keys(name, flavour)[1]}"
@@ -177,6 +186,7 @@ class Builder:
 
     def export(self, name: str, flavour: Flavour, directory: Path) -> None:
         """For the package's own tests: its built tree as NAME, and its files under prefix."""
+        flavour = flavour.of(self._recipes[name])
         needed = [self.build(other, flavour) for other in self._needs(name)]
         root = self.build(name, flavour)
         directory.mkdir(parents=True, exist_ok=True)
@@ -206,22 +216,27 @@ class Builder:
         state.write_text(" ".join(keys))
 
     def _variables(self, recipe: Recipe, flavour: Flavour, work: Path) -> dict[str, str]:
-        """Build systems copy $CC into programs, so it is a script with a fixed name."""
-        script, prefix = work / "bin" / COMPILER, work / "root/usr"
-        script.parent.mkdir(exist_ok=True)
+        prefix = work / "root/usr"
+        (work / "bin").mkdir(exist_ok=True)
         # A user's source is edited and built anew, where a recipe's tree is kept.
         cached = self._ccache(flavour, work) if isinstance(recipe.source, Path) else []
-        words = shlex.join(map(str, (*cached, *self.compiler(flavour, work))))
         # Last, so that the package's own directories are searched first.
         of_depends = ["--start-no-unused-arguments", f"-isystem{prefix}/include", f"-L{prefix}/lib"]
-        script.write_text(f'#!/bin/sh\nexec {words} "$@" {shlex.join(of_depends)}\n')
-        script.chmod(0o755)
-
         cross = (self._here.lib / f"cross/{flavour.arch}.ini").read_text()
-        (work / "meson.ini").write_text(re.sub("(?m)^c = .*", f"c = '{COMPILER}'", cross))
+        for key, name in zip(("c", "cpp"), COMPILERS.values(), strict=True):
+            compiler = self.compiler(flavour, work, name.replace("-image", ""))
+            words = shlex.join(map(str, (*cached, *compiler, *["-dynamic"] * recipe.is_dynamic)))
+            script = work / "bin" / name
+            script.write_text(f'#!/bin/sh\nexec {words} "$@" {shlex.join(of_depends)}\n')
+            script.chmod(0o755)
+            cross = re.sub(f"(?m)^{key} = .*", f"{key} = '{name}'", cross)
+        if recipe.is_dynamic:
+            cross = cross.replace("default_library = 'static'", "default_library = 'shared'")
+        (work / "meson.ini").write_text(cross)
         path = f"{work}/bin:{self._here.bin}"
         return {
-            **environment(COMPILER, path, flavour.arch, flavour.level, work / "root"),
+            **environment(path, flavour.arch, flavour.level, work / "root"),
+            "SHARED": "yes" if recipe.is_dynamic else "no",
             "MESON_CROSS_FILE": f"{work}/meson.ini",
             "GIT_CEILING_DIRECTORIES": str(work),
         }

@@ -15,6 +15,8 @@ from .toml import Node
 
 STAGES = ("configure", "build", "install")
 _LIMITS = ("runs", "socket_families")
+#: Build systems copy these into programs, so each is a script with a fixed name.
+COMPILERS = {"CC": "sysweir-image-cc", "CXX": "sysweir-image-c++"}
 CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME", "SYSWEIR_CACHE")
 
 #: The commands for a directory that has none of its own, by the file that it holds.
@@ -31,15 +33,15 @@ BUILD_SYSTEMS = {
         "cmake --build sysweir-build --target install",
     ),
     "configure": (
-        './configure --build="$BUILD" --host="$HOST" --prefix="$PREFIX" --disable-shared',
+        './configure --build="$BUILD" --host="$HOST" --prefix="$PREFIX" --enable-shared="$SHARED"',
         "make",
         "make install",
     ),
     **dict.fromkeys(
         ("GNUmakefile", "makefile", "Makefile"),
         (
-            'make CC="$CC" PREFIX="$PREFIX"',
-            'make CC="$CC" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install',
+            'make CC="$CC" CXX="$CXX" PREFIX="$PREFIX"',
+            'make CC="$CC" CXX="$CXX" PREFIX="$PREFIX" DESTDIR="$DESTDIR" install',
         ),
     ),
 }
@@ -60,11 +62,13 @@ class Recipe:
     runs: tuple[str, ...] | None = None
     #: Likewise all that they open, where their code takes the family from an address.
     socket_families: tuple[str, ...] | None = None
+    #: Its programs are linked with -dynamic, and so cannot have cfi.
+    is_dynamic: bool = False
 
     @classmethod
     def load(cls, file: Path) -> "Recipe":
         node = Node.load(file).only(
-            "license", "depends", "applets", *_LIMITS, *SOURCE_KEYS, *STAGES
+            "license", "depends", "applets", "dynamic", *_LIMITS, *SOURCE_KEYS, *STAGES
         )
         node["build"].get(list)
         return cls(
@@ -75,18 +79,20 @@ class Recipe:
             _commands(node, STAGES[1:]),
             node["applets"].get(str, ""),
             *((*node[key].strings(),) if node[key] else None for key in _LIMITS),
+            node["dynamic"].get(bool, False),
         )
 
     @classmethod
     def of_directory(cls, name: str, node: Node) -> "Recipe":
-        directory = node.only("path", "depends", *STAGES)["path"].path()
+        directory = node.only("path", "depends", "dynamic", *STAGES)["path"].path()
         if not directory.is_dir():
             node["path"].refuse(f"'{directory}' is not a directory")
+        is_dynamic = node["dynamic"].get(bool, False)
         found = (usual for file, usual in BUILD_SYSTEMS.items() if (directory / file).exists())
         commands = _commands(node) or next(found, ())
         if not commands:
             node["path"].refuse(f"it has none of {', '.join(BUILD_SYSTEMS)}: give 'build' commands")
-        return cls(name, commands, (*node["depends"].strings(),), directory)
+        return cls(name, commands, (*node["depends"].strings(),), directory, is_dynamic=is_dynamic)
 
     def run(
         self, commands: tuple[str, ...], tree: Path, variables: Mapping[str, str], log: IO[bytes]
@@ -117,7 +123,7 @@ def _commands(node: Node, stages: tuple[str, ...] = STAGES) -> tuple[str, ...]:
     return tuple(command for stage in stages for command in node[stage].strings())
 
 
-def environment(compiler: str, path: str, arch: str, level: str, staging: Path) -> dict[str, str]:
+def environment(path: str, arch: str, level: str, staging: Path) -> dict[str, str]:
     """The programs will find themselves under /usr, and are put under `staging`/usr."""
     return {
         "PATH": f"{path}:/usr/bin:/bin",
@@ -125,7 +131,7 @@ def environment(compiler: str, path: str, arch: str, level: str, staging: Path) 
         "LC_ALL": "C",
         "SOURCE_DATE_EPOCH": "0",
         "MAKEFLAGS": f"-j{os.environ.get('JOBS') or len(os.sched_getaffinity(0))}",
-        "CC": compiler,
+        **COMPILERS,
         **{tool.upper(): str(LLVM / f"llvm-{tool}") for tool in ("ar", "nm", "ranlib", "strip")},
         "ARCH_NAME": arch,
         "LAYERS": level,

@@ -6,6 +6,7 @@
 
 #include "lift/CfgBuilder.h"
 #include "lift/linked/LinkedModule.h"
+#include "runtime/Libc.h"
 #include "runtime/Musl.h"
 #include "target/CfiInstructions.h"
 
@@ -31,7 +32,9 @@ private:
     return I.What == Instruction::Call ? I.Target : Xref::Nowhere;
   }
   bool returnsTwice(const Block &B) const override {
-    return musl::is(musl::ReturnsTwice, File, calleeOf(B));
+    return File.slotOfStub(calleeOf(B))
+               ? libc::returnsTwice(File.nameOfCallee(calleeOf(B)))
+               : musl::is(musl::ReturnsTwice, File, calleeOf(B));
   }
   uint64_t unsavedBy(const Block &B) const override {
     return File.Unsaved.lookup(calleeOf(B));
@@ -67,6 +70,8 @@ LinkedFunction::LinkedFunction(const LinkedModule &File, const Routine &Body)
                     none_of(Blocks, [&](const Block &B) {
                       return B.What == Block::Call && !Body.hasFactsAt(B.Last);
                     });
+  if (IsSpecialisable && !JumpsAnywhere)
+    Builder.connectPads();
 }
 
 /// Amid what assembly and signal handlers may do that no instruction shows.

@@ -6,7 +6,7 @@
 
 #include "lift/linked/LinkedModule.h"
 #include "lift/Sweeper.h"
-#include "runtime/Musl.h"
+#include "runtime/Unwinder.h"
 
 using namespace llvm;
 
@@ -47,8 +47,9 @@ void LinkedSweeper::visit(const Decoded &D) {
   ArrayRef<Layout::Reference> Relocated =
       Map.referencesIn({D.Address, D.Address + I.Size});
   for (const Layout::Reference &R : Relocated)
-    Out.Xrefs.push_back(
-        {D.Address, uint64_t(&R - Map.references().data()), Xref::Relocated});
+    if (R.What != Layout::Reference::TlsCall)
+      Out.Xrefs.push_back(
+          {D.Address, uint64_t(&R - Map.references().data()), Xref::Relocated});
   // The assembler resolves a reference within one section by itself.
   if (!Relocated.empty() || !File.isCode(I.Target))
     return;
@@ -110,7 +111,7 @@ Routine &LinkedModule::find(uint64_t Address) {
   Bounds Within = {Map->extentAround(Address), Bounds::IfItJumpsIndirectly,
                    bool(Map->sizedFunctionAt(Address))};
   const CompiledCode *Compiled = Map->compiledAt(Address);
-  if (musl::is(musl::Longjmp, *this, Address))
+  if (unwinder::isOpaque(*this, Address))
     Within.Extent = {Address, Address};
   else if (!Within.Extent.contains(Address))
     // The linker's padding, as a rule.

@@ -96,6 +96,9 @@ void StockSweeper::pairWithPages() {
       // Most such pairs are chance, which seldom hits the start of a function.
       uint64_t To = Page + C.Value;
       auto [Extent, IsDescribed] = File.symbolMap().extentAround(To);
+      // No program points into the PLT, but at a stub.
+      if (Object.section(".plt").contains(To) && !File.slotOfStub(To))
+        continue;
       if (!File.isCode(To) ||
           (To % Machine.convention().InstructionAlignment == 0 &&
            (!IsDescribed || Extent == Out.Extent || To == Extent.Begin ||

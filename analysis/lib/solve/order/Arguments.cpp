@@ -64,6 +64,7 @@ BitVector findLoudClones(const FlowGraph &Graph) {
   std::vector<SmallVector<CloneId, 2>> Callers(Graph.Clones.size());
   SetVector<CloneId> Work;
   Work.insert(Graph.Setjmps.begin(), Graph.Setjmps.end());
+  Work.insert(Graph.Throwers.begin(), Graph.Throwers.end());
   for (const auto &[Address, Points] : Graph.Landings)
     for (FlowGraph::PointId Id : Points)
       Work.insert(Graph.Points[Id].Clone);

@@ -51,8 +51,8 @@ private:
   std::vector<const Evaluation *> Evaluated;
 };
 
-/// The clones from which a system call, a longjmp or a place where one may
-/// arrive can be reached.
+/// The clones from which a system call, a throw, a longjmp or a place where one
+/// may arrive can be reached.
 llvm::BitVector findLoudClones(const FlowGraph &Graph);
 
 /// Gives the states their rules. The points that no caller's constants let run

@@ -13,11 +13,12 @@ namespace sysweir {
 
 std::string findContextEdit(const CallGraph &Graph,
                             const CallTargets &Targets) {
-  const Module &File = *Graph.program().File;
+
   const Callees &Resumed = Targets.resumedAt();
   bool GoesAstray =
       Resumed.IncludesPool || any_of(Resumed.Named, [&](const Node *F) {
-        return F->Body->Returns && File.facts().startsFunction(F->entry());
+        return F->Body->Returns &&
+               F->module().facts().startsFunction(F->entry());
       });
   for (const Node &F : Graph.routines()) {
     StringRef What;
@@ -26,10 +27,10 @@ std::string findContextEdit(const CallGraph &Graph,
     else if (F.Body->storesInto(saved::stack()))
       What = "changes the stack or the return address in a signal context";
     else if (GoesAstray && F.Body->storesInto(saved::pc()) &&
-             !musl::is(musl::CancelsThread, File, F.entry()))
+             !musl::is(musl::CancelsThread, F.module(), F.entry()))
       What = "moves the program counter in a signal context";
     if (!What.empty())
-      return File.describe(F.entry()) + " " + What.str();
+      return Graph.describe({F.Id}) + " " + What.str();
   }
   return "";
 }

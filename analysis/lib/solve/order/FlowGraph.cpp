@@ -22,14 +22,19 @@ using CloneId = FlowGraph::CloneId;
 /// Bounds the copies of one function. Later contexts share the unknown one.
 constexpr unsigned MaxContexts = 4096;
 
+bool is(const musl::Role &R, const Node &F) {
+  return musl::is(R, F.module(), F.entry());
+}
+
 class Builder {
 public:
   Builder(const CallGraph &Live, const CallTargets &Targets, Numbers &Found,
           const StackUse &Stacks)
-      : Live(Live), File(*Live.program().File), Targets(Targets), Found(Found),
-        Stacks(Stacks), Specialised(Live), ContextCounts(Live.nodes().size()),
+      : Live(Live), Program(*Live.program().File), Targets(Targets),
+        Found(Found), Stacks(Stacks), Specialised(Live),
+        ContextCounts(Live.nodes().size()),
         StartsThreads(any_of(Live.routines(), [&](const Node &F) {
-          return musl::is(musl::StartsThreads, File, F.entry());
+          return is(musl::StartsThreads, F);
         })) {}
   FlowGraph run(const GeneratedCode &Generated);
 
@@ -62,7 +67,15 @@ private:
   void fillPending();
   void fill(CloneId Id, PointId First, const Context &Given,
             const Variant &Paths);
-  void addLandings(const Node &F, PointId First);
+  void addLandings(const Node &F, PointId First, ArrayRef<LandingPad> Pads);
+  PointId addThrow(CloneId Clone) {
+    return Stacks.Throwers.empty() ? 0 : addPoint(Clone, Point::Throw);
+  }
+  PointId addCall(CloneId Clone, CloneId Callee, SmallVector<PointId, 2> Next);
+  CloneId entryOf(const Loaded &In) {
+    return cloneFor(*Live.find(In, In.File->image().entry()));
+  }
+  bool mayThrow(CloneId Root) const;
   SmallVector<uint32_t, 2> calleesOf(CloneId Id, const Context &Given,
                                      const Variant &Paths, uint32_t Number);
   SmallVector<uint32_t, 2> statesOf(CloneId Id, const Context &Given,
@@ -83,12 +96,13 @@ private:
   void numberStates();
 
   bool mayBe(const Choices *Set, StringRef Name) const {
-    std::optional<uint32_t> Number = syscallNumber(File.image().arch(), Name);
+    std::optional<uint32_t> Number =
+        syscallNumber(Program.image().arch(), Name);
     return Number && (!Set || is_contained(Set->Constants, *Number));
   }
 
   const CallGraph &Live;
-  const Module &File;
+  const Module &Program;
   const CallTargets &Targets;
   Numbers &Found;
   const StackUse &Stacks;
@@ -98,7 +112,9 @@ private:
   /// The parts of it for calls that set fewer argument slots.
   std::array<CloneId, Place::IntegerSlots + 1> PoolBySlots = {};
   DenseMap<CloneId, Request> Requests;
+  /// By the policy's address.
   std::set<uint64_t> PoolEntries;
+  std::vector<PointId> AllPads;
   std::map<std::tuple<NodeId, Context, const Variant *, bool>, CloneId> Known;
   std::vector<unsigned> ContextCounts;
   std::vector<std::tuple<CloneId, PointId, Context, const Variant *>> Pending;
@@ -117,6 +133,13 @@ CloneId Builder::addClone(const Node *Code, size_t Count) {
 
 PointId Builder::addPoint(CloneId Clone, Point::Kind What) {
   G.Points.push_back({What, false, Clone});
+  return G.Points.size() - 1;
+}
+
+PointId Builder::addCall(CloneId Clone, CloneId Callee,
+                         SmallVector<PointId, 2> Next) {
+  G.Points.push_back(
+      {Point::Call, true, Clone, Xref::Nowhere, std::move(Next), {Callee}});
   return G.Points.size() - 1;
 }
 
@@ -153,19 +176,17 @@ CloneId Builder::cloneFor(const Node &F, Context Given, const Variant *Paths,
 std::optional<Builder::Request>
 Builder::requestOf(CloneId Caller, const Block &Call, const Node &Callee) {
   const Node &F = *G.Clones[Caller].Code;
-  auto Is = [&](const musl::Role &R, const Node &N) {
-    return musl::is(R, File, N.entry());
-  };
+
   const Choices *Numbers = Requests.lookup(Caller).Numbers;
-  if (Is(musl::SendsNumber, Callee) && Live.calleeAt(F, Call)) {
+  if (is(musl::SendsNumber, Callee) && Live.calleeAt(F, Call)) {
     Numbers = Found.registerAt({F.Id, Call.Last},
-                               File.machine().convention().Arguments[0]);
+                               Program.machine().convention().Arguments[0]);
     return Request{nullptr, Numbers && !Numbers->Registers ? Numbers : nullptr};
   }
-  if ((Is(musl::Clone, Callee) || Is(musl::Broadcasts, Callee)) &&
-      Is(musl::PassesOwnFunction, F))
+  if ((is(musl::Clone, Callee) || is(musl::Broadcasts, Callee)) &&
+      is(musl::PassesOwnFunction, F))
     return Request{&F, Numbers};
-  if (Numbers && Is(musl::ReceivesNumber, Callee))
+  if (Numbers && is(musl::ReceivesNumber, Callee))
     return Request{nullptr, Numbers};
   return std::nullopt;
 }
@@ -216,15 +237,15 @@ SmallVector<uint32_t, 2> Builder::calleesOf(CloneId Id, const Context &Given,
     else
       Add(Live[E->To]);
   }
-  Callees Reached = Clones.empty() ? Targets.of(F, B) : Callees();
+  Callees Reached = Clones.empty()                     ? Targets.of(F, B)
+                    : CallGraph::isBoundByLoader(F, B) ? Targets.chosenAt(F, B)
+                                                       : Callees();
   if (const Node *Sender = Requests.lookup(Id).Sender;
       Sender && Clones.empty()) {
     Reached = {takenBy(*Sender)};
     // __synccall has one of its own, for when it gives up.
     copy_if(takenBy(F), std::back_inserter(Reached.Named),
-            [&](const Node *Own) {
-              return !musl::is(musl::AnswersBroadcast, File, Own->entry());
-            });
+            [&](const Node *Own) { return !is(musl::AnswersBroadcast, *Own); });
   }
   for (const Node *Callee : Reached.Named)
     Add(*Callee);
@@ -238,24 +259,23 @@ SmallVector<uint32_t, 2> Builder::statesOf(CloneId Id, const Context &Given,
   const Node &F = *G.Clones[Id].Code;
   const Choices *Set = Found.atSite({F.Id, Site}, Given);
   if (const Choices *Asked = Requests.lookup(Id).Numbers;
-      Asked && Set && musl::is(musl::ReceivesNumber, File, F.entry()) &&
+      Asked && Set && is(musl::ReceivesNumber, F) &&
       std::includes(Set->Constants.begin(), Set->Constants.end(),
                     Asked->Constants.begin(), Asked->Constants.end()))
     Set = Asked;
   if (!StartsThreads && Set && Set->Constants.size() == 1 &&
-      mayBe(Set, "futex") && musl::waitsOnlyForThreads(File, *F.Body))
+      mayBe(Set, "futex") && musl::waitsOnlyForThreads(F.module(), *F.Body))
     return {};
   if (mayBe(Set, "rt_sigaction")) {
     InstallsHandlers = true;
-    G.BypassesSigaction |=
-        !musl::is(musl::KeepsHandlersPrivate, File, F.entry());
+    G.BypassesSigaction |= !is(musl::KeepsHandlersPrivate, F);
   }
 
   SmallVector<uint32_t, 2> Entered;
   if (!Set)
-    return {stateFor({Site, true, 0})};
+    return {stateFor({F.site(Site), true, 0})};
   for (uint64_t Call : Set->Constants)
-    Entered.push_back(stateFor({Site, false, Call}));
+    Entered.push_back(stateFor({F.site(Site), false, Call}));
   return Entered;
 }
 
@@ -270,6 +290,30 @@ void Builder::fill(CloneId Id, PointId First, const Context &Given,
     Hub = addPoint(Id, Point::Plain);
   if (Stacks.Setjmps.contains(F.Id))
     G.Setjmps.push_back(Id);
+  PointId Throw = addThrow(Id);
+  std::vector<LandingPad> Pads;
+  for (const UnwindEntry &Entry :
+       F.module().symbolMap().unwindEntriesIn(F.Body->Extent))
+    append_range(Pads, readLandingPads(F.module().image(), Entry));
+  erase_if(Pads, [&](const LandingPad &Pad) {
+    return !F.Body->hasInstructionAt(Pad.Address);
+  });
+  sort(Pads, [](const LandingPad &A, const LandingPad &B) {
+    return A.Calls.End < B.Calls.End;
+  });
+  // The personality routine may also let the exception pass.
+  DenseMap<uint64_t, PointId> Catches;
+  auto UnwindFrom = [&](uint64_t Call) {
+    auto Pad = partition_point(
+        Pads, [&](const LandingPad &P) { return P.Calls.End <= Call; });
+    if (!Throw || Pad == Pads.end() || !Pad->Calls.contains(Call))
+      return Throw;
+    PointId &Catch = Catches[Pad->Address];
+    if (!Catch)
+      G.Points[Catch = addPoint(Id, Point::Plain)].Successors = {
+          First + *Code.blockAt(Pad->Address), Throw};
+    return Catch;
+  };
 
   for (auto [Number, B] : enumerate(F.blocks())) {
     if (!Paths.runs(Number))
@@ -293,38 +337,64 @@ void Builder::fill(CloneId Id, PointId First, const Context &Given,
       N.Successors.push_back(Hub);
     if (Jumps)
       N.Successors.push_back(addPoint(Id, Point::LongJump));
+    if (Stacks.Throwers.contains(F.Id)) {
+      N.Successors.push_back(Throw);
+      G.Throwers.push_back(Id);
+    }
+    PointId Handover = Stacks.Handovers.contains({F.Id, B.Last})
+                           ? addCall(Id, entryOf(Live.program()), {})
+                           : 0;
 
     if ((B.isCall() || Leaves) && !Targets.leavesProgram(F, B)) {
       N.What = Point::Call;
       N.IsIndirect = !Live.calleeAt(F, B);
       N.Choices = calleesOf(Id, Given, Paths, Number);
+      N.Unwind = UnwindFrom(B.Last);
     } else if (B.What == Block::Syscall) {
       N.What = Point::Syscall;
       N.Choices = statesOf(Id, Given, B.Last);
     }
+    // The loader's resolver is in the pool. musl has none.
+    bool MayResolve = !Program.hasFacts() && F.In->object().BindsLazily &&
+                      CallGraph::isBoundByLoader(F, B);
+    if (Handover || MayResolve) {
+      G.Points.push_back(std::move(N));
+      auto Own = PointId(G.Points.size() - 1);
+      N = {Point::Plain,
+           false,
+           Id,
+           0,
+           {Own, Handover ? Handover : addCall(Id, Pool, {Own})}};
+    }
     G.Points[First + Number] = std::move(N);
   }
-  addLandings(F, First);
+  addLandings(F, First, Pads);
 }
 
 /// A block has no event before its end, so it stands for all its instructions.
-void Builder::addLandings(const Node &F, PointId First) {
+void Builder::addLandings(const Node &F, PointId First,
+                          ArrayRef<LandingPad> Pads) {
   auto Add = [&](uint64_t At) {
     if (F.Body->hasInstructionAt(At))
-      G.Landings[At].push_back(First + *F.function().blockAt(At));
+      G.Landings[F.site(At)].push_back(First + *F.function().blockAt(At));
   };
+  DenseSet<uint64_t> IsPad;
+  for (const LandingPad &Pad : Pads)
+    if (IsPad.insert(Pad.Address).second)
+      AllPads.push_back(First + *F.function().blockAt(Pad.Address));
   for (const Block &B : F.blocks()) {
-    if (B.IsLabel)
+    if (B.IsLabel && !IsPad.contains(B.Code.Begin))
       Add(B.Code.Begin);
     // Nothing tells a stock program's traps from those that its handlers skip.
     for (const Statement &S : F.function().statementsOf(B).take_back())
-      if (S.What.What == Instruction::Trap && !File.hasFacts())
+      if (S.What.What == Instruction::Trap && !Program.hasFacts())
         Add(B.Code.End);
   }
-  for (uint64_t At : make_range(PoolEntries.lower_bound(F.Body->Extent.Begin),
-                                PoolEntries.lower_bound(F.Body->Extent.End)))
-    if (!File.startsFunction(At))
-      Add(At);
+  for (uint64_t Site :
+       make_range(PoolEntries.lower_bound(F.site(F.Body->Extent.Begin)),
+                  PoolEntries.lower_bound(F.site(F.Body->Extent.End))))
+    if (!F.module().startsFunction(Site - F.In->Start))
+      Add(Site - F.In->Start);
 }
 
 /// Its address is taken only for the kernel, which returns to it from a
@@ -345,15 +415,15 @@ void Builder::addPool() {
   for (const Node *F : Targets.pool()) {
     if (!Found.mayRun({F->Id, Xref::Nowhere}))
       continue;
-    PoolEntries.insert(F->entry());
+    PoolEntries.insert(F->site(F->entry()));
     if (isRestorer(*F))
       G.Restorers.push_back(F);
     else
       BySlots[slotsNeededBy(*F)].push_back(cloneFor(*F));
   }
   for (const Edge &E : Live.edges())
-    if (E.What == Edge::Pointer && Live[E.To].In == &Live.program() &&
-        isSideEntry(E) && PoolEntries.insert(E.At).second)
+    if (E.What == Edge::Pointer && Live.covers(Live[E.To].In) &&
+        isSideEntry(E) && PoolEntries.insert(Live[E.To].site(E.At)).second)
       BySlots[0].push_back(cloneFor(Live[E.To], /*IsInside=*/true));
   SmallVector<uint32_t, 2> Members;
   for (auto [Slots, Own] : enumerate(BySlots)) {
@@ -371,7 +441,9 @@ void Builder::fillPool(CloneId Id, SmallVector<uint32_t, 2> Members) {
   PointId Entry = G.Clones[Id].Entry, Call = Entry + 1, Exit = Entry + 2;
   // A pointer may also lead out of the program, to the vDSO.
   G.Points[Entry].Successors = {Call, Exit};
-  G.Points[Call] = {Point::Call, true, Id, 0, {Exit}, std::move(Members)};
+  PointId Throw = addThrow(Id);
+  G.Points[Call] = {Point::Call,        true, Id, 0, {Exit},
+                    std::move(Members), Throw};
   G.Points[Exit].What = Point::Return;
 }
 
@@ -407,7 +479,10 @@ CloneId Builder::addHandler(ArrayRef<const Node *> Named) {
   for (const Node *F : G.Restorers)
     Restorers.push_back(cloneFor(*F));
   G.Points[Entry].Successors = {Call, Redirect};
-  G.Points[Call] = {Point::Call, true, Id, 0, {Restore}, std::move(Handlers)};
+  // An exception out of a handler arrives in frames that are not its callers'.
+  PointId Jump = Stacks.Throwers.empty() ? 0 : addPoint(Id, Point::LongJump);
+  G.Points[Call] = {Point::Call,         true, Id, 0, {Restore},
+                    std::move(Handlers), Jump};
   G.Points[Restore] = {Point::Call, false, Id, 0, {}, std::move(Restorers)};
   G.Points[Redirect] = {Point::Call, true, Id, 0, {}, {Pool}};
   G.Roots.push_back(Id);
@@ -418,12 +493,23 @@ void Builder::addHandlers() {
   std::vector<const Node *> Named = Targets.signalHandlers().Named;
   G.LoneHandler = G.Handler = addHandler(Named);
   for (const Node &F : Live.routines())
-    if (musl::is(musl::Broadcasts, File, F.entry()))
+    if (is(musl::Broadcasts, F))
       G.Broadcaster = &F;
   if (!G.Broadcaster || G.BypassesSigaction)
     return;
   erase(Named, findBroadcastHandler(Live));
   G.LoneHandler = addHandler(Named);
+}
+
+bool Builder::mayThrow(CloneId Root) const {
+  std::vector<SmallVector<CloneId, 0>> Callers(G.Clones.size());
+  for (const Point &N : G.Points)
+    for (CloneId Callee : N.Unwind ? ArrayRef(N.Choices) : std::nullopt)
+      Callers[Callee].push_back(N.Clone);
+  SetVector<CloneId> Throwing(G.Throwers.begin(), G.Throwers.end());
+  for (size_t I = 0; I < Throwing.size(); ++I)
+    Throwing.insert(Callers[Throwing[I]].begin(), Callers[Throwing[I]].end());
+  return Throwing.contains(Root);
 }
 
 void Builder::numberStates() {
@@ -453,19 +539,23 @@ FlowGraph Builder::run(const GeneratedCode &Generated) {
   addPool();
   if (Generated.Exists)
     addGeneratedCode(Generated);
-  G.Start = cloneFor(*Live.find(Live.program(), File.image().entry()));
+  G.Start = entryOf(Live.loader() ? *Live.loader() : Live.program());
   G.Roots = {G.Start, Pool};
-  if (!Stacks.Obstacle.empty())
+  if (!Stacks.Obstacle.empty()) {
+    G.Roots.push_back(entryOf(Live.program()));
     for (const Node *F : Targets.all())
       G.Roots.push_back(cloneFor(*F));
+  }
   fillPending();
 
   if (InstallsHandlers)
     addHandlers();
   fillPending();
   // A stock longjmp may be the unwinder's, or start a context at a function.
-  if (!File.hasFacts()) {
-    G.Resumptions = {G.Clones[Pool].Entry};
+  if (!Program.hasFacts() || (G.Handler && mayThrow(*G.Handler)))
+    G.Resumptions = std::move(AllPads);
+  if (!Program.hasFacts()) {
+    G.Resumptions.push_back(G.Clones[Pool].Entry);
     for (const auto &[Address, Points] : G.Landings)
       append_range(G.Resumptions, Points);
   }

@@ -18,7 +18,7 @@ struct FlowGraph {
   using StateId = uint32_t;
 
   struct Point {
-    enum Kind : uint8_t { Plain, Call, Syscall, Return, LongJump };
+    enum Kind : uint8_t { Plain, Call, Syscall, Return, LongJump, Throw };
     Kind What = Plain;
     bool IsIndirect = false;
     CloneId Clone = 0;
@@ -28,6 +28,9 @@ struct FlowGraph {
     llvm::SmallVector<PointId, 2> Successors;
     /// The clones that it may call, or the states that it may enter.
     llvm::SmallVector<uint32_t, 2> Choices;
+    /// Where control goes if the callee leaves by a Throw, which is a second
+    /// way of returning. Zero in a program without exceptions.
+    PointId Unwind = 0;
   };
 
   /// A function for one choice of the constants that its callers pass to it.
@@ -57,11 +60,14 @@ struct FlowGraph {
   /// It may give handlers to the kernel, or get them back, without libc.
   bool BypassesSigaction = false;
   std::vector<CloneId> Setjmps;
+  /// The unwinder's, in which every Throw has its cause.
+  std::vector<CloneId> Throwers;
   /// Where else a longjmp may arrive.
   std::vector<PointId> Resumptions;
   /// What handlers return to.
   std::vector<const Node *> Restorers;
-  /// Where a handler may send a thread, and the points that stand for it.
+  /// By the policy's address, where a handler may send a thread, and the points
+  /// that stand for it.
   std::map<uint64_t, std::vector<PointId>> Landings;
 };
 
@@ -70,7 +76,8 @@ struct GeneratedCode {
   bool Exists = false;
   /// Origin only logs, so such code may make system calls wherever it is.
   bool MayEnterKernel = false;
-  /// The parts of the program's own memory from which it may in any case.
+  /// By the policy's addresses, the parts of the program's own memory from
+  /// which it may in any case.
   std::vector<Range> Open;
 };
 

@@ -55,7 +55,7 @@ void Futures::restrictTo(const Regions &Parts, const Region &Phase) {
   Ever->restrictTo(Phase.Calls);
   auto Below = [&](std::optional<CloneId> Handler) {
     return Handler ? Ever->from(Graph.Clones[*Handler].Entry)
-                   : Order::Set(Critical.size() + 2);
+                   : Order::Set(Critical.size() + Order::Exits);
   };
   Order::Set Interrupting = Below(Graph.LoneHandler);
 

@@ -6,7 +6,8 @@
 // the states that may be entered first from there, and the clone's return if
 // that may come before any. FOLLOW of a clone holds what may come first after
 // it has returned. A call that makes no system call thus goes back to its own
-// caller, and to no other.
+// caller, and to no other. A throw is a second way of returning, with a FOLLOW
+// of its own.
 
 #include "solve/order/Order.h"
 #include "llvm/Support/TimeProfiler.h"
@@ -23,8 +24,8 @@ Order::Order(const FlowGraph &Graph, ArrayRef<Set> Marks)
     : Order(Graph, Marks, Marks.front().size()) {}
 
 Order::Order(const FlowGraph &Graph, ArrayRef<Set> Marks, unsigned Bits)
-    : Graph(Graph), Marks(Marks), ReturnBit(Bits), LongJumpBit(Bits + 1),
-      First(Graph.Points.size(), Set(LongJumpBit + 1)) {
+    : Graph(Graph), Marks(Marks), ReturnBit(Bits), ThrowBit(Bits + 1),
+      LongJumpBit(Bits + 2), First(Graph.Points.size(), Set(LongJumpBit + 1)) {
   TimeTraceScope Timed("Sysweir: order");
   findFirst();
   findFollow(nullptr);
@@ -44,6 +45,8 @@ Order::Set Order::firstOf(const Point &N) const {
   Set Result(LongJumpBit + 1);
   if (N.What == Point::Return)
     return std::move(Result.set(ReturnBit));
+  if (N.What == Point::Throw)
+    return std::move(Result.set(ThrowBit));
   if (N.What == Point::LongJump)
     return std::move(Result.set(LongJumpBit));
 
@@ -55,8 +58,12 @@ Order::Set Order::firstOf(const Point &N) const {
     else
       Result.set(ReturnBit) |= Marks[Choice];
   }
-  if (Result.test(ReturnBit))
-    Result.reset(ReturnBit) |= after(N);
+  bool Returns = Result.test(ReturnBit), Throws = Result.test(ThrowBit);
+  Result.reset(ReturnBit, LongJumpBit);
+  if (Returns)
+    Result |= after(N);
+  if (Throws && N.Unwind)
+    Result |= First[N.Unwind];
   return Result;
 }
 
@@ -75,6 +82,8 @@ void Order::findFirst() {
   for (auto [Id, N] : enumerate(Graph.Points)) {
     for (FlowGraph::PointId Next : N.Successors)
       Readers[Next].push_back(Id);
+    if (N.Unwind)
+      Readers[N.Unwind].push_back(Id);
     if (N.What == Point::Call)
       for (FlowGraph::CloneId Callee : N.Choices)
         Readers[Graph.Clones[Callee].Entry].push_back(Id);
@@ -91,24 +100,35 @@ void Order::findFirst() {
   });
 }
 
+static size_t slotOf(FlowGraph::CloneId Clone, bool ByThrow) {
+  return 2 * size_t(Clone) + ByThrow;
+}
+
 void Order::findFollow(const BitVector *Calls) {
-  Follow.assign(Graph.Clones.size(), Set(LongJumpBit + 1));
+  Follow.assign(2 * Graph.Clones.size(), Set());
   // Whatever follows a clone also follows what it may call last.
-  std::vector<SmallVector<FlowGraph::CloneId, 2>> CalledLast(Follow.size());
+  std::vector<SmallVector<uint32_t, 2>> CalledLast(Follow.size());
+  auto Add = [&](const Point &N, bool CalleeThrows, Set Next) {
+    for (bool ByThrow : {false, true})
+      for (FlowGraph::CloneId Callee :
+           Next.test(ReturnBit + ByThrow) ? ArrayRef(N.Choices) : std::nullopt)
+        CalledLast[slotOf(N.Clone, ByThrow)].push_back(
+            slotOf(Callee, CalleeThrows));
+    Next.reset(ReturnBit, LongJumpBit);
+    for (FlowGraph::CloneId Callee : N.Choices)
+      Follow[slotOf(Callee, CalleeThrows)] |= Next;
+  };
   for (auto [Id, N] : enumerate(Graph.Points)) {
     if (N.What != Point::Call || (Calls && !Calls->test(Id)))
       continue;
-    Set Next = after(N);
-    if (Next.test(ReturnBit))
-      append_range(CalledLast[N.Clone], N.Choices);
-    Next.reset(ReturnBit);
-    for (FlowGraph::CloneId Callee : N.Choices)
-      Follow[Callee] |= Next;
+    Add(N, false, after(N));
+    if (N.Unwind)
+      Add(N, true, First[N.Unwind]);
   }
 
   BitVector Stale(Follow.size(), true);
-  sweep(Stale, [&](FlowGraph::CloneId Caller) {
-    for (FlowGraph::CloneId Callee : CalledLast[Caller]) {
+  sweep(Stale, [&](uint32_t Caller) {
+    for (uint32_t Callee : CalledLast[Caller]) {
       if (Follow[Caller].test(Follow[Callee])) {
         Follow[Callee] |= Follow[Caller];
         Stale.set(Callee);
@@ -118,14 +138,15 @@ void Order::findFollow(const BitVector *Calls) {
 
   AfterLongJump = Set(LongJumpBit + 1);
   for (FlowGraph::CloneId Setjmp : Graph.Setjmps)
-    AfterLongJump |= Follow[Setjmp];
+    AfterLongJump |= Follow[slotOf(Setjmp, false)];
   for (FlowGraph::PointId Id : Graph.Resumptions)
     AfterLongJump |= from(Id);
 }
 
 Order::Set Order::inContext(Set Local, FlowGraph::CloneId Clone) const {
-  if (Local.test(ReturnBit))
-    Local |= Follow[Clone];
+  for (bool ByThrow : {false, true})
+    if (Local.test(ReturnBit + ByThrow))
+      Local |= Follow[slotOf(Clone, ByThrow)];
   return Local;
 }
 

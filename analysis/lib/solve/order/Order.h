@@ -11,8 +11,10 @@ namespace sysweir {
 
 class Order {
 public:
-  /// Of states. Two more bits follow theirs, for a return and for a longjmp.
+  /// Of states. More bits follow theirs, for the ways out of a clone: a return,
+  /// a throw and a longjmp.
   using Set = llvm::BitVector;
+  static constexpr unsigned Exits = 3;
 
   explicit Order(const FlowGraph &Graph);
   /// Its sets then hold the marks of all that may come at any time, and not the
@@ -30,6 +32,9 @@ public:
   bool mayReturn(FlowGraph::PointId From) const {
     return First[From].test(ReturnBit);
   }
+  bool mayThrow(FlowGraph::PointId From) const {
+    return First[From].test(ThrowBit);
+  }
   Set from(FlowGraph::PointId Id) const {
     return inContext(First[Id], Graph.Points[Id].Clone);
   }
@@ -37,7 +42,7 @@ public:
     return inContext(after(N), N.Clone);
   }
   bool jumps(const Set &Next) const { return Next.test(LongJumpBit); }
-  /// With all that a longjmp may lead to, and without the last two bits.
+  /// With all that a longjmp may lead to, and without the bits of exits.
   Policy::Row asRow(Set Next) const;
 
 private:
@@ -46,13 +51,14 @@ private:
   void findFollow(const llvm::BitVector *Calls);
   Set firstOf(const FlowGraph::Point &N) const;
   Set after(const FlowGraph::Point &N) const;
-  /// Replaces the return in \p Local by what follows the clone.
+  /// Replaces the return and the throw in \p Local by what follows the clone.
   Set inContext(Set Local, FlowGraph::CloneId Clone) const;
 
   const FlowGraph &Graph;
   llvm::ArrayRef<Set> Marks;
-  unsigned ReturnBit, LongJumpBit;
+  unsigned ReturnBit, ThrowBit, LongJumpBit;
   std::vector<Set> First;
+  /// Two for each clone: after a return, and after a throw.
   std::vector<Set> Follow;
   Set AfterLongJump;
 };

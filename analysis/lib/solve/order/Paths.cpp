@@ -3,8 +3,8 @@
 // Dijkstra's search, in which calls and returns cost, and moves inside a clone
 // are free. A path first returns and then calls: once it has gone down into a
 // callee it may not come back, since calls that return are stepped over. So
-// each return has its own call. The pool and longjmp cost the most, as few of
-// their edges are ever taken.
+// each return has its own call. The pool, longjmp and throws cost the most, as
+// few of their edges are ever taken.
 
 #include "solve/order/Paths.h"
 #include <queue>
@@ -79,9 +79,11 @@ private:
   void step(Position To, Step::Kind How, const Point *By) {
     FlowGraph::CloneId Into = Graph.Points[To.At].Clone;
     Trails.push_back({How, Into, By, To.Trail});
-    To.Cost += !Graph.Clones[Into].Code || How == Step::LongJump ? ThroughPool
-               : By && By->IsIndirect ? ThroughPointer
-                                      : 1;
+    To.Cost +=
+        !Graph.Clones[Into].Code || How == Step::LongJump || How == Step::Throw
+            ? ThroughPool
+        : By && By->IsIndirect ? ThroughPointer
+                               : 1;
     Queue.push({To.Cost, To.At, To.MayReturn, Trails.size() - 1});
   }
   void returnFrom(FlowGraph::CloneId Clone, Step::Kind How, Position P) {
@@ -110,9 +112,15 @@ void Search::expand(Position P) {
         step({P.Cost, Entry, false, P.Trail},
              N.IsIndirect ? Step::CallThroughPointer : Step::Call, &N);
       GoesOn = GoesOn || Sets->mayReturn(Entry);
+      if (N.Unwind && (!Sets || Sets->mayThrow(Entry)))
+        step({P.Cost, N.Unwind, P.MayReturn, P.Trail}, Step::Throw, &N);
     }
   } else if (N.What == Point::Return && P.MayReturn) {
     returnFrom(N.Clone, Step::Return, P);
+  } else if (N.What == Point::Throw && P.MayReturn) {
+    for (PointId Id : Callers[N.Clone])
+      if (const Point &Call = Graph.Points[Id]; Call.Unwind)
+        step({P.Cost, Call.Unwind, true, P.Trail}, Step::Throw, &Call);
   } else if (N.What == Point::LongJump) {
     for (FlowGraph::CloneId Setjmp : Graph.Setjmps)
       returnFrom(Setjmp, Step::LongJump, P);

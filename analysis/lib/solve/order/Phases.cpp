@@ -195,7 +195,7 @@ Explorer::Explorer(Subject &S, Plan Planned, uint32_t Phase, size_t Budget,
 }
 
 BitVector Explorer::nextFrom(ArrayRef<Skeleton::Position> At) const {
-  Order::Set Next(Runs.size() + 2);
+  Order::Set Next(Runs.size() + Order::Exits);
   for (Skeleton::Position Each : At)
     Next |= Past[Each];
   return nextFrom(std::move(Next));
@@ -451,8 +451,6 @@ void split(Subject &S, size_t Phases, size_t Budget, Policy &P) {
   }
 }
 
-} // namespace
-
 void addSplits(const FlowGraph &Graph, const Order &Sets,
                const ArgumentHints &Hints, Policy &P) {
   TimeTraceScope Timed("Sysweir: phases");
@@ -475,6 +473,17 @@ void addSplits(const FlowGraph &Graph, const Order &Sets,
     Budget =
         Budget > P.States.size() / 2 ? Budget * MostBytes / Bytes * 3 / 4 : 0;
   }
+}
+
+} // namespace
+
+void addStates(const FlowGraph &Graph, const ArgumentHints &Hints, Policy &P) {
+  P.States = Graph.States;
+  if (!P.hasFlow())
+    return;
+  Order Sets(Graph);
+  Sets.fillRows(P);
+  addSplits(Graph, Sets, Hints, P);
 }
 
 } // namespace sysweir

@@ -10,9 +10,9 @@
 
 namespace sysweir {
 
-/// \p Sets has filled the rows of \p P. Past a bound it adds fewer, or none.
-void addSplits(const FlowGraph &Graph, const Order &Sets,
-               const ArgumentHints &Hints, Policy &P);
+/// Gives \p P the states of the graph. With the flow layer it also gets their
+/// rows, and the splits and contexts that fit the kernel's memory.
+void addStates(const FlowGraph &Graph, const ArgumentHints &Hints, Policy &P);
 
 } // namespace sysweir
 

@@ -123,16 +123,22 @@ void Regions::Walk::visit(PointId Id, bool IsOld) {
                 (N.What == Point::Syscall && !N.Choices.empty());
   if (N.What == Point::Call) {
     Out.Calls.set(Id);
+    bool MayLand = !Graph.Landings.empty() || !Graph.Resumptions.empty();
     for (CloneId Callee : N.Choices) {
       enter(Callee);
       // From a landing it may return even if it never does from its entry.
-      GoesOn |= Of.Ever.mayReturn(Graph.Clones[Callee].Entry) ||
-                !Graph.Landings.empty() || !Graph.Resumptions.empty();
+      GoesOn |= Of.Ever.mayReturn(Graph.Clones[Callee].Entry) || MayLand;
+      if (N.Unwind && (MayLand || Of.Ever.mayThrow(Graph.Clones[Callee].Entry)))
+        add(N.Unwind, IsOld);
     }
   } else if (N.What == Point::Return && IsOld) {
     for (PointId Call : Of.Callers[N.Clone])
       if (Before->Calls.test(Call))
         resumeAfter(Graph.Points[Call]);
+  } else if (N.What == Point::Throw && IsOld) {
+    for (PointId Call : Of.Callers[N.Clone])
+      if (Before->Calls.test(Call) && Graph.Points[Call].Unwind)
+        add(Graph.Points[Call].Unwind, true);
   } else if (N.What == Point::LongJump && !std::exchange(HasJumped, true)) {
     jump();
   }

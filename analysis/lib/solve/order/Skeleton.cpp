@@ -90,10 +90,12 @@ Point Builder::reduce(Point N) const {
   erase_if(N.Choices, [&](CloneId Callee) { return !Loud[Callee]; });
   if (N.Choices.empty() && !MayBeQuiet)
     N.Successors.clear();
-  if (N.Choices.empty())
+  if (N.Choices.empty()) {
     N.What = Point::Plain;
-  else if (MayBeQuiet)
+    N.Unwind = 0;
+  } else if (MayBeQuiet) {
     N.Choices.push_back(Quiet);
+  }
   return N;
 }
 
@@ -112,6 +114,10 @@ void Builder::contract(CloneId Clone, ArrayRef<PointId> Members) {
   DenseMap<PointId, uint32_t> Indices;
   for (auto [Index, Id] : enumerate(Kept))
     Indices[Id] = Index;
+  auto Keep = [&](PointId Id) {
+    Kept.insert(Id);
+    return Indices.try_emplace(Id, Indices.size()).first->second;
+  };
   Body &Made = Bodies[Clone];
   for (size_t I = 0; I < Kept.size(); ++I) {
     Point N = Reduced[Kept[I]];
@@ -123,10 +129,10 @@ void Builder::contract(CloneId Clone, ArrayRef<PointId> Members) {
         Ahead.insert(Next.Successors.begin(), Next.Successors.end());
         continue;
       }
-      Kept.insert(Ahead[J]);
-      N.Successors.push_back(
-          Indices.try_emplace(Ahead[J], Indices.size()).first->second);
+      N.Successors.push_back(Keep(Ahead[J]));
     }
+    if (N.Unwind)
+      N.Unwind = Keep(N.Unwind);
     Made.Own += {N.What == Point::Syscall ? N.Choices.size() : 0, 1};
     Made.Points.push_back(std::move(N));
   }
@@ -205,6 +211,8 @@ CloneId Builder::copy(CloneId Clone) {
     G.Points.back().Clone = New;
     for (PointId &Next : G.Points.back().Successors)
       Next += First;
+    if (N.Unwind)
+      G.Points.back().Unwind += First;
   }
   Unlinked.emplace_back(New, Clone);
   return New;

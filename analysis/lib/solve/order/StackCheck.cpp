@@ -7,11 +7,12 @@
 //
 // Our libc's longjmp and setjmp are known by name. In stock code, any jump that
 // has lost track of the stack pointer counts as the one, and any routine that
-// reads its return address as the other.
+// reads its return address as the other. That covers its unwinder, and libc's
+// switching of contexts.
 
 #include "solve/order/StackCheck.h"
 #include "runtime/Libc.h"
-#include "runtime/Musl.h"
+#include "runtime/Unwinder.h"
 
 using namespace llvm;
 
@@ -150,6 +151,8 @@ bool entersFunction(const CallGraph &Graph, const Edge &E) {
 }
 
 bool isSuspect(const Node &F) {
+  if (unwinder::isOpaque(F.module(), F.entry()))
+    return false;
   if (const CompiledCode *Compiled = F.Body->Compiled)
     return !Compiled->facts().InlineAssembly.empty() && assemblyTouchesStack(F);
   // Nothing called the entry point.
@@ -157,33 +160,77 @@ bool isSuspect(const Node &F) {
          !musl::is(musl::Sigsetjmp, F.module(), F.entry());
 }
 
+/// A stock loader jumps to the program from its entry code, or musl's from its
+/// third stage.
+void findHandovers(const CallGraph &Graph, StackUse &Use) {
+  const Loaded &Loader = *Graph.loader();
+  SetVector<const Node *> Starting;
+  Starting.insert(Graph.find(Loader, Loader.File->image().entry()));
+  for (uint32_t Index : Loader.object().definitions("__dls3"))
+    Starting.insert(Graph.find(Loader, Loader.object().Symbols[Index].Address));
+  Starting.remove(nullptr);
+  for (size_t I = 0; I < Starting.size(); ++I) {
+    const Node &F = *Starting[I];
+    for (const Block &B : F.blocks()) {
+      if (B.isUnreadJump())
+        Use.Handovers.insert({F.Id, B.Last});
+      if (const Node *Rest = Graph.calleeAt(F, B);
+          Rest && B.What == Block::TailCall)
+        Starting.insert(Rest);
+    }
+  }
+}
+
+void addKnownExits(const CallGraph &Graph, const Node &F, StackUse &Use) {
+  auto Is = [](const musl::Role &R, const Node &N) {
+    return N.Body && musl::is(R, N.module(), N.entry());
+  };
+  if (Is(musl::Setjmp, F))
+    Use.Setjmps.insert(F.Id);
+  if (Is(musl::Longjmp, F))
+    Use.LongJumps.insert({F.Id, F.blocks()[0].Last});
+  if (Is(musl::EntersProgram, F))
+    Use.Handovers.insert({F.Id, F.blocks()[0].Last});
+  if (Is(unwinder::Resumes, F))
+    Use.Throwers.insert(F.Id);
+  for (const auto &[Steers, MayCall] : unwinder::Steering)
+    for (uint32_t Index : Is(Steers, F) ? ArrayRef(F.Incoming) : std::nullopt)
+      if (Location From = Graph.edge(Index).From;
+          !Is(MayCall, Graph[From.Node]))
+        Use.Obstacle =
+            Graph.describe({From.Node}) + " steers the unwinder itself";
+}
+
 } // namespace
 
 StackUse checkStacks(const CallGraph &Graph) {
-  const Module &File = *Graph.program().File;
   StackUse Use;
   // With whether it is surely a function. In stock code that no table
   // describes, chance may have made a pointer to any instruction.
   using Root = std::tuple<const Node *, uint64_t, bool>;
   SetVector<Root, std::vector<Root>, std::set<Root>> Roots;
   for (const Node &F : Graph.routines()) {
+    const Module &File = F.module();
     for (uint32_t Index : F.Incoming)
       if (const Edge &E = Graph.edge(Index); entersFunction(Graph, E))
         Roots.insert({&F, E.At,
                       File.hasFacts() || File.startsFunction(E.At) ||
                           (E.What == Edge::Call &&
                            (E.At == F.Body->Extent.Begin ||
-                            File.startsFunction(Graph[E.From.Node].entry())))});
-    if (musl::is(musl::Setjmp, File, F.entry()))
-      Use.Setjmps.insert(F.Id);
-    if (musl::is(musl::Longjmp, File, F.entry()))
-      Use.LongJumps.insert({F.Id, F.blocks()[0].Last});
+                            Graph[E.From.Node].module().startsFunction(
+                                Graph[E.From.Node].entry())))});
+    addKnownExits(Graph, F, Use);
   }
+  if (Graph.loader() && !Graph.loader()->File->hasFacts())
+    findHandovers(Graph, Use);
+  if (Graph.loader() && Use.Handovers.empty())
+    Use.Obstacle = "its loader is not seen to start it";
 
   for (size_t I = 0; I < Roots.size() && Use.Obstacle.empty(); ++I) {
     const Node &F = *std::get<0>(Roots[I]);
     bool IsSure = std::get<2>(Roots[I]);
-    if (F.In != &Graph.program() || !isSuspect(F))
+    const Module &File = F.module();
+    if (!Graph.covers(F.In) || !isSuspect(F))
       continue;
     Walk Through(Graph, F);
     Through.run(std::get<1>(Roots[I]), [&](const Walk::Exit &E) {
@@ -199,12 +246,13 @@ StackUse checkStacks(const CallGraph &Graph) {
           (IsExact && (Jumps || Through.isAsOnEntry(E.S))))
         return;
       if (!File.hasFacts() &&
-          (!IsSure || Jumps || (!IsExact && Stack.isOnStack()))) {
+          (!IsSure || Jumps || (!IsExact && Stack.isOnStack()) ||
+           libc::switchesContext(File.nameOfCallee(F.entry())))) {
         Use.LongJumps.insert({E.In.Id, E.B.Last});
         Use.Setjmps.insert(F.Id);
       } else if (IsExact || !Stack.isOnStack()) {
         Use.Obstacle =
-            File.describe(E.Blame) +
+            Graph.describe({F.Id, E.Blame}) +
             (IsExact ? " may return to somewhere other than its caller"
                      : " switches to another stack");
       }
@@ -217,32 +265,36 @@ StackUse checkStacks(const CallGraph &Graph) {
           return Graph.edge(Index).What == Edge::Pointer;
         }))
       Use.Obstacle =
-          File.describe(F.entry()) +
+          Graph.describe({F.Id}) +
           " may change the stack or the return address in a signal context";
   }
   return Use;
 }
 
 void findUnsavedRegisters(const CallGraph &Graph,
-                          DenseMap<uint64_t, uint64_t> &Unsaved) {
+                          function_ref<void(const Node &, uint64_t)> Note) {
+  DenseMap<NodeId, uint64_t> Unsaved;
   // What one function fails to save, its callers may not either.
   for (bool Grew = true; std::exchange(Grew, false);) {
     for (const Node &F : Graph.routines()) {
       if (F.Body->Compiled || !isSuspect(F))
         continue;
       const CallingConvention &ABI = F.function().convention();
-      uint64_t Lost = Unsaved.lookup(F.entry());
+      uint64_t Lost = Unsaved.lookup(F.Id);
       Walk Through(Graph, F);
       Through.run(F.entry(), [&](const Walk::Exit &E) {
         if (E.Callee)
-          Lost |= Unsaved.lookup(E.Callee->entry());
+          Lost |= Unsaved.lookup(E.Callee->Id);
         for (Reg R : registersIn(ABI.CalleeSaved))
           if (E.B.What != Block::IndirectJump &&
               E.S.Registers[ABI.StackPointer].What == Value::Frame &&
               E.S.Registers[R] != Through.Domain.entryRegister(R))
             Lost |= regBit(R);
       });
-      Grew |= std::exchange(Unsaved[F.entry()], Lost) != Lost;
+      if (std::exchange(Unsaved[F.Id], Lost) != Lost) {
+        Note(F, Lost);
+        Grew = true;
+      }
     }
   }
 }

@@ -16,12 +16,18 @@ struct StackUse {
   /// again. In stock code, an exception's way to its landing pad is one too.
   llvm::DenseSet<std::pair<NodeId, uint64_t>> LongJumps;
   llvm::DenseSet<NodeId> Setjmps;
+  /// With facts, the routines that take an exception to its landing pad.
+  llvm::DenseSet<NodeId> Throwers;
+  /// The exits by which a loader may start the program.
+  llvm::DenseSet<std::pair<NodeId, uint64_t>> Handovers;
 };
 StackUse checkStacks(const CallGraph &Graph);
 
-/// Adds, by entry, the callee-saved registers that a routine does not save.
-void findUnsavedRegisters(const CallGraph &Graph,
-                          llvm::DenseMap<uint64_t, uint64_t> &Unsaved);
+/// By routine, the callee-saved registers that it does not save. \p Note must
+/// make that known to its callers.
+void findUnsavedRegisters(
+    const CallGraph &Graph,
+    llvm::function_ref<void(const Node &, uint64_t)> Note);
 
 } // namespace sysweir
 

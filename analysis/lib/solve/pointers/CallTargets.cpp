@@ -6,11 +6,16 @@
 // An object is a function, a chunk of data, a stack object, or all that one
 // function gets from malloc. All that code without facts is given, returns or
 // refers to is in the pool.
+//
+// Most objects of a class escape, and their vtables with them. So a method is
+// followed by its slot instead, in all the vtables that live code refers to.
 
 #include "solve/pointers/CallTargets.h"
 #include "runtime/Kernel.h"
+#include "runtime/Libc.h"
 #include "runtime/Musl.h"
 #include "solve/pointers/PointsTo.h"
+#include "solve/pointers/Vtables.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/BinaryFormat/ELF.h"
 
@@ -47,10 +52,18 @@ unsigned slotsSetBy(const Node &F) {
   return F.Body->Compiled ? F.Body->Compiled->SlotsSet : Place::IntegerSlots;
 }
 
+std::optional<Extent> dataAt(Address Where) {
+  const CodeMap &Map = Where.In->File->facts();
+  ArrayRef<Range> Chunk = Map.chunksIn({Where.At, Where.At + 1});
+  if (!Where.At || Chunk.empty() || Map.isCode(Where.At))
+    return std::nullopt;
+  return Extent{Chunk[0], Where.In};
+}
+
 class Solver {
 public:
   /// With \p Traced, each address has a tag beside it.
-  Solver(const CallGraph &Graph, Handlers Rule,
+  Solver(const CallGraph &Graph, Handlers Rule, Methods Virtual,
          std::optional<ArrayRef<CallArgument>> Traced = std::nullopt);
 
   Callees calledBy(const Node &F) const {
@@ -59,7 +72,7 @@ public:
   Callees pool() const { return heldBy(PoolNode); }
   Callees handlers() const;
   Callees resumedAt() { return heldBy(fieldNode(saved::pc())); }
-  std::vector<Range> variablesInRelro() const;
+  std::vector<Extent> variablesInRelro() const;
   OwnMemory ownMemory() const;
 
 private:
@@ -78,12 +91,15 @@ private:
   const Node *functionOf(Object O) const {
     return Sets.kindOf(O) == PointsTo::Kind::Code ? &Graph[O - 1] : nullptr;
   }
-  std::optional<Range> dataAt(uint64_t Address) const;
-  Object objectOf(Range Chunk);
+  Object objectOf(Extent Chunk);
   Holder pointerToNewObject();
-  void holdTag(Holder In, uint64_t Address);
-  void addTagsAt(Holder N, std::vector<Range> &Out) const;
-  Holder addressOf(uint64_t Symbol);
+  void holdTag(Holder In, Address Of);
+  void addTagsAt(Holder N, std::vector<Extent> &Out) const;
+  Holder addressOf(Address Symbol);
+  SmallVector<const Node *, 1> functionsAt(Address Symbol) const;
+  Holder argumentOf(Address Callee, uint8_t Slot);
+  Holder resultOf(Scope &S, uint64_t Callee);
+  void findAllocators();
   Holder fieldNode(Place Field);
   Holder resolve(Scope &S, const Place &P);
   Callees heldBy(Holder N) const;
@@ -94,21 +110,24 @@ private:
   void addParameters(const Node &F);
   void addFlows(const Node &F, ArrayRef<Flow> Flows);
   void addFunction(const Node &F);
-  void addNumbersIn(Range Chunk, Object O);
-  Holder initialCell(uint64_t Place);
-  void addPointerToData(const Layout::Reference &R);
+  void addNumbersIn(Extent Chunk, Object O);
+  Holder initialCell(Address Place);
+  void addPointerToData(const Loaded &In, const Layout::Reference &R);
+  void addPointerToCode(Address Place, const Node &To);
+  void addInitializers(const Loaded &In);
   void addEdge(const Edge &E);
-  void leak(Range Data);
+  void leak(Extent Data);
 
   const CallGraph &Graph;
-  const CodeMap &Map;
   PointsTo Sets;
   std::vector<Holder> FirstNodes;
   DenseMap<Holder, const Node *> Callers;
-  DenseMap<uint64_t, Object> Chunks;
-  DenseMap<uint64_t, Holder> Addresses, Fields;
-  DenseSet<std::pair<uint64_t, uint64_t>> Leaked;
-  DenseSet<uint64_t> Allocators;
+  using Key = decltype(Address().key());
+  DenseMap<Key, Object> Chunks;
+  DenseMap<Key, Holder> Addresses;
+  DenseMap<uint64_t, Holder> Fields;
+  DenseSet<std::pair<Key, uint64_t>> Leaked;
+  DenseSet<const Node *> Allocators;
   Holder HandlersNode = PoolNode;
   /// Nothing is taken to hold its address.
   const Node *PrivateHandler = nullptr;
@@ -116,20 +135,21 @@ private:
   std::optional<ArrayRef<CallArgument>> Traced;
   /// The first of a node for each of them.
   Holder TracedNodes = PoolNode;
-  DenseMap<uint64_t, Object> Tags;
-  MapVector<Object, Range> Tagged;
+  DenseMap<Key, Object> Tags;
+  MapVector<Object, Extent> Tagged;
 };
 
-Solver::Solver(const CallGraph &Graph, Handlers Rule,
+Solver::Solver(const CallGraph &Graph, Handlers Rule, Methods Virtual,
                std::optional<ArrayRef<CallArgument>> Traced)
-    : Graph(Graph), Map(Graph.program().File->facts()), Traced(Traced) {
+    : Graph(Graph), Traced(Traced) {
   for (const Node &F : Graph.nodes()) {
     Sets.addObject(PointsTo::Kind::Code);
     FirstNodes.push_back(F.Body && hasFlows(F) ? Sets.addNodes(NodesPerFunction)
                                                : PoolNode);
-    if (F.Body && musl::returnsFreshMemory(Map, *F.Body))
-      Allocators.insert(F.entry());
   }
+  findAllocators();
+  if (Virtual == Methods::InThePool || mayReadVtablesUnseen(Graph))
+    Sets.copy(fieldNode(marked::method(std::nullopt)), PoolNode);
   HandlersNode = fieldNode(musl::handlerField());
   Sets.watch(HandlersNode);
   if (Rule == Handlers::InThePool) {
@@ -150,13 +170,17 @@ Solver::Solver(const CallGraph &Graph, Handlers Rule,
       addFunction(F);
   for (const Edge &E : Graph.edges())
     addEdge(E);
-  for (const Node &N : Graph.nodes())
+  for (const Node &N : drop_begin(Graph.nodes())) {
+    const CodeMap &Map = N.module().facts();
+    if (N.What == Node::File && N.module().hasFacts())
+      addInitializers(*N.In);
     for (const Layout::Reference &R :
          Map.referencesIn({N.Data.Address, N.Data.Address + N.Data.Size}))
       if (!Map.isCode(R.Extent.Begin) ||
           (R.What != Layout::Reference::Inexact && !Map.isCode(R.Place) &&
            Map.isCode(R.Target) && Map.namesData(R.Target)))
-        addPointerToData(R);
+        addPointerToData(*N.In, R);
+  }
   Sets.solve([&](Holder At, Object Held) {
     const Node *Caller = Callers.lookup(At), *Callee = functionOf(Held);
     if (Sets.kindOf(Held) != PointsTo::Kind::Tag &&
@@ -165,28 +189,42 @@ Solver::Solver(const CallGraph &Graph, Handlers Rule,
   });
 }
 
-std::optional<Range> Solver::dataAt(uint64_t Address) const {
-  ArrayRef<Range> Chunk = Map.chunksIn({Address, Address + 1});
-  if (!Address || Chunk.empty() || Map.isCode(Address))
-    return std::nullopt;
-  return Chunk[0];
+void Solver::findAllocators() {
+  auto IsMalloc = [](const Node &F) {
+    return musl::isMalloc(F.module().facts(), *F.Body);
+  };
+  for (const Node &F : Graph.routines()) {
+    auto Callees = map_range(F.Outgoing, [&](uint32_t Index) -> const Node & {
+      return Graph[Graph.edge(Index).To];
+    });
+    auto IsNamedMalloc = [](const Node &N) {
+      return N.Body && N.module().facts().hasSymbol(N.entry(), {"malloc"});
+    };
+    if (IsMalloc(F) ||
+        (musl::isCalloc(F.module().facts(), *F.Body) &&
+         any_of(Callees, IsNamedMalloc) &&
+         all_of(make_filter_range(Callees, IsNamedMalloc), IsMalloc)))
+      Allocators.insert(&F);
+  }
 }
 
-Object Solver::objectOf(Range Chunk) {
-  if (Object Known = Chunks.lookup(Chunk.Begin))
+Object Solver::objectOf(Extent Chunk) {
+  if (Object Known = Chunks.lookup({Chunk.In, Chunk.Begin}))
     return Known;
+  const CodeMap &Map = Chunk.In->File->facts();
   // RELRO is writable at first, and in most static programs for good.
   bool IsConstant = !(Map.image().rightsAt(Chunk.Begin) & ELF::PF_W) &&
                     !Map.isMadeWritable(Chunk);
-  Object New = Chunks[Chunk.Begin] = Sets.addObject(
+  Object New = Chunks[{Chunk.In, Chunk.Begin}] = Sets.addObject(
       IsConstant ? PointsTo::Kind::Constant : PointsTo::Kind::Variable);
   addNumbersIn(Chunk, New);
   return New;
 }
 
 /// A number without a relocation may be a fixed address.
-void Solver::addNumbersIn(Range Chunk, Object O) {
+void Solver::addNumbersIn(Extent Chunk, Object O) {
   constexpr size_t MostRuns = 256;
+  const CodeMap &Map = Chunk.In->File->facts();
   Bytes Data = Map.image().initial(Chunk.Begin, Chunk.End - Chunk.Begin);
   SmallVector<PointsTo::Access> Runs;
   for (uint64_t At = 0; At < Data.size() && Runs.size() <= MostRuns;
@@ -213,38 +251,82 @@ Holder Solver::pointerToNewObject() {
   return N;
 }
 
-void Solver::holdTag(Holder In, uint64_t Address) {
-  if (!Traced || !Address)
+void Solver::holdTag(Holder In, Address Of) {
+  if (!Traced || !Of.At)
     return;
-  Range Extent = dataAt(Address).value_or(Map.extentAround(Address));
-  if (!Extent.End)
+  Extent Memory = dataAt(Of).value_or(
+      Extent{Of.In->File->facts().extentAround(Of.At), Of.In});
+  if (!Memory.End)
     return;
-  Object &Tag = Tags[Extent.Begin];
+  Object &Tag = Tags[{Of.In, Memory.Begin}];
   if (!Tag)
-    Tagged[Tag = Sets.addObject(PointsTo::Kind::Tag)] = Extent;
+    Tagged[Tag = Sets.addObject(PointsTo::Kind::Tag)] = Memory;
   Sets.hold(In, Tag);
 }
 
-/// What is neither may be the start of a section, or a table among the code.
-Holder Solver::addressOf(uint64_t Symbol) {
-  const Node *F = Graph.find(Graph.program(), Symbol);
-  std::optional<Range> Chunk = dataAt(Symbol);
+/// What is neither a function nor data may be the start of a section, or a
+/// table among the code.
+Holder Solver::addressOf(Address Symbol) {
+  if (Holder Known = Addresses.lookup(Symbol.key()))
+    return Known;
+  if (std::optional<Import> Named = Import::at(Symbol.At)) {
+    Holder N = Addresses[Symbol.key()] = Sets.addNodes(1);
+    for (Address Defined : Graph.meaningsOf(*Symbol.In, Symbol.At))
+      if (Named->Addend)
+        Sets.move(addressOf(Defined), StridedOffset::of(Named->Addend), N);
+      else
+        Sets.copy(addressOf(Defined), N);
+    return N;
+  }
+  const Node *F = Graph.find(*Symbol.In, Symbol.At);
+  std::optional<Extent> Chunk = dataAt(Symbol);
   if (!F && !Chunk && !Traced)
     return PoolNode;
-  if (Holder Known = Addresses.lookup(Symbol))
-    return Known;
-  Holder N = Addresses[Symbol] = Sets.addNodes(1);
+  Holder N = Addresses[Symbol.key()] = Sets.addNodes(1);
   if (F && F == PrivateHandler)
     return N;
   if (F)
     Sets.hold(N, objectOf(*F));
   else if (Chunk)
     Sets.hold(N, objectOf(*Chunk),
-              StridedOffset::of(int64_t(Symbol - Chunk->Begin)));
+              StridedOffset::of(int64_t(Symbol.At - Chunk->Begin)));
   else
     Sets.copy(PoolNode, N);
   holdTag(N, Symbol);
   return N;
+}
+
+/// Null for one that is not live.
+SmallVector<const Node *, 1> Solver::functionsAt(Address Symbol) const {
+  SmallVector<const Node *, 1> Found;
+  for (Address Defined : Graph.meaningsOf(*Symbol.In, Symbol.At))
+    Found.push_back(Graph.find(*Defined.In, Defined.At));
+  return Found;
+}
+
+Holder Solver::argumentOf(Address Callee, uint8_t Slot) {
+  SmallVector<const Node *, 1> All = functionsAt(Callee);
+  if (All.size() == 1)
+    return nodeOf(All[0], Passed + Slot);
+  Holder Given = Sets.addNodes(1);
+  for (const Node *F : All)
+    Sets.copy(Given, nodeOf(F, Passed + Slot));
+  return Given;
+}
+
+Holder Solver::resultOf(Scope &S, uint64_t Callee) {
+  auto Of = [&](const Node *F) {
+    if (!Allocators.contains(F))
+      return nodeOf(F, Returned);
+    return S.Allocated ? S.Allocated : S.Allocated = pointerToNewObject();
+  };
+  SmallVector<const Node *, 1> All = functionsAt({S.In.In, Callee});
+  if (All.size() == 1)
+    return Of(All[0]);
+  Holder Result = Sets.addNodes(1);
+  for (const Node *F : All)
+    Sets.copy(Of(F), Result);
+  return Result;
 }
 
 Holder Solver::fieldNode(Place Field) {
@@ -257,7 +339,7 @@ Holder Solver::resolve(Scope &S, const Place &P) {
   case Place::Pool:
     return PoolNode;
   case Place::Address:
-    return addressOf(P.Symbol);
+    return addressOf({S.In.In, P.Symbol});
   case Place::Local:
   case Place::Temporary: {
     Holder &Known =
@@ -273,11 +355,9 @@ Holder Solver::resolve(Scope &S, const Place &P) {
   case Place::Return:
     return nodeOf(&S.In, Returned);
   case Place::Argument:
-    return nodeOf(Graph.find(Graph.program(), P.Symbol), Passed + P.Slot);
+    return argumentOf({S.In.In, P.Symbol}, P.Slot);
   case Place::Result:
-    if (!Allocators.contains(P.Symbol))
-      return nodeOf(Graph.find(Graph.program(), P.Symbol), Returned);
-    return S.Allocated ? S.Allocated : S.Allocated = pointerToNewObject();
+    return resultOf(S, P.Symbol);
   case Place::Callee:
     return nodeOf(&S.In, Called);
   case Place::IndirectArgument:
@@ -301,7 +381,7 @@ void Solver::addKernel() {
     DenseSet<uint32_t> Numbers;
     for (StringRef Name : split(Names, ' '))
       if (std::optional<uint32_t> Number =
-              syscallNumber(Map.image().arch(), Name))
+              syscallNumber(Graph.program().File->image().arch(), Name))
         Numbers.insert(*Number);
     return Numbers;
   };
@@ -342,7 +422,7 @@ void Solver::addFlows(const Node &F, ArrayRef<Flow> Flows) {
     if (Traced && Step.To.What == Place::Argument)
       for (auto [Index, Wanted] : enumerate(*Traced))
         if (Wanted.Caller == &F && Wanted.Callee &&
-            Wanted.Callee->entry() == Step.To.Symbol &&
+            is_contained(functionsAt({F.In, Step.To.Symbol}), Wanted.Callee) &&
             Wanted.Slot == Step.To.Slot)
           Sets.round(From, TracedNodes + Index);
     switch (Step.What) {
@@ -376,78 +456,126 @@ void Solver::addFunction(const Node &F) {
   if (!F.Body->Compiled)
     return addFlows(F, musl::flowsOfClone());
 
-  bool WalksArray = musl::is(musl::CallsEachOfAnArray, F.module(), F.entry());
+  const CodeMap &Map = F.module().facts();
+  bool WalksArray = !Graph.loader() &&
+                    musl::is(musl::CallsEachOfAnArray, F.module(), F.entry());
   DenseSet<uint64_t> Named;
   for (const FunctionFacts *Record : F.Body->Compiled->Records) {
     if (!WalksArray)
       addFlows(F, Record->Flows);
-    for (const Flow &Step : Record->Flows)
-      for (const Place &End : {Step.From, Step.To})
-        if (End.What == Place::Address && Step.What != Flow::Round)
-          if (std::optional<Range> Chunk = dataAt(End.Symbol))
-            Named.insert(Chunk->Begin);
+    for (const Flow &Step : Record->Flows) {
+      for (const Place &End : {Step.From, Step.To}) {
+        if (End.What != Place::Address || Step.What == Flow::Round)
+          continue;
+        if (std::optional<Import> Symbol = Import::at(End.Symbol))
+          Named.insert(Symbol->extent().Begin);
+        else if (std::optional<Extent> Chunk = dataAt({F.In, End.Symbol}))
+          Named.insert(Chunk->Begin);
+      }
+    }
   }
 
   for (const Layout::Reference &R :
        Map.referencesIn(F.Body->Compiled->Extent)) {
-    if (Map.isCode(R.Extent.Begin))
+    if (Map.isCode(R.Extent.Begin) ||
+        (!WalksArray && Named.contains(R.Extent.Begin)))
       continue;
     if (WalksArray)
-      Sets.load(addressOf(R.Extent.Begin), {StridedOffset::anywhere(), 1},
-                Target);
-    else if (!Named.contains(R.Extent.Begin))
-      leak(R.Extent);
+      Sets.load(addressOf({F.In, R.Extent.Begin}),
+                {StridedOffset::anywhere(), 1}, Target);
+    else if (!Import::at(R.Target))
+      leak({R.Extent, F.In});
+    else
+      for (Address Defined : Graph.meaningsOf(*F.In, R.Target))
+        if (std::optional<Extent> Chunk = dataAt(Defined))
+          leak(*Chunk);
   }
 }
 
 /// What some data holds from the start.
-Holder Solver::initialCell(uint64_t Place) {
-  std::optional<Range> Chunk = dataAt(Place);
+Holder Solver::initialCell(Address Place) {
+  std::optional<Extent> Chunk = dataAt(Place);
   return Chunk ? Sets.initialContents(
                      objectOf(*Chunk),
-                     {StridedOffset::of(int64_t(Place - Chunk->Begin)),
+                     {StridedOffset::of(int64_t(Place.At - Chunk->Begin)),
                       PointerSize})
                : PoolNode;
 }
 
-void Solver::addPointerToData(const Layout::Reference &R) {
-  Holder Cell = initialCell(R.Place);
-  holdTag(Cell, R.Target);
-  std::optional<Range> Chunk = dataAt(R.Extent.Begin);
+void Solver::addPointerToData(const Loaded &In, const Layout::Reference &R) {
+  Holder Cell = initialCell({&In, R.Place});
+  if (Import::at(R.Target)) {
+    // A function's address comes by its edge.
+    if (any_of(Graph.meaningsOf(In, R.Target), [](Address Defined) {
+          return !Defined.In->File->facts().startsFunction(Defined.At);
+        }))
+      Sets.copy(addressOf({&In, R.Target}), Cell);
+    return;
+  }
+  holdTag(Cell, {&In, R.Target});
+  std::optional<Extent> Chunk = dataAt({&In, R.Extent.Begin});
   if (Chunk && *Chunk == R.Extent)
     return Sets.hold(Cell, objectOf(*Chunk),
                      StridedOffset::of(int64_t(R.Target - Chunk->Begin)));
   Sets.hold(Cell, PointsTo::Anything);
-  leak(R.Extent);
+  leak({R.Extent, &In});
+}
+
+void Solver::addPointerToCode(Address Where, const Node &To) {
+  const CodeMap &Map = Where.In->File->facts();
+  ArrayRef<Layout::Reference> Own = Map.referencesIn({Where.At, Where.At + 1});
+  if (!Own.empty() && Own[0].What == Layout::Reference::Direct) {
+    for (const Place &Field : fieldsOfSlot(Graph, Where))
+      Sets.hold(fieldNode(Field), objectOf(To));
+    if (Map.isInVtable(Where.At))
+      return;
+  }
+  std::optional<Place> Field = To.In == Where.In
+                                   ? musl::fieldOfStreamMethod(Map, *To.Body)
+                                   : std::nullopt;
+  Holder Cell = Field ? fieldNode(*Field) : initialCell(Where);
+  holdTag(Cell, {To.In, To.entry()});
+  Sets.hold(Cell, objectOf(To));
+}
+
+/// The last of the arrays has the destructors.
+void Solver::addInitializers(const Loaded &In) {
+  for (const Range &Array : In.object().InitializerArrays)
+    if (Array.Begin != Array.End)
+      Sets.load(addressOf({&In, Array.Begin}), {StridedOffset::anywhere(), 1},
+                fieldNode(&Array == &In.object().InitializerArrays.back()
+                              ? musl::destructorField()
+                              : musl::constructorField()));
 }
 
 void Solver::addEdge(const Edge &E) {
   const Node &From = Graph[E.From.Node], &To = Graph[E.To];
-  // Nothing holds the address of the entry point but the kernel.
-  if (To.In != &Graph.program() || E.IsInside ||
-      (From.What == Node::File && E.At == Map.image().entry()))
+  // Nothing holds the address of an entry point but the kernel and the loader.
+  if (!Graph.covers(To.In) || E.IsInside ||
+      (From.What == Node::File && To.Body &&
+       E.At == To.module().image().entry()))
     return;
   bool IsLost = E.What == Edge::Invoked || !To.module().hasFacts();
   if (!To.Body) {
     if (IsLost)
-      leak({To.Data.Address, To.Data.Address + To.Data.Size});
+      leak({{To.Data.Address, To.Data.Address + To.Data.Size}, To.In});
   } else if (E.What == Edge::Call) {
     if (!From.Body || !From.Body->hasFactsAt(E.From.At))
       bind(nullptr, &To);
   } else if (IsLost) {
     Sets.hold(PoolNode, objectOf(To));
+  } else if (From.What == Node::File) {
+    for (Place Field : {musl::constructorField(), musl::destructorField()})
+      Sets.hold(fieldNode(Field), objectOf(To));
   } else if (!From.Body && &To != PrivateHandler) {
-    std::optional<Place> Field = musl::fieldOfStreamMethod(Map, *To.Body);
-    Holder Cell = Field ? fieldNode(*Field) : initialCell(E.From.At);
-    holdTag(Cell, To.entry());
-    Sets.hold(Cell, objectOf(To));
+    addPointerToCode({From.In, E.From.At}, To);
   }
 }
 
-void Solver::leak(Range Data) {
-  if (Leaked.insert({Data.Begin, Data.End}).second)
-    for (Range Chunk : Map.chunksIn(Data))
-      Sets.hold(PoolNode, objectOf(Chunk));
+void Solver::leak(Extent Data) {
+  if (Leaked.insert({{Data.In, Data.Begin}, Data.End}).second)
+    for (Range Chunk : Data.In->File->facts().chunksIn(Data))
+      Sets.hold(PoolNode, objectOf({Chunk, Data.In}));
 }
 
 /// Data may be filled with code, and that may call the pool.
@@ -469,18 +597,22 @@ Callees Solver::handlers() const {
   return Result;
 }
 
-std::vector<Range> Solver::variablesInRelro() const {
-  std::vector<Range> Found;
-  for (auto [Begin, O] : Chunks)
-    if (Range Chunk = Map.chunksIn({Begin, Begin + 1})[0];
+std::vector<Extent> Solver::variablesInRelro() const {
+  std::vector<Extent> Found;
+  for (auto [Start, O] : Chunks)
+    if (Extent Chunk = {Start.first->File->facts().chunksIn(
+                            {Start.second, Start.second + 1})[0],
+                        Start.first};
         Sets.kindOf(O) == PointsTo::Kind::Variable &&
         (Sets.isStoredTo(O) || Sets.hasEscaped(O)) &&
-        !Map.image().constant(Begin, Chunk.End - Begin).empty())
+        !Chunk.In->File->image()
+             .constant(Chunk.Begin, Chunk.End - Chunk.Begin)
+             .empty())
       Found.push_back(Chunk);
   return Found;
 }
 
-void Solver::addTagsAt(Holder N, std::vector<Range> &Out) const {
+void Solver::addTagsAt(Holder N, std::vector<Extent> &Out) const {
   for (Object Held : Sets.objectsAt(N))
     if (Tagged.contains(Held))
       Out.push_back(Tagged.lookup(Held));
@@ -493,9 +625,9 @@ OwnMemory Solver::ownMemory() const {
   for (const Node &F : Graph.routines())
     if (hasFlows(F))
       addTagsAt(nodeOf(&F, Called), Found.Called);
-  for (auto [Tag, Extent] : Tagged)
+  for (auto [Tag, Memory] : Tagged)
     if (Sets.isStoredTo(Tag))
-      Found.StoredTo.push_back(Extent);
+      Found.StoredTo.push_back(Memory);
   return Found;
 }
 
@@ -527,12 +659,13 @@ unsigned slotsNeededBy(const Node &F) {
 
 OwnMemory traceOwnMemory(const CallGraph &Graph,
                          ArrayRef<CallArgument> Arguments) {
-  return Solver(Graph, Handlers::KeptByLibc, Arguments).ownMemory();
+  return Solver(Graph, Handlers::KeptByLibc, Methods::InVtables, Arguments)
+      .ownMemory();
 }
 
-CallTargets::CallTargets(const CallGraph &Graph, Handlers Rule)
+CallTargets::CallTargets(const CallGraph &Graph, Handlers Rule, Methods Virtual)
     : Graph(Graph), Indirect(Graph.nodes().size()) {
-  Solver Solution(Graph, Rule);
+  Solver Solution(Graph, Rule, Virtual);
   Pool = Solution.pool().Named;
   DenseSet<const Node *> InPool(Pool.begin(), Pool.end());
   auto OncePerFunction = [&](Callees Some) {
@@ -557,8 +690,36 @@ CallTargets::CallTargets(const CallGraph &Graph, Handlers Rule)
 }
 
 bool CallTargets::leavesProgram(const Node &Caller, const Block &Call) const {
-  return musl::is(musl::CallsVdso, Caller.module(), Caller.entry()) &&
-         !Graph.calleeAt(Caller, Call);
+  if (musl::is(musl::CallsVdso, Caller.module(), Caller.entry()))
+    return !Graph.calleeAt(Caller, Call);
+  return any_of(
+      Caller.module().facts().referencesIn({Call.Last, Call.Last + 1}),
+      [](const Layout::Reference &R) {
+        return R.What == Layout::Reference::TlsCall;
+      });
+}
+
+/// libc's resolvers that call nothing return a function whose address they
+/// take.
+Callees CallTargets::chosenAt(const Node &Caller, const Block &Call) const {
+  Callees Chosen;
+  for (const Edge *E : Graph.edgesAt(Caller, Call.Last, Edge::Invoked)) {
+    const Node &Resolver = Graph[E->To];
+    if (!Resolver.Body)
+      continue;
+    size_t Count = Chosen.Named.size();
+    for (uint32_t Index : Resolver.Outgoing) {
+      const Edge &Taken = Graph.edge(Index);
+      Chosen.IncludesPool |= Taken.IsInside;
+      if (Taken.What == Edge::Pointer && Graph[Taken.To].Body)
+        Chosen.Named.push_back(&Graph[Taken.To]);
+    }
+    Chosen.IncludesPool |=
+        Count == Chosen.Named.size() ||
+        !libc::isGlibc(Resolver.In->object().Soname) ||
+        any_of(Resolver.blocks(), std::mem_fn(&Block::mayCall));
+  }
+  return Chosen;
 }
 
 Callees CallTargets::of(const Node &Caller, const Block &Call) const {
@@ -566,6 +727,8 @@ Callees CallTargets::of(const Node &Caller, const Block &Call) const {
     return {{Direct}};
   if (leavesProgram(Caller, Call))
     return {};
+  if (CallGraph::isBoundByLoader(Caller, Call))
+    return chosenAt(Caller, Call);
   Callees Result = Indirect[Caller.Id];
   // It calls an address that no fact accounts for, or a buffer of code.
   if (Call.What == Block::IndirectJump || !Caller.Body->hasFactsAt(Call.Last) ||

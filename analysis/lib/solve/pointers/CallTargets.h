@@ -9,6 +9,11 @@
 
 namespace sysweir {
 
+/// Some of a module's addresses.
+struct Extent : Range {
+  const Loaded *In;
+};
+
 struct Callees {
   std::vector<const Node *> Named;
   /// Also every function in the pool.
@@ -26,12 +31,22 @@ enum class Handlers : uint8_t {
   InThePool,
 };
 
+enum class Methods : uint8_t {
+  /// Only code with facts reads vtables, unless some without is seen to.
+  InVtables,
+  InThePool,
+};
+
 class CallTargets {
 public:
-  CallTargets(const CallGraph &Graph, Handlers Rule);
+  CallTargets(const CallGraph &Graph, Handlers Rule,
+              Methods Virtual = Methods::InVtables);
 
   Callees of(const Node &Caller, const Block &Call) const;
-  /// It calls the vDSO, and so none of the program's functions.
+  /// What the resolvers of indirect functions may bind a call to.
+  Callees chosenAt(const Node &Caller, const Block &Call) const;
+  /// It calls the vDSO, or finds a thread-local variable, and so calls none of
+  /// the program's functions.
   bool leavesProgram(const Node &Caller, const Block &Call) const;
   /// The functions whose address went where it cannot be followed. Any code
   /// may call them with any arguments.
@@ -44,14 +59,14 @@ public:
   /// What handlers set the program counter to.
   const Callees &resumedAt() const { return ResumedAt; }
   /// The chunks of RELRO that the program may write to.
-  llvm::ArrayRef<Range> variablesInRelro() const { return VariablesInRelro; }
+  llvm::ArrayRef<Extent> variablesInRelro() const { return VariablesInRelro; }
 
 private:
   const CallGraph &Graph;
   std::vector<Callees> Indirect;
   std::vector<const Node *> Pool;
   Callees SignalHandlers, ResumedAt;
-  std::vector<Range> VariablesInRelro;
+  std::vector<Extent> VariablesInRelro;
 };
 
 /// An argument of one function's direct calls to another. Without a callee it
@@ -65,8 +80,8 @@ struct CallArgument {
 /// Those that pass through the pool are not seen.
 struct OwnMemory {
   /// For each argument that was asked about.
-  std::vector<std::vector<Range>> Passed;
-  std::vector<Range> Called, StoredTo;
+  std::vector<std::vector<Extent>> Passed;
+  std::vector<Extent> Called, StoredTo;
 };
 OwnMemory traceOwnMemory(const CallGraph &Graph,
                          llvm::ArrayRef<CallArgument> Arguments);

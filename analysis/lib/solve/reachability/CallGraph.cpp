@@ -19,23 +19,34 @@ const Node *CallGraph::find(const Loaded &In, uint64_t Entry) const {
   return Id ? &Nodes[Id] : nullptr;
 }
 
+SmallVector<const Edge *, 1> CallGraph::edgesAt(const Node &From, uint64_t At,
+                                                Edge::Kind What) const {
+  SmallVector<const Edge *, 1> Found;
+  for (const uint32_t *It = partition_point(
+           From.Outgoing, [&](uint32_t I) { return Edges[I].From.At < At; });
+       It != From.Outgoing.end() && Edges[*It].From.At == At; ++It)
+    if (Edges[*It].What == What)
+      Found.push_back(&Edges[*It]);
+  return Found;
+}
+
 SmallVector<const Edge *, 1> CallGraph::callsAt(const Node &Caller,
                                                 const Block &B) const {
-  SmallVector<const Edge *, 1> Calls;
-  for (const uint32_t *It = partition_point(
-           Caller.Outgoing,
-           [&](uint32_t I) { return Edges[I].From.At < B.Last; });
-       B.isCall() && It != Caller.Outgoing.end() &&
-       Edges[*It].From.At == B.Last;
-       ++It)
-    if (Edges[*It].What == Edge::Call)
-      Calls.push_back(&Edges[*It]);
-  return Calls;
+  return B.isCall() ? edgesAt(Caller, B.Last, Edge::Call)
+                    : SmallVector<const Edge *, 1>();
 }
 
 const Node *CallGraph::calleeAt(const Node &Caller, const Block &B) const {
   SmallVector<const Edge *, 1> Calls = callsAt(Caller, B);
   return Calls.empty() ? nullptr : &Nodes[Calls[0]->To];
+}
+
+bool CallGraph::isBoundByLoader(const Node &Caller, const Block &B) {
+  return B.isCall() &&
+         any_of(Caller.Body->xrefsFrom(B.Last), [](const Xref &L) {
+           return L.What == Xref::CallThroughSlot ||
+                  L.What == Xref::JumpThroughSlot;
+         });
 }
 
 std::string CallGraph::describe(Location Where) const {

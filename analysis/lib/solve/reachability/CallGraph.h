@@ -57,6 +57,8 @@ struct Node {
 
   LiftedModule &module() const { return codeOf(*In); }
   uint64_t entry() const { return Body->Entry; }
+  /// What a policy calls one of its addresses.
+  uint64_t site(uint64_t At) const { return In->Start + At; }
   Function &function() const;
   llvm::ArrayRef<Block> blocks() const { return function().blocks(); }
 };
@@ -70,22 +72,40 @@ public:
   const Node &operator[](NodeId Id) const { return Nodes[Id]; }
   llvm::ArrayRef<Edge> edges() const { return Edges; }
   const Edge &edge(uint32_t Index) const { return Edges[Index]; }
-  /// The first module, and the live routines in it.
   const Loaded &program() const { return *Nodes[1].In; }
+  /// Null for a static program.
+  const Loaded *loader() const {
+    return program().File->image().hasLoader() ? Nodes[2].In : nullptr;
+  }
+  /// A static program's policy leaves out the libraries that it may open.
+  bool covers(const Loaded *In) const {
+    return In == &program() || (In && loader());
+  }
+  /// The live routines of the modules that a policy covers.
   auto routines() const {
-    return llvm::make_filter_range(Nodes, [Own = &program()](const Node &N) {
-      return N.Body && N.In == Own;
-    });
+    return llvm::make_filter_range(
+        Nodes, [this](const Node &N) { return N.Body && covers(N.In); });
+  }
+  /// All that an address in the facts of \p In may be. Of an import it gives
+  /// the start of each definition.
+  virtual llvm::SmallVector<Address, 1> meaningsOf(const Loaded &In,
+                                                   uint64_t At) const {
+    return {{&In, At}};
   }
   /// The live routine that is entered there, or null.
   const Node *find(const Loaded &In, uint64_t Entry) const;
+  llvm::SmallVector<const Edge *, 1> edgesAt(const Node &From, uint64_t At,
+                                             Edge::Kind What) const;
   /// Of a call or a jump that names its target, or has it bound.
   llvm::SmallVector<const Edge *, 1> callsAt(const Node &Caller,
                                              const Block &B) const;
   const Node *calleeAt(const Node &Caller, const Block &B) const;
+  /// The loader says what it calls.
+  static bool isBoundByLoader(const Node &Caller, const Block &B);
   /// The place in words: a function and its file.
   std::string describe(Location Where) const;
 
+  /// The program must come first, and then its loader.
   void load(Location From, const Loaded &File);
   /// Follows all that was added.
   virtual void settle();

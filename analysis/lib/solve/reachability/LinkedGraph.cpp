@@ -10,9 +10,12 @@ namespace sysweir {
 
 using Reference = Layout::Reference;
 
-LinkedGraph::LinkedGraph(const Loaded &In) : In(In), Map(In.File->facts()) {
+LinkedGraph::LinkedGraph(const Process &All) : All(All) {
   TimeTraceScope Timed("Sysweir: lift");
-  load({}, In);
+  for (const Loaded &File : All.Files)
+    load({}, File);
+  for (Address Symbol : All.LookedUp)
+    reachDefinition({}, Symbol, Edge::Invoked);
   for (size_t Count = 0; std::exchange(Count, Nodes.size()) != Nodes.size();) {
     settle();
     for (size_t Id = 0, End = Nodes.size(); Id < End; ++Id)
@@ -21,37 +24,66 @@ LinkedGraph::LinkedGraph(const Loaded &In) : In(In), Map(In.File->facts()) {
   }
 }
 
-bool LinkedGraph::isFollowed(Location From) const {
-  const Routine *Body = Nodes[From.Node].Body;
-  return Body ? Body->hasFactsAt(From.At) : !Map.isCode(From.At);
+SmallVector<Address, 1> LinkedGraph::meaningsOf(const Loaded &In,
+                                                uint64_t At) const {
+  std::optional<Import> Named = Import::at(At);
+  if (!Named)
+    return {{&In, At}};
+  auto Own = All.Bindings.find(&In);
+  if (Own == All.Bindings.end() || Named->Symbol >= Own->second.size())
+    return {};
+  return Own->second[Named->Symbol];
 }
 
-void LinkedGraph::reachCode(Location From, uint64_t Entry, Edge::Kind What) {
-  if (Map.isCode(Entry))
-    enter(From, In, codeOf(In).routineAt(Entry), Entry, What);
+bool LinkedGraph::isFollowed(Location From) const {
+  const Node &N = Nodes[From.Node];
+  return N.Body ? N.Body->hasFactsAt(From.At) : !N.module().isCode(From.At);
+}
+
+void LinkedGraph::reachCode(Location From, Address Entry, Edge::Kind What) {
+  if (Entry.In->File->isCode(Entry.At))
+    enter(From, *Entry.In, codeOf(*Entry.In).routineAt(Entry.At), Entry.At,
+          What);
+}
+
+void LinkedGraph::reachDefinition(Location From, Address Symbol,
+                                  Edge::Kind What) {
+  const CodeMap &Map = Symbol.In->File->facts();
+  if (Map.isCode(Symbol.At) && !Map.namesData(Symbol.At))
+    return reachCode(From, Symbol, What);
+  for (Range Chunk : Map.chunksIn({Symbol.At, Symbol.At + 1}))
+    reachData(From, *Symbol.In, Chunk, What);
 }
 
 void LinkedGraph::refer(Location From, const Reference &R) {
+  const Loaded &In = *Nodes[From.Node].In;
+  const CodeMap &Map = In.File->facts();
   bool IsData = !Nodes[From.Node].Body;
-  if (!Map.isCode(R.Extent.Begin)) {
+  if (Import::at(R.Target)) {
+    bool IsKnown = isFollowed(From) && R.What != Reference::Inexact;
+    for (Address Symbol : meaningsOf(In, R.Target))
+      reachDefinition(From, Symbol, IsKnown ? Edge::Pointer : Edge::Invoked);
+  } else if (!Map.isCode(R.Extent.Begin)) {
     bool IsKnown =
         IsData || (isFollowed(From) && Map.chunksIn(R.Extent).size() == 1);
-    reachData(From, R.Extent, IsKnown ? Edge::Pointer : Edge::Invoked);
+    reachData(From, In, R.Extent, IsKnown ? Edge::Pointer : Edge::Invoked);
   } else if (R.What == Reference::Inexact) {
     for (const Layout::Symbol &S : Map.symbolsIn(R.Extent))
       if (Map.startsFunction(S.Address) ||
           (S.What == Layout::Symbol::Label && !Map.sizedFunctionAt(S.Address)))
-        reachCode(From, S.Address,
+        reachCode(From, {&In, S.Address},
                   IsData && isFollowed(From) ? Edge::Pointer : Edge::Invoked);
   } else if (Map.isCode(R.Target)) {
-    referToCode(From, R.Target);
+    referToCode(From, {&In, R.Target});
   }
 }
 
-void LinkedGraph::referToCode(Location From, uint64_t To) {
+void LinkedGraph::referToCode(Location From, Address Target) {
+  auto [In, To] = Target;
+  const CodeMap &Map = In->File->facts();
   Edge::Kind What = isFollowed(From) ? Edge::Pointer : Edge::Invoked;
   if (Map.startsFunction(To))
-    return reachCode(From, To, What);
+    return reachCode(From, Target, What);
   const CompiledCode *Compiled = Map.compiledAt(To);
   // A case may begin with inline assembly, or with a BTI that the facts skip.
   bool HasBti = cfi::isLandingPad(cfi::wordAt(Map.image(), To));
@@ -61,22 +93,22 @@ void LinkedGraph::referToCode(Location From, uint64_t To) {
   // It may be a function's address with a tag in its low bits.
   const Layout::Symbol *Sized = Map.sizedFunctionAt(To);
   if (Sized && Map.startsFunction(Sized->Address))
-    reachCode(From, Sized->Address, What);
+    reachCode(From, {In, Sized->Address}, What);
   if (Compiled && Compiled->covers(To))
     return;
 
   bool IsData = Map.namesData(To);
   if (!IsData)
-    reachCode(From, To, What);
+    reachCode(From, Target, What);
   // It may be a table that the author put among the code. Its entries have
   // relocations, or else they can only lead to the same chunk.
   for (Range Chunk : Map.chunksIn({To, To + 1})) {
-    reachData(From, {To, Sized ? Sized->Address + Sized->Size : Chunk.End},
+    reachData(From, *In, {To, Sized ? Sized->Address + Sized->Size : Chunk.End},
               Edge::Pointer);
     if (!Sized && (IsData || Map.symbolsIn({To, To + 1}).empty()))
       for (const Layout::Symbol &S : Map.symbolsIn(Chunk))
         if (S.What != Layout::Symbol::Object)
-          reachCode(From, S.Address, Edge::Invoked);
+          reachCode(From, {In, S.Address}, Edge::Invoked);
   }
 }
 
@@ -87,16 +119,17 @@ void LinkedGraph::adoptOrphans(const Node &N) {
         return Edges[Index].What != Edge::Call && Edges[Index].From.At;
       }))
     return;
+  const CodeMap &Map = N.module().facts();
   uint64_t End = N.Body->Extent.End;
   if (const CompiledCode *Around = Map.compiledAt(N.entry()))
     End = Around->assemblyAt(N.entry()).value_or(FunctionFacts::Assembly()).End;
   bool IsCutOff = false;
   for (uint64_t At = N.entry(); At < End && !Map.namesData(At);) {
-    Instruction I = In.File->machine().decode(At);
+    Instruction I = N.module().machine().decode(At);
     if (!I.Size)
       return;
-    if (IsCutOff && !I.IsPadding && Reached.insert(At).second)
-      reachCode({N.Id, Xref::Nowhere}, At, Edge::Invoked);
+    if (IsCutOff && !I.IsPadding && Reached.insert({N.In, At}).second)
+      reachCode({N.Id, Xref::Nowhere}, {N.In, At}, Edge::Invoked);
     IsCutOff = (IsCutOff && I.IsPadding) ||
                is_contained({Instruction::Jump, Instruction::IndirectJump,
                              Instruction::Return, Instruction::Trap},
@@ -105,9 +138,33 @@ void LinkedGraph::adoptOrphans(const Node &N) {
   }
 }
 
+void LinkedGraph::expandFile(const Node &N) {
+  const Loaded &In = *N.In;
+  const ElfObject &Object = In.object();
+  if (&In == &program() || &In == loader())
+    reachCode({N.Id}, {&In, Object.image().entry()}, Edge::Invoked);
+  if (!loader())
+    return;
+  for (uint64_t Function : Object.Initializers)
+    reachCode({N.Id}, {&In, Function}, Edge::Pointer);
+  for (Range Array : Object.InitializerArrays)
+    reachData({N.Id}, In, Array, Edge::Pointer);
+  // The loader copies these, and no flow says so.
+  reachData({N.Id}, In, Object.section(".tdata"), Edge::Invoked);
+  for (const Pointer &P : Object.Pointers) {
+    if (P.What != Pointer::Copied)
+      continue;
+    reachDefinition({N.Id}, {&In, P.Place}, Edge::Invoked);
+    for (Address Original : All.Originals.at(&In)[P.Symbol])
+      reachDefinition({N.Id}, Original, Edge::Invoked);
+  }
+}
+
 void LinkedGraph::expand(const Node &N) {
   if (N.What == Node::File)
-    return reachCode({N.Id}, Map.image().entry(), Edge::Invoked);
+    return expandFile(N);
+  const Loaded &In = *N.In;
+  const CodeMap &Map = In.File->facts();
   if (!N.Body) {
     for (const Reference &R :
          Map.referencesIn({N.Data.Address, N.Data.Address + N.Data.Size}))
@@ -117,20 +174,24 @@ void LinkedGraph::expand(const Node &N) {
 
   for (unsigned Offset : N.Body->StartsInstruction.set_bits())
     if (!N.Body->hasFactsAt(N.Body->Extent.Begin + Offset))
-      Reached.insert(N.Body->Extent.Begin + Offset);
+      Reached.insert({&In, N.Body->Extent.Begin + Offset});
   for (const Xref &L : N.Body->Xrefs) {
     Location From = {N.Id, L.From};
-    if (L.isTransfer())
-      reachCode(From, L.To, Edge::Call);
+    if (L.What == Xref::CallThroughSlot || L.What == Xref::JumpThroughSlot)
+      for (Address Callee :
+           meaningsOf(In, Import{In.object().slotAt(L.To)->Symbol}.address()))
+        reachCode(From, Callee, Edge::Call);
+    else if (L.isTransfer())
+      reachCode(From, {&In, L.To}, Edge::Call);
     else if (L.What == Xref::Relocated)
       refer(From, Map.references()[L.To]);
     else if (L.What == Xref::Address)
-      referToCode(From, L.To);
+      referToCode(From, {&In, L.To});
     else if (L.What == Xref::Unwind && !Map.isCode(L.To))
       for (Range Chunk : Map.chunksIn({L.To, L.To + 1}))
-        reachData(From, Chunk, Edge::Invoked);
+        reachData(From, In, Chunk, Edge::Invoked);
     else if (!N.Body->hasInstructionAt(L.To))
-      reachCode(From, L.To, Edge::Invoked);
+      reachCode(From, {&In, L.To}, Edge::Invoked);
   }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "solve/reachability/Loading.h"
+#include "runtime/Conventions.h"
 #include "sysweir/Errors.h"
 
 using namespace llvm;
@@ -135,6 +136,8 @@ void Loading::open(const NameUse &Use) {
   // A relative path depends on where the program is started.
   if (!Use.Name || (Name.contains('/') && Name[0] != '/' && Name[0] != '$'))
     return openUnnamed(Use);
+  if (Name.empty() || Name.starts_with("libc.so"))
+    OpenGlobalScope.insert(&callerOf(Use));
   if (Name.empty())
     return;
   const Node &Caller = Graph[Use.call().Node];
@@ -191,7 +194,45 @@ bool Loading::lookUpUnnamed(const NameUse &Use) {
   return true;
 }
 
+/// It serves a foreign-function interface, or searches the global scope.
+bool Loading::mayFindAnything(const NameUse &Use) const {
+  const Loaded &Caller = callerOf(Use);
+  if (Use.Name || (Options.Libraries && !Options.Link) ||
+      conventionOf(Caller.object().Soname))
+    return false;
+  return OpenGlobalScope.count(&Caller) || mayBeGlobal(Use) ||
+         any_of(Caller.object().Symbols,
+                [](const DynamicSymbol &S) { return S.Name == "ffi_call"; });
+}
+
+bool Loading::widen() {
+  return IsWide =
+             any_of(findNames(Graph, libc::Finders), [&](const NameUse &Use) {
+               return mayFindAnything(Use) || (Options.Link && !Use.Name);
+             });
+}
+
+std::vector<Definition> Loading::lookedUp() const {
+  std::set<std::pair<const Loaded *, StringRef>> Names;
+  for (const auto &[Node, At, In, Name] : Asked)
+    Names.emplace(In, Name);
+  std::vector<Definition> All;
+  for (const Loaded &In : Files.files())
+    for (const DynamicSymbol &S : In.object().Symbols)
+      if (S.IsDefined && (Names.count({&In, ""}) || Names.count({&In, S.Name})))
+        All.push_back({&In, &S});
+  return All;
+}
+
 void Loading::lookUp(const NameUse &Use) {
+  // A link has seen no plug-in, and a handle may be that of any of its
+  // libraries.
+  if (IsWide && !Use.Name) {
+    bool FindsAnything = mayFindAnything(Use);
+    for (const Loaded &File : Files.files())
+      if (FindsAnything || (Options.Link && !Files.isLibc(File)))
+        invokeExports(Use.By.Where, File, "");
+  }
   if (!Use.Name && lookUpUnnamed(Use))
     return;
   if (!Use.Name)

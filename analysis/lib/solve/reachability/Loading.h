@@ -21,6 +21,12 @@ public:
   llvm::Error addNamedLibraries();
   /// Adds to the graph what its live code asks for, and says what stays open.
   Claims update();
+  /// Origin kills where a set only refuses. So from now on, a look-up that may
+  /// find any symbol of any file counts for them all. Returns whether there is
+  /// one.
+  bool widen();
+  /// What dlsym may return.
+  std::vector<Definition> lookedUp() const;
 
 private:
   void invokeExports(Location From, const Loaded &In, llvm::StringRef Name);
@@ -36,6 +42,7 @@ private:
   void open(const NameUse &Use);
   bool mayBeGlobal(const NameUse &Use) const;
   bool lookUpUnnamed(const NameUse &Use);
+  bool mayFindAnything(const NameUse &Use) const;
   void lookUp(const NameUse &Use);
   void checkSearch(NodeId File);
 
@@ -47,6 +54,9 @@ private:
   /// Who has asked for which library, and for which symbol of which file.
   std::set<std::tuple<NodeId, uint64_t, const Loaded *, std::string>> Asked;
   std::set<const Loaded *> Opened;
+  /// The files that ask dlopen for the program or for libc.
+  std::set<const Loaded *> OpenGlobalScope;
+  bool IsWide = false;
   /// For each file that calls dlopen.
   std::map<const Loaded *, std::set<const Loaded *>> OpenedBy;
   /// By file, what it looks up that no file had at the start. None if it also

@@ -52,9 +52,14 @@ void StockGraph::lookUp(Location From, const Loaded &In, StringRef Name) {
     invoke(From, {&In, &In.object().Symbols[Index]});
 }
 
-void StockGraph::reachData(Location From, const Loaded &In, Range Extent) {
+void StockGraph::reachData(Location From, const Loaded &In, Range Extent,
+                           std::optional<uint64_t> Taken) {
+  // Without anchors, a vtable is reached only by an address inside it.
+  bool HasAnchors = In.object().image().arch() == Arch::AArch64;
   for (const NamedRange &V : In.File->symbolMap().variablesIn(Extent))
-    reach(From, In, V, Edge::Pointer);
+    if (!Taken || HasAnchors || !V.Name.starts_with("_ZTV") ||
+        *Taken - V.Address <= V.Size)
+      reach(From, In, V, Edge::Pointer);
 }
 
 void StockGraph::reachSymbol(Location From, Definition D, int64_t Addend,
@@ -116,7 +121,7 @@ void StockGraph::takeAddress(Location From, const Loaded &In,
   uint64_t Before = HasAnchors ? BelowAnchor
                                : !In.File->symbolMap().isMarker(Address),
            After = HasAnchors ? AboveAnchor : 32;
-  reachData(From, In, {Address - Before, Address + After + 1});
+  reachData(From, In, {Address - Before, Address + After + 1}, Address);
 
   // clang turns a switch that picks an address into a table of offsets.
   Bytes Table = Address % 4 ? Bytes() : Object.readOnly(Address);

@@ -45,7 +45,8 @@ private:
   void expand(const Node &N) override;
   void reachCode(Location From, const Loaded &In, uint64_t Address,
                  Edge::Kind What, bool IsGuess = false);
-  void reachData(Location From, const Loaded &In, Range Extent);
+  void reachData(Location From, const Loaded &In, Range Extent,
+                 std::optional<uint64_t> Taken = std::nullopt);
   void reachSymbol(Location From, Definition Symbol, int64_t Addend,
                    Edge::Kind What);
   void follow(Location From, const Loaded &In, const Pointer &P,

@@ -38,34 +38,36 @@ struct Constants {
 class Finder {
 public:
   Finder(const CallGraph &Graph, Numbers &Found)
-      : Graph(Graph), File(*Graph.program().File), Map(File.facts()),
-        ABI(File.machine().convention()), Found(Found) {}
+      : Graph(Graph), ABI(Graph.program().File->machine().convention()),
+        Found(Found) {}
   Mappings run();
 
 private:
   bool mayBe(const Constants &Number, StringRef Name) const {
-    std::optional<uint32_t> Wanted = syscallNumber(Map.image().arch(), Name);
+    std::optional<uint32_t> Wanted =
+        syscallNumber(Graph.program().File->image().arch(), Name);
     return Wanted && is_contained(Number.Known, *Wanted);
   }
   Constants constantsAt(const Node &F, const Block &B, Reg R) const {
     Constants All;
     for (const ReachingDef &By : reachingDefsAt(Graph, {F.Id, B.Last}, R))
-      By.Value ? All.Known.push_back(uint32_t(*By.Value))
-               : void(All.IsOpen = true);
+      if (const Node &Chooser = Graph[By.Where.Node];
+          R == ABI.SyscallNumber || !Chooser.Body ||
+          !musl::is(musl::MapsLibrary, Chooser.module(), Chooser.entry()))
+        By.Value ? All.Known.push_back(uint32_t(*By.Value))
+                 : void(All.IsOpen = true);
     return All;
   }
   void visitSite(const Node &F, const Block &B);
   void visitCall(const Node &F, const Block &B);
   void addRequest(const Node &F, const Block &B, uint8_t First);
   void noteExecutable(const Node &F, const Constants &Rights, uint64_t Bit);
-  std::optional<Range> addressInRegister(const Request &R) const;
-  bool hasExecutableData() const;
-  void execute(Range Data, bool MayChange, const Twine &How);
-  void patch(Range Code);
+  std::optional<Extent> addressInRegister(const Request &R) const;
+  void execute(Extent Data, const Twine &How);
+  void patch(Extent Code);
 
   const CallGraph &Graph;
-  const Module &File;
-  const CodeMap &Map;
+
   const CallingConvention &ABI;
   Numbers &Found;
   std::vector<Request> Requests;
@@ -77,7 +79,7 @@ void Finder::noteExecutable(const Node &F, const Constants &Rights,
   if (any_of(Rights.Known, [&](uint64_t Some) { return Some & Bit; })) {
     Out.MakesCode = true;
     Out.CfiObstacle =
-        Map.describe(F.entry()) +
+        Graph.describe({F.Id}) +
         " is asked for executable memory, where code has no states";
   }
   Out.MakesCode |= Rights.IsOpen;
@@ -88,7 +90,7 @@ void Finder::addRequest(const Node &F, const Block &B, uint8_t First) {
   uint64_t Rights = Asked.IsOpen ? PROT_WRITE | PROT_EXEC : 0;
   for (uint64_t Some : Asked.Known)
     Rights |= Some & (PROT_WRITE | PROT_EXEC);
-  if (Rights && !musl::is(musl::ProtectsOwnMappings, File, F.entry()))
+  if (Rights && !musl::is(musl::ProtectsOwnMappings, F.module(), F.entry()))
     Requests.push_back({&F, &B, First, Rights});
 }
 
@@ -102,23 +104,24 @@ void Finder::visitSite(const Node &F, const Block &B) {
   if (Found.numberRegisters(F) || Call.IsOpen) {
     Out.MakesCode |=
         Maps || Attaches ||
-        (Call.IsOpen && !musl::is(musl::ReceivesNumber, File, F.entry()));
+        (Call.IsOpen && !musl::is(musl::ReceivesNumber, F.module(), F.entry()));
     return;
   }
   if (Maps || Attaches)
     noteExecutable(F, constantsAt(F, B, ABI.Arguments[2]),
                    Maps ? PROT_EXEC : SHM_EXEC);
-  if (Protects && !Map.hasSymbol(F.entry(), {"mprotect"}))
+  if (Protects && !F.module().facts().hasSymbol(F.entry(), {"mprotect"}))
     addRequest(F, B, 0);
 }
 
 void Finder::visitCall(const Node &F, const Block &B) {
   const Node &Callee = *Graph.calleeAt(F, B);
+  const CodeMap &Map = Callee.module().facts();
   if (Map.hasSymbol(Callee.entry(), {"mprotect"}))
     return addRequest(F, B, 0);
   if (Map.hasSymbol(Callee.entry(), {"getauxval"}) &&
       is_contained(constantsAt(F, B, ABI.Arguments[0]).Known, AT_SYSINFO_EHDR))
-    Out.CfiObstacle = Map.describe(F.entry()) +
+    Out.CfiObstacle = Graph.describe({F.Id}) +
                       " looks for the vDSO, whose code has no states";
   if (!Map.hasSymbol(Callee.entry(), {"syscall"}))
     return;
@@ -133,7 +136,7 @@ void Finder::visitCall(const Node &F, const Block &B) {
 }
 
 /// For where the compiler has recorded no flow.
-std::optional<Range> Finder::addressInRegister(const Request &R) const {
+std::optional<Extent> Finder::addressInRegister(const Request &R) const {
   ValueDomain Domain;
   Interpreter Runner(R.In->function(), Domain);
   std::optional<MachineState> S =
@@ -141,38 +144,50 @@ std::optional<Range> Finder::addressInRegister(const Request &R) const {
                    Runner.entryState())[R.At - R.In->blocks().data()];
   if (S)
     Runner.execute(*R.At, *S);
-  const Range *Extent =
-      S ? S->Registers[ABI.Arguments[R.First]].Extent : nullptr;
-  return Extent && Extent->End ? std::optional(*Extent) : std::nullopt;
+  const Range *Own = S ? S->Registers[ABI.Arguments[R.First]].Extent : nullptr;
+  if (!Own || !Own->End || Import::at(Own->Begin))
+    return std::nullopt;
+  return Extent{*Own, R.In->In};
 }
 
-bool Finder::hasExecutableData() const {
+bool hasExecutableData(const CodeMap &Map) {
   return any_of(Map.references(), [&](const Layout::Reference &R) {
     return Map.isCode(R.Target) ? Map.namesData(R.Target)
                                 : bool(Map.image().rightsAt(R.Target) & PF_X);
   });
 }
 
-void Finder::execute(Range Data, bool MayChange, const Twine &How) {
+uint32_t rightsOf(Extent Memory) {
+  return Memory.In->File->image().rightsAt(Memory.Begin);
+}
+
+void Finder::execute(Extent Data, const Twine &How) {
+  const Module &File = *Data.In->File;
   Out.MakesCode = true;
   Out.FlowObstacle = (How + " its own data at " + hex(Data.Begin)).str();
-  StringRef Contents = toStringRef(Map.constant(Data));
-  if (MayChange || Contents.empty() || File.machine().maySpellSyscall(Contents))
+  StringRef Contents = toStringRef(File.facts().constant(Data));
+  if (Out.WritesConstants || (rightsOf(Data) & PF_W) || Contents.empty() ||
+      File.machine().maySpellSyscall(Contents))
     Out.Open.push_back(Data);
 }
 
-void Finder::patch(Range Code) {
+void Finder::patch(Extent Code) {
   Out.MakesCode = true;
-  Out.FlowObstacle = "it may rewrite " + Map.describe(Code.Begin);
+  Out.FlowObstacle = "it may rewrite " + Code.In->File->describe(Code.Begin);
   Out.Open.push_back(Code);
   for (const Node &F : Graph.routines())
-    if (Code.contains(F.entry()))
-      Out.Patched.push_back(F.entry());
+    if (F.In == Code.In && Code.contains(F.entry()))
+      Out.Patched.push_back(&F);
 }
 
 Mappings Finder::run() {
-  const Image &Program = Map.image();
-  Out.MakesCode = Program.hasWritableCode();
+  bool MayRunData = false;
+  for (const Node &N : Graph.nodes()) {
+    if (N.What != Node::File)
+      continue;
+    Out.MakesCode |= N.module().image().hasWritableCode();
+    MayRunData |= Out.MakesCode || hasExecutableData(N.module().facts());
+  }
   for (const Node &F : Graph.routines()) {
     for (const Block &B : F.blocks()) {
       if (B.What == Block::Syscall)
@@ -181,7 +196,7 @@ Mappings Finder::run() {
         visitCall(F, B);
     }
   }
-  if (Requests.empty() && !Program.hasWritableCode() && !hasExecutableData())
+  if (Requests.empty() && !MayRunData)
     return Out;
 
   std::vector<CallArgument> Addresses;
@@ -191,29 +206,26 @@ Mappings Finder::run() {
     Out.WritesConstants |= bool(R.Rights & PROT_WRITE);
   }
   OwnMemory Own = traceOwnMemory(Graph, Addresses);
-  auto IsCode = [&](Range R) {
-    return Map.isCode(R.Begin) && !Map.namesData(R.Begin);
-  };
-  auto MayChange = [&](Range R) {
-    return Out.WritesConstants || (Program.rightsAt(R.Begin) & PF_W);
+  auto IsCode = [&](Extent Memory) {
+    const CodeMap &Map = Memory.In->File->facts();
+    return Map.isCode(Memory.Begin) && !Map.namesData(Memory.Begin);
   };
 
   for (auto [R, Passed] : zip_equal(Requests, Own.Passed)) {
-    if (std::optional<Range> Direct = addressInRegister(R))
+    if (std::optional<Extent> Direct = addressInRegister(R))
       Passed.push_back(*Direct);
-    for (Range Memory : Passed) {
+    for (Extent Memory : Passed) {
       if (IsCode(Memory) && (R.Rights & PROT_WRITE))
         patch(Memory);
       else if (!IsCode(Memory) && (R.Rights & PROT_EXEC))
-        execute(Memory, MayChange(Memory),
-                Map.describe(R.In->entry()) + " asks to run");
+        execute(Memory, Graph.describe({R.In->Id}) + " asks to run");
     }
   }
-  for (Range Memory : Own.Called)
-    if (!IsCode(Memory) && (Program.rightsAt(Memory.Begin) & PF_X))
-      execute(Memory, MayChange(Memory), "it calls");
-  for (Range Memory : Own.StoredTo)
-    if (IsCode(Memory) && (Program.rightsAt(Memory.Begin) & PF_W))
+  for (Extent Memory : Own.Called)
+    if (!IsCode(Memory) && (rightsOf(Memory) & PF_X))
+      execute(Memory, "it calls");
+  for (Extent Memory : Own.StoredTo)
+    if (IsCode(Memory) && (rightsOf(Memory) & PF_W))
       patch(Memory);
   return Out;
 }

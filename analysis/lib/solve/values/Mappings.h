@@ -5,6 +5,7 @@
 #ifndef SYSWEIR_LIB_SOLVE_VALUES_MAPPINGS_H
 #define SYSWEIR_LIB_SOLVE_VALUES_MAPPINGS_H
 
+#include "solve/pointers/CallTargets.h"
 #include "solve/values/Numbers.h"
 
 namespace sysweir {
@@ -13,10 +14,10 @@ struct Mappings {
   /// It may get executable memory, and so run code that has not been lifted.
   bool MakesCode = false;
   bool WritesConstants = false;
-  /// The entries of the functions that it may rewrite.
-  std::vector<uint64_t> Patched;
+  /// The functions that it may rewrite.
+  std::vector<const Node *> Patched;
   /// Its own memory where unknown system call instructions may run.
-  std::vector<Range> Open;
+  std::vector<Extent> Open;
   /// Why each layer cannot be enforced; empty if it can.
   std::string FlowObstacle, CfiObstacle;
 };

@@ -85,7 +85,7 @@ std::vector<Policy::State> findStates(const CallGraph &Graph, Numbers &Found) {
         continue;
       const Choices *Set = Found.atSite({F.Id, Site}, Found.unknownContext(F));
       for (uint64_t Number : Set ? Set->Constants : std::vector<uint64_t>{0})
-        Sorted.emplace(Site, !Set, Number);
+        Sorted.emplace(F.site(Site), !Set, Number);
     }
   }
   std::vector<Policy::State> States;

@@ -71,7 +71,10 @@ bool opensOnlyToRead(const CallGraph &Graph, const Node &Fopen) {
   Reg Mode = Fopen.function().convention().Arguments[1];
   return all_of(reachingDefsOfArgument(Graph, Fopen.Id, Mode),
                 [&](const ReachingDef &By) {
-                  std::optional<StringRef> Text = stringOf(Fopen.module(), By);
+                  const Node &Caller = Graph[By.Where.Node];
+                  std::optional<StringRef> Text =
+                      Caller.Body ? stringOf(Caller.module(), By)
+                                  : std::nullopt;
                   return Text && Text->starts_with("r") && !Text->contains('+');
                 });
 }

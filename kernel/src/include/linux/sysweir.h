@@ -15,6 +15,7 @@ struct file;
 struct linux_binprm;
 struct pt_regs;
 struct seq_file;
+struct vm_area_struct;
 
 #ifdef CONFIG_SYSWEIR
 
@@ -94,6 +95,13 @@ bool sysweir_signal_has_token(void);
 int sysweir_signal_deliver(struct pt_regs *regs, void __user *token);
 void sysweir_signal_return(struct pt_regs *regs, const void __user *token);
 
+static inline bool sysweir_checks_code(void)
+{
+	return unlikely(current->sysweir.flow);
+}
+
+bool sysweir_may_remap(struct vm_area_struct *vma);
+
 void sysweir_task_release(struct task_struct *task);
 void sysweir_task_status(struct seq_file *m, struct task_struct *task);
 
@@ -144,6 +152,16 @@ static inline int sysweir_signal_deliver(struct pt_regs *regs, void __user *toke
 
 static inline void sysweir_signal_return(struct pt_regs *regs, const void __user *token) { }
 
+static inline bool sysweir_checks_code(void)
+{
+	return false;
+}
+
+static inline bool sysweir_may_remap(struct vm_area_struct *vma)
+{
+	return true;
+}
+
 static inline void sysweir_task_release(struct task_struct *task) { }
 static inline void sysweir_task_status(struct seq_file *m, struct task_struct *task) { }
 
@@ -163,5 +181,10 @@ static inline int sysweir_exec_install(struct linux_binprm *bprm, unsigned long 
 static inline void sysweir_exec_free(struct linux_binprm *bprm) { }
 
 #endif /* CONFIG_SYSWEIR */
+
+/* In place of do_mmap(), for a thread of which sysweir_checks_code() holds. */
+unsigned long sysweir_mmap(struct file *file, unsigned long addr, unsigned long len,
+			   unsigned long prot, unsigned long flags, unsigned long pgoff,
+			   unsigned long *populate, struct list_head *uf);
 
 #endif /* _LINUX_SYSWEIR_H */

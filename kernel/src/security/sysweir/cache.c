@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: an inode keeps the parsed policies of its file until somebody opens
- * that to write, or truncates it. An exec excludes both, so they do not race.
+ * Sysweir: an inode keeps the parsed policies of its file, and the digest of its
+ * code, until somebody opens that to write, or truncates it. An exec excludes
+ * both, as does a pinned library, so they do not race.
  *
  * Killing a process does not free that memory, so all inodes together have a
  * budget. Past it, each exec parses its policies again.
@@ -11,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "code.h"
 #include "flow.h"
 #include "lsm.h"
 #include "set.h"
@@ -25,6 +27,7 @@ static atomic_long_t cached_bytes;
 struct sysweir_cache {
 	struct sysweir_flow *flow;
 	struct sysweir_set *set;
+	struct sysweir_code *code;
 	struct sysweir_search search;
 	bool has_search;
 };
@@ -44,6 +47,12 @@ struct sysweir_set *sysweir_cached_set(struct inode *inode)
 {
 	guard(spinlock)(&inode->i_lock);
 	return *cache_of(inode) ? sysweir_set_get((*cache_of(inode))->set) : NULL;
+}
+
+struct sysweir_code *sysweir_cached_code(struct inode *inode)
+{
+	guard(spinlock)(&inode->i_lock);
+	return *cache_of(inode) ? sysweir_code_get((*cache_of(inode))->code) : NULL;
 }
 
 bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search)
@@ -93,6 +102,7 @@ static void cache_free(struct sysweir_cache *cache)
 		return;
 	uncache_flow(cache->flow);
 	uncache_set(cache->set);
+	sysweir_code_put(cache->code);
 	kfree(cache);
 }
 
@@ -140,6 +150,19 @@ void sysweir_cache_set(struct inode *inode, struct sysweir_set *set)
 			swap((*cache_of(inode))->set, set);
 	}
 	uncache_set(set);
+}
+
+/* It is smaller than its inode, so it needs no budget. */
+void sysweir_cache_code(struct inode *inode, struct sysweir_code *code)
+{
+	if (!make_cache(inode))
+		return;
+	sysweir_code_get(code);
+	scoped_guard(spinlock, &inode->i_lock) {
+		if (*cache_of(inode))
+			swap((*cache_of(inode))->code, code);
+	}
+	sysweir_code_put(code);
 }
 
 void sysweir_cache_search(struct inode *inode, const struct sysweir_search *search)

@@ -7,6 +7,7 @@
 #include "elf.h"
 
 struct inode;
+struct sysweir_code;
 
 /**
  * struct sysweir_search - a search of a file's sections for its filter
@@ -20,10 +21,12 @@ struct sysweir_search {
 
 struct sysweir_flow *sysweir_cached_flow(struct inode *inode);
 struct sysweir_set *sysweir_cached_set(struct inode *inode);
+struct sysweir_code *sysweir_cached_code(struct inode *inode);
 bool sysweir_cached_search(struct inode *inode, struct sysweir_search *search);
 
 void sysweir_cache_flow(struct inode *inode, struct sysweir_flow *flow);
 void sysweir_cache_set(struct inode *inode, struct sysweir_set *set);
+void sysweir_cache_code(struct inode *inode, struct sysweir_code *code);
 void sysweir_cache_search(struct inode *inode, const struct sysweir_search *search);
 void sysweir_inode_forget(struct inode *inode);
 

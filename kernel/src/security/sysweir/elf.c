@@ -229,8 +229,7 @@ static void describe(struct file *file, unsigned long *address, struct sysweir_b
 	Elf64_Ehdr header;
 	int count;
 
-	if (!S_ISREG(file_inode(file)->i_mode) || !file->f_op->read_iter || file->f_op->read ||
-	    sysweir_read_exactly(file, &header, sizeof(header), 0) ||
+	if (!sysweir_is_readable(file) || sysweir_read_exactly(file, &header, sizeof(header), 0) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return;
 	count = min_t(int, header.e_phnum, MAX_LOCATE_PHDRS);
@@ -268,7 +267,7 @@ struct file *sysweir_elf_locate(unsigned long *address, struct sysweir_build_id 
 	}
 	mmap_read_unlock(current->mm);
 
-	if (file && (file->f_mode & FMODE_READ))
+	if (file)
 		describe(file, address, id);
 	return file;
 }

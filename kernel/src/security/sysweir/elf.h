@@ -16,6 +16,13 @@ struct sysweir_extent {
 	u64 size;
 };
 
+/* By kernel_read(), and with no effect that a device's read may have. */
+static inline bool sysweir_is_readable(const struct file *file)
+{
+	return S_ISREG(file_inode(file)->i_mode) && (file->f_mode & FMODE_READ) &&
+	       file->f_op->read_iter && !file->f_op->read;
+}
+
 int sysweir_read_exactly(struct file *file, void *buffer, size_t size, u64 offset);
 void sysweir_elf_build_id(struct file *file, const Elf64_Phdr *phdrs, int count,
 			  struct sysweir_build_id *id);

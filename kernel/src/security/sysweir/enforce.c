@@ -15,6 +15,7 @@
 #include "arch.h"
 #include "cfi.h"
 #include "flow.h"
+#include "modules.h"
 #include "report.h"
 
 static const struct sysweir_node *find_range(const struct sysweir_flow *flow, unsigned long site)
@@ -22,9 +23,11 @@ static const struct sysweir_node *find_range(const struct sysweir_flow *flow, un
 	const struct sysflow_state *states = sysflow_states(flow->header);
 
 	for (u32 i = 0; i < le32_to_cpu(flow->header->state_count); i++) {
+		const struct sysweir_node *node = &flow->nodes[SYSWEIR_NODE_FIRST_STATE + i];
+
 		if ((le32_to_cpu(states[i].flags) & SYSFLOW_STATE_RANGE) &&
-		    site - le32_to_cpu(states[i].site) < le32_to_cpu(states[i].nr))
-			return &flow->nodes[SYSWEIR_NODE_FIRST_STATE + i];
+		    site - node->site < le32_to_cpu(states[i].nr))
+			return node;
 	}
 	return NULL;
 }
@@ -110,7 +113,7 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 {
 	unsigned long ip = sysweir_call_address(regs);
 	struct sysweir_task *task = &current->sysweir;
-	unsigned long site = ip - task->base;
+	unsigned long site = sysweir_site_of(ip);
 	const struct sysweir_node *node;
 	bool is_in_order;
 
@@ -239,6 +242,6 @@ void sysweir_syscall_restart(struct pt_regs *regs)
 	if (task->set && sysweir_arch_next_nr(regs) == __NR_restart_syscall)
 		task->owed_restarts++;
 	if (task->flow &&
-	    sysweir_original_address(instruction_pointer(regs)) - task->base == task->cursor.site)
+	    sysweir_site_of(sysweir_original_address(instruction_pointer(regs))) == task->cursor.site)
 		task->cursor.flags |= SYSWEIR_CURSOR_RESTART;
 }

@@ -14,6 +14,7 @@
  */
 #include <linux/atomic.h>
 #include <linux/binfmts.h>
+#include <linux/file.h>
 #include <linux/security.h>
 #include <linux/shmem_fs.h>
 #include <linux/slab.h>
@@ -24,6 +25,7 @@
 #include "exchange.h"
 #include "flow.h"
 #include "lsm.h"
+#include "modules.h"
 #include "report.h"
 #include "runs.h"
 #include "set.h"
@@ -203,10 +205,11 @@ static int prepare_cfi(struct sysweir_exec *exec, const Elf64_Phdr *phdrs, int c
 }
 
 static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int count,
-			bool has_interpreter, const char **why)
+			struct file *interpreter, const char **why)
 {
 	struct policy_phdrs ours = {};
 	struct sysweir_flow *flow;
+	int err;
 
 	for (int i = 0; i < count; i++) {
 		u32 type = phdrs[i].p_type;
@@ -222,13 +225,18 @@ static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int 
 	}
 	if (!ours.flow)
 		return ours.cfi ? refuse(why, -EBADMSG, "cfi without origin and flow") : 0;
-	if (has_interpreter)
-		return refuse(why, -EOPNOTSUPP, "a policy in a dynamically linked program");
+	if (interpreter && ours.cfi)
+		return refuse(why, -EOPNOTSUPP, "cfi in a dynamically linked program");
 
 	flow = cached_flow(bprm->file, ours) ?: load_flow(bprm->file, phdrs, count, ours, why);
 	if (IS_ERR(flow))
 		return PTR_ERR(flow);
 	bprm->sysweir.flow = flow;
+	err = sysweir_check_loader(flow, interpreter, why);
+	if (err)
+		return err;
+	if (interpreter)
+		sysweir_blob(current)->loader = get_file(interpreter);
 	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && ours.cfi)
 		return prepare_cfi(&bprm->sysweir, phdrs, count, ours.cfi, why);
 	return 0;
@@ -367,6 +375,8 @@ int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
 
 	if (exec->flow)
 		sysweir_task_install_flow(no_free_ptr(exec->flow), load_bias);
+	if (sysweir_blob(current)->loader)
+		return sysweir_bind_at_exec(load_bias);
 	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && exec->cfi)
 		return sysweir_cfi_install(no_free_ptr(exec->cfi));
 	return 0;
@@ -374,6 +384,8 @@ int sysweir_exec_install(struct linux_binprm *bprm, unsigned long load_bias)
 
 void sysweir_exec_free(struct linux_binprm *bprm)
 {
+	if (sysweir_blob(current)->loader)
+		fput(no_free_ptr(sysweir_blob(current)->loader));
 	sysweir_flow_put(bprm->sysweir.flow);
 	sysweir_cfi_put(bprm->sysweir.cfi);
 	sysweir_set_put(bprm->sysweir.set);

@@ -82,7 +82,7 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 		u64 call = states[i].flags ? SYSWEIR_CALL_ANY : le32_to_cpu(states[i].nr);
 		struct sysweir_node *node;
 
-		node = add_node(flow, le32_to_cpu(states[i].site), call,
+		node = add_node(flow, sysweir_site_at(flow, le32_to_cpu(states[i].site)), call,
 				row_of(flow, states[i].row));
 		if (call != SYSWEIR_CALL_ANY)
 			__set_bit(min_t(u64, call, XFILTER_NUMBERS), flow->numbers);
@@ -95,8 +95,8 @@ static void add_declared_nodes(struct sysweir_flow *flow)
 	}
 
 	for (u32 i = 0; i < le32_to_cpu(header->landing_count); i++)
-		add_node(flow, le32_to_cpu(landings[i].address), SYSWEIR_CALL_LANDING,
-			 row_of(flow, landings[i].row));
+		add_node(flow, sysweir_site_at(flow, le32_to_cpu(landings[i].address)),
+			 SYSWEIR_CALL_LANDING, row_of(flow, landings[i].row));
 }
 
 /* Backwards, so that the test after each is done. */
@@ -247,6 +247,15 @@ static int add_number_nodes(struct sysweir_flow *flow, const char **why)
 	return 0;
 }
 
+static void find_modules(struct sysweir_flow *flow)
+{
+	flow->modules = sysflow_modules(flow->header);
+	for (u32 i = 0; flow->modules && i < le32_to_cpu(flow->modules->count); i++) {
+		if (!i || flow->modules->modules[i].flags)
+			flow->resident = &flow->modules->modules[i];
+	}
+}
+
 static int build_tables(struct sysweir_flow *flow, const char **why)
 {
 	size_t states = le32_to_cpu(flow->header->state_count);
@@ -274,6 +283,7 @@ static int build_tables(struct sysweir_flow *flow, const char **why)
 
 	memset(flow->derived_rows, 0xff, words * sizeof(__le64));
 	reset_hash(flow);
+	find_modules(flow);
 	add_declared_nodes(flow);
 	add_tests(flow, rules);
 	err = add_number_nodes(flow, why);

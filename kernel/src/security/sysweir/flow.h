@@ -19,6 +19,15 @@
 
 /* The site of the node that stands for a number from an unknown instruction. */
 #define SYSWEIR_SITE_UNKNOWN	BIT(63)
+/*
+ * Marks the sites outside the resident module. No two addresses are this far
+ * apart, so the fast path, which knows one base, never finds such a site.
+ */
+#define SYSWEIR_SITE_FAR	BIT(62)
+/* Marks an address of the process that is in no module. */
+#define SYSWEIR_SITE_STRAY	BIT(61)
+/* The base until the resident module is mapped: no site counts from it. */
+#define SYSWEIR_NO_BASE		BIT(60)
 
 /*
  * Beside the layers in sysweir_task.flow_layers: the state machine alone decides
@@ -51,7 +60,7 @@ struct sysweir_test {
 
 /**
  * struct sysweir_node - a state of the machine, or a split of one
- * @site: Address relative to the load base.
+ * @site: Address in the policy, as sysweir_site_at() gives it.
  * @call: A system call number, or SYSWEIR_CALL_*.
  * @chain: Next node in the same hash bucket. SYSWEIR_NODE_LOST ends them all.
  * @next: The row of states that may follow.
@@ -105,6 +114,8 @@ enum {
  * @derived_rows: The rows that the policy does not hold.
  * @tests: One for each rule.
  * @contexts: One in which each node is itself, and then the policy's.
+ * @modules: Those of a dynamic program, or NULL.
+ * @resident: The one that &sysweir_task.base is for.
  * @sfp: The file's .sfp section, if it has one. Owns the header.
  * @ctime: The file's, when it was read.
  * @build_id: The file's.
@@ -125,10 +136,24 @@ struct sysweir_flow {
 	__le64 *derived_rows;
 	struct sysweir_test *tests;
 	const struct sysweir_node **contexts;
+	const struct sysflow_modules *modules;
+	const struct sysflow_module *resident;
 	struct sfp sfp;
 	struct timespec64 ctime;
 	struct sysweir_build_id build_id;
 };
+
+static inline bool sysweir_module_holds(const struct sysflow_module *module, unsigned long address)
+{
+	return address - le32_to_cpu(module->address) < le32_to_cpu(module->size);
+}
+
+static inline unsigned long sysweir_site_at(const struct sysweir_flow *flow, unsigned long address)
+{
+	if (flow->modules && !sysweir_module_holds(flow->resident, address))
+		return address | SYSWEIR_SITE_FAR;
+	return address;
+}
 
 /* The shift bounds the index, also under speculation. */
 static __always_inline const struct sysweir_node **

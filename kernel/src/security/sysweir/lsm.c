@@ -9,12 +9,15 @@
 #include <linux/sysweir.h>
 
 #include "cache.h"
+#include "code.h"
 #include "flow.h"
 #include "lsm.h"
+#include "modules.h"
 #include "report.h"
 #include "runs.h"
 
 struct lsm_blob_sizes sysweir_blob_sizes __ro_after_init = {
+	.lbs_file = sizeof(struct sysweir_code *),
 	.lbs_inode = sizeof(struct sysweir_cache *),
 	.lbs_task = sizeof(struct sysweir_blob),
 };
@@ -70,8 +73,9 @@ static int hook_mmap_file(struct file *file, unsigned long reqprot, unsigned lon
 			  unsigned long flags)
 {
 	if (flags & MAP_ANONYMOUS)
-		return 0;
-	return check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags);
+		return sysweir_check_mapping(NULL, reqprot, prot, flags);
+	return check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags) ?:
+	       sysweir_check_mapping(file, reqprot, prot, flags);
 }
 
 static int hook_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot, unsigned long prot)
@@ -79,7 +83,8 @@ static int hook_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot,
 	/* The program's own code may have its rights changed. */
 	if (vma->vm_flags & VM_EXEC || vma->vm_file == rcu_access_pointer(vma->vm_mm->exe_file))
 		reqprot = 0;
-	return check_library(vma->vm_file, reqprot) ?: sysweir_file_mprotect(vma, prot);
+	return check_library(vma->vm_file, reqprot) ?: sysweir_file_mprotect(vma, prot) ?:
+	       sysweir_check_rights(vma, prot);
 }
 
 static int hook_file_open(struct file *file)
@@ -106,6 +111,7 @@ static struct security_hook_list hooks[] __ro_after_init = {
 	LSM_HOOK_INIT(file_mprotect, hook_file_mprotect),
 	LSM_HOOK_INIT(ptrace_access_check, sysweir_ptrace_access),
 	LSM_HOOK_INIT(file_open, hook_file_open),
+	LSM_HOOK_INIT(file_release, sysweir_unpin_code),
 	LSM_HOOK_INIT(inode_setattr, hook_inode_setattr),
 	LSM_HOOK_INIT(inode_free_security, sysweir_inode_forget),
 };

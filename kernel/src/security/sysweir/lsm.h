@@ -7,11 +7,15 @@
 /**
  * struct sysweir_blob - what no ordinary system call reads of a thread's confinement
  * @runs: What it may execute, or NULL for anything. Holds a reference.
+ * @loader: During an exec of a program with modules, its loader. Holds a reference.
+ * @load_bias: Of its program, under origin or flow.
  * @waiting: How many of its manual programs, the newest, wait for an exec.
  * @holds_references: False in a child that an earlier module has refused.
  */
 struct sysweir_blob {
 	struct sysweir_runs *runs;
+	struct file *loader;
+	unsigned long load_bias;
 	u32 waiting;
 	bool holds_references;
 };

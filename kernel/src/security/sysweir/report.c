@@ -17,6 +17,8 @@
 #include "arch.h"
 #include "backtrace.h"
 #include "flow.h"
+#include "lsm.h"
+#include "modules.h"
 #include "report.h"
 #include "throttle.h"
 
@@ -24,6 +26,7 @@
 #define PATH_SIZE		160
 #define ARGUMENT_FIELDS		" argument=%u value=0x%llx"
 #define FIELDS_SIZE		48
+#define MODULE_SIZE		64
 #define ESCAPED_SIZE(n)		(4 * (n) + 1)
 
 static bool permissive __ro_after_init;
@@ -156,11 +159,34 @@ static noinline_for_stack void add_path(struct seq_buf *tail, const char *key, s
 		fput(file);
 }
 
+/* Return: @site as the file that holds it has it. A library is named under @key. */
+static noinline_for_stack unsigned long add_module(struct seq_buf *tail, const char *key,
+						   unsigned long site)
+{
+	const struct sysweir_flow *flow = current->sysweir.flow;
+	const struct sysflow_module *module = sysweir_module_at(flow, site);
+	char escaped[MODULE_SIZE];
+
+	if (!module)
+		return flow->modules ? site & ~SYSWEIR_SITE_STRAY : site;
+	if (module->address)
+		seq_buf_printf(tail, " %s=\"%s\"", key,
+			       escape(kbasename(sysflow_names(flow->modules) + le32_to_cpu(module->name)),
+				      escaped, sizeof(escaped)));
+	return (site & ~SYSWEIR_SITE_FAR) - le32_to_cpu(module->address);
+}
+
+bool sysweir_may_kill(const struct sysweir_flow *flow)
+{
+	return !permissive && (flow->layers & ~flow->log_layers);
+}
+
 /* Each of @fields comes after a space. */
 static bool report_policy_violation(u32 layer, const char *name, unsigned long site, s64 nr,
 				    const char *fields)
 {
-	DECLARE_SEQ_BUF(tail, PATH_SIZE + NAME_SIZE + FIELDS_SIZE + SYSWEIR_BACKTRACE_SIZE);
+	DECLARE_SEQ_BUF(tail, PATH_SIZE + 2 * (MODULE_SIZE + NAME_SIZE) + FIELDS_SIZE +
+			      SYSWEIR_BACKTRACE_SIZE);
 	const struct sysweir_task *task = &current->sysweir;
 	bool kill = !permissive && !(task->flow->log_layers & layer);
 	char previous[NAME_SIZE];
@@ -168,15 +194,15 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 		.layer = name,
 		.action = kill ? "kill" : "log",
 		.nr = nr,
-		.site = site,
 		.previous = previous_name(task, previous),
-		.previous_site = task->cursor.site,
 		.build_id = task->flow->build_id,
 	};
 
 	if ((!kill || first_to_kill()) && may_log(kill, layer, site, task->cursor.site, nr)) {
+		violation.site = add_module(&tail, "library", site);
+		violation.previous_site = add_module(&tail, "previous_library", task->cursor.site);
 		seq_buf_puts(&tail, fields);
-		sysweir_add_backtrace(&tail, task->base);
+		sysweir_add_backtrace(&tail, sysweir_blob(current)->load_bias);
 		add_path(&tail, "exe", get_mm_exe_file(current->mm));
 		violation.tail = seq_buf_str(&tail);
 		log_violation(&violation);
@@ -189,7 +215,7 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 /**
  * sysweir_violation() - report that the current thread broke origin or flow
  * @layer: The SYSWEIR_LAYER_* that it broke.
- * @site: The instruction, relative to the load base.
+ * @site: The instruction, as sysweir_site_of() gives it.
  * @nr: The system call.
  *
  * Return: true if the layer only logs, false if the process is now dying.
@@ -293,22 +319,41 @@ u32 sysweir_set_violation(u32 action, const char *source, unsigned long ip, u32 
 	return action;
 }
 
-void sysweir_report_refusal(const char *path, const char *why)
+static void report_file(const char *verdict, const char *path, const char *why)
 {
 	char name[ESCAPED_SIZE(64)];
 
 	if (sysweir_may_log(SYSWEIR_REFUSAL, path, strlen(path)))
-		pr_warn("sysweir: refused pid=%d file=\"%s\" reason=\"%s\"\n", task_tgid_nr(current),
-			escape(kbasename(path), name, sizeof(name)), why);
+		pr_warn("sysweir: %s pid=%d file=\"%s\" reason=\"%s\"\n", verdict,
+			task_tgid_nr(current), escape(kbasename(path), name, sizeof(name)), why);
+}
+
+/* @file is NULL for anonymous memory. */
+static void report_open_file(const char *verdict, struct file *file, const char *why)
+{
+	struct name_snapshot name;
+
+	if (!file)
+		return report_file(verdict, "", why);
+	take_dentry_name_snapshot(&name, file->f_path.dentry);
+	report_file(verdict, name.name.name, why);
+	release_dentry_name_snapshot(&name);
+}
+
+void sysweir_report_refusal(const char *path, const char *why)
+{
+	report_file("refused", path, why);
 }
 
 /* Return: the error for executing @file, or for mapping it to that end. */
 int sysweir_refuse_file(struct file *file, const char *why)
 {
-	struct name_snapshot name;
-
-	take_dentry_name_snapshot(&name, file->f_path.dentry);
-	sysweir_report_refusal(name.name.name, why);
-	release_dentry_name_snapshot(&name);
+	report_open_file("refused", file, why);
 	return -EACCES;
+}
+
+/* It would be refused, but every layer only logs. */
+void sysweir_report_admission(struct file *file, const char *why)
+{
+	report_open_file("admitted", file, why);
 }

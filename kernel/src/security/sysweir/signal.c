@@ -23,6 +23,7 @@
 
 #include "cfi.h"
 #include "flow.h"
+#include "modules.h"
 #include "report.h"
 
 struct token {
@@ -106,7 +107,7 @@ static bool token_is_open(const struct sysweir_task *task, const struct token *t
 /* The handler changed the saved program counter. */
 static void redirect(struct sysweir_task *task, struct pt_regs *regs, unsigned long old_pc)
 {
-	unsigned long address = instruction_pointer(regs) - task->base;
+	unsigned long address = sysweir_site_of(instruction_pointer(regs));
 	const struct sysweir_node *landing = sysweir_find(task->flow, address, SYSWEIR_CALL_LANDING);
 	const struct sysweir_node *handler = sysweir_handler_node(task->cursor.node);
 

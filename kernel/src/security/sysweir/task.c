@@ -59,6 +59,7 @@ void sysweir_task_install_flow(struct sysweir_flow *flow, unsigned long base)
 		return;
 
 	task->base = base;
+	sysweir_blob(current)->load_bias = base;
 	task->install_id = atomic64_inc_return(&installs);
 	task->frame_serial = 0;
 	task->open_serials = 0;
@@ -255,7 +256,8 @@ static void *copy_policy(const void __user *policy, size_t size)
  * - %EINVAL: @flags is zero, unknown, or names a layer that the policy lacks;
  * - %EEXIST: the process already has a policy;
  * - %EBUSY: it has other threads, which would stay unconfined;
- * - %EBADMSG, %EOPNOTSUPP or %EFBIG: see sysflow_validate();
+ * - %EBADMSG, %EOPNOTSUPP or %EFBIG: see sysflow_validate(). Only an exec can
+ *   bind modules;
  * - %EFAULT or %ENOMEM.
  */
 SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
@@ -287,6 +289,10 @@ SYSCALL_DEFINE4(syscall_sequence, const void __user *, policy, size_t, size,
 	flow = sysweir_flow_create(header, size, flags, &why);
 	if (IS_ERR(flow))
 		return PTR_ERR(flow);
+	if (flow->modules) {
+		sysweir_flow_put(flow);
+		return -EOPNOTSUPP;
+	}
 	sysweir_task_install_flow(flow, base);
 	return 0;
 }

@@ -21,13 +21,15 @@ static_assert(sizeof(struct sysflow_state) == 16);
 static_assert(sizeof(struct sysflow_landing) == 8);
 static_assert(sizeof(struct sysflow_rule) == 24);
 static_assert(sizeof(struct sysflow_split) == 12);
+static_assert(sizeof(struct sysflow_module) == 48);
 
 const struct sysweir_format sysflow_format = {
 	.magic = SYSFLOW_MAGIC,
 	.version = SYSFLOW_VERSION,
 	.header_size = sizeof(struct sysflow_header),
 	.max_size = SYSFLOW_MAX_SIZE,
-	.known_flags = SYSFLOW_FLAG_NO_LIBRARIES,
+	.known_flags = SYSFLOW_FLAG_NO_LIBRARIES | SYSFLOW_FLAG_MODULES | SYSFLOW_FLAG_MAKES_CODE |
+		       SYSFLOW_FLAG_CALLS_DLOPEN,
 };
 
 /* Bound a section's size before anything is allocated for it. */
@@ -79,10 +81,12 @@ int sysweir_check_envelope(const void *section, size_t size, const struct syswei
 static int check_layers(const struct sysflow_header *header, const char **why)
 {
 	u32 layers = le32_to_cpu(header->layers);
+	u32 newer = le32_to_cpu(header->flags) & ~SYSFLOW_FLAG_NO_LIBRARIES;
 
 	if ((layers & ~SYSWEIR_LAYERS_KNOWN) ||
+	    (newer & (SYSFLOW_FLAG_MODULES | SYSFLOW_FLAG_MAKES_CODE)) == SYSFLOW_FLAG_MAKES_CODE ||
 	    (le32_to_cpu(header->version) == 1 &&
-	     (header->rule_count || header->split_count || header->context_count)))
+	     (header->rule_count || header->split_count || header->context_count || newer)))
 		return refuse(why, -EOPNOTSUPP, "unknown flag or layer");
 	if (!layers || (le32_to_cpu(header->log_layers) & ~layers))
 		return refuse(why, -EBADMSG, "bad choice of layers");
@@ -98,6 +102,7 @@ static int check_counts(const struct sysflow_header *header, size_t size, const 
 	size_t rules = le32_to_cpu(header->rule_count);
 	size_t splits = le16_to_cpu(header->split_count);
 	size_t contexts = le16_to_cpu(header->context_count);
+	size_t tables;
 
 	if (states > SYSFLOW_MAX_STATES || landings > SYSFLOW_MAX_LANDINGS ||
 	    rows > SYSFLOW_MAX_ROWS || rules > SYSFLOW_MAX_RULES)
@@ -107,11 +112,13 @@ static int check_counts(const struct sysflow_header *header, size_t size, const 
 		return refuse(why, -EFBIG, "too many splits or contexts");
 	if (has_flow ? !rows : rows || landings || contexts)
 		return refuse(why, -EBADMSG, "tables do not match the layers");
-	if (size != sizeof(*header) + states * sizeof(struct sysflow_state) +
-		    landings * sizeof(struct sysflow_landing) +
-		    rows * sysflow_row_words(header) * sizeof(__le64) +
-		    rules * sizeof(struct sysflow_rule) + splits * sizeof(struct sysflow_split) +
-		    contexts * sysflow_context_size(header))
+	tables = sizeof(*header) + states * sizeof(struct sysflow_state) +
+		 landings * sizeof(struct sysflow_landing) +
+		 rows * sysflow_row_words(header) * sizeof(__le64) +
+		 rules * sizeof(struct sysflow_rule) + splits * sizeof(struct sysflow_split) +
+		 contexts * sysflow_context_size(header);
+	if (le32_to_cpu(header->flags) & SYSFLOW_FLAG_MODULES ?
+	    size < round_up(tables, 8) + sizeof(struct sysflow_modules) : size != tables)
 		return refuse(why, -EBADMSG, "counts do not match the size");
 	return 0;
 }
@@ -260,6 +267,39 @@ static int check_contexts(const struct sysflow_header *header, const char **why)
 	return err;
 }
 
+static int check_modules(const struct sysflow_header *header, size_t size, const char **why)
+{
+	const struct sysflow_modules *table = sysflow_modules(header);
+	u32 count, names_size, residents = 0;
+	u64 end = 0;
+
+	if (!table)
+		return 0;
+	count = le32_to_cpu(table->count);
+	names_size = le32_to_cpu(table->names_size);
+	if (count > SYSFLOW_MAX_MODULES)
+		return refuse(why, -EFBIG, "too many modules");
+	if (count < 2 || !names_size ||
+	    size != (size_t)(sysflow_names(table) - (const char *)header) + names_size ||
+	    sysflow_names(table)[names_size - 1])
+		return refuse(why, -EBADMSG, "the modules do not match the size");
+
+	for (u32 i = 0; i < count; i++) {
+		const struct sysflow_module *module = &table->modules[i];
+		u64 address = le32_to_cpu(module->address);
+
+		if (le32_to_cpu(module->flags) & ~SYSFLOW_MODULE_RESIDENT)
+			return refuse(why, -EOPNOTSUPP, "unknown flag in a module");
+		if (address < end || (!i && address))
+			return refuse(why, -EBADMSG, "modules out of order");
+		end = address + le32_to_cpu(module->size);
+		residents += !!module->flags;
+		if (end >> 32 || residents > 1 || le32_to_cpu(module->name) >= names_size)
+			return refuse(why, -EBADMSG, "a module's size, flag or name is bad");
+	}
+	return 0;
+}
+
 /**
  * sysflow_validate() - check every field of a policy
  * @header: The policy, in memory that cannot change.
@@ -281,5 +321,6 @@ int sysflow_validate(const struct sysflow_header *header, size_t size, u32 arch,
 	       check_rows(header, why) ?:
 	       check_rules(header, why) ?:
 	       check_splits(header, why) ?:
-	       check_contexts(header, why);
+	       check_contexts(header, why) ?:
+	       check_modules(header, size, why);
 }

@@ -93,6 +93,21 @@ static inline const struct sysflow_context *sysflow_context(const struct sysflow
 	return first + context * sysflow_context_size(header);
 }
 
+/* NULL for a static program. */
+static inline const struct sysflow_modules *sysflow_modules(const struct sysflow_header *header)
+{
+	const void *end = sysflow_context(header, le16_to_cpu(header->context_count));
+
+	if (!(le32_to_cpu(header->flags) & SYSFLOW_FLAG_MODULES))
+		return NULL;
+	return (const void *)header + round_up(end - (const void *)header, 8);
+}
+
+static inline const char *sysflow_names(const struct sysflow_modules *table)
+{
+	return (const char *)&table->modules[le32_to_cpu(table->count)];
+}
+
 static inline const struct sysfilter_record *sysfilter_first(const struct sysfilter_header *header)
 {
 	return (const void *)(header + 1);

@@ -29,7 +29,7 @@
 #define SYSWEIR_QUERY_LAYERS		(1U << 31)
 
 #define SYSFLOW_MAGIC			0x4c465753	/* "SWFL" */
-/* The latest. Version 1 is the same without rules, splits and contexts. */
+/* The latest. Version 1 is the same without rules, splits, contexts and modules. */
 #define SYSFLOW_VERSION			2
 
 #define SYSFLOW_MAX_SIZE		(16U << 20)
@@ -44,12 +44,19 @@
 #define SYSFLOW_MAX_SPLITS		32768
 /* The contexts, times the nodes. */
 #define SYSFLOW_MAX_ENTRIES		(1U << 20)
+#define SYSFLOW_MAX_MODULES		4096
 
 /*
  * The program may try to load libraries, whose sites the policy lacks. Mapping a
  * file for execution then fails, so that it is not killed at their first call.
  */
 #define SYSFLOW_FLAG_NO_LIBRARIES	(1U << 0)
+/* The program is dynamic, and the policy ends with a struct sysflow_modules. */
+#define SYSFLOW_FLAG_MODULES		(1U << 1)
+/* Only with modules: memory other than their code may become executable. */
+#define SYSFLOW_FLAG_MAKES_CODE		(1U << 2)
+/* For tools to report: the program is static, and calls a dlopen() that always fails. */
+#define SYSFLOW_FLAG_CALLS_DLOPEN	(1U << 3)
 
 /**
  * struct sysflow_header - start of a .sysflow section
@@ -185,6 +192,54 @@ struct sysflow_split {
 struct sysflow_context {
 	__le16 phase;
 	__le16 splits[];
+};
+
+#define SYSFLOW_DIGEST_SIZE		32
+#define SYSFLOW_CODE_ALIGNMENT		4096
+/* Executable segments of one file. */
+#define SYSFLOW_MAX_CODE_SEGMENTS	8
+
+/*
+ * The process never unloads it, so it cannot be mapped again. Its calls take the
+ * fast path. At most one module has this flag; without one it is the program's.
+ */
+#define SYSFLOW_MODULE_RESIDENT		(1U << 0)
+
+/**
+ * struct sysflow_module - one ELF file of a dynamic program
+ * @digest: SHA-256 of its notes and its code, in the order of their program
+ *          headers. An executable segment is rounded out to
+ *          SYSFLOW_CODE_ALIGNMENT, with zeroes past the end of the file, and comes
+ *          after its address and its size, each a __le64.
+ * @address: What the policy adds to the file's own addresses.
+ * @size: Those from zero up to here belong to it.
+ * @flags: SYSFLOW_MODULE_*.
+ * @name: Where its path begins among the names. Its build ID follows, in
+ *        hexadecimal. Each ends with a null byte.
+ *
+ * Modules ascend by @address, and do not overlap. The first is the program, at
+ * zero, whose digest does not count. The second is its loader.
+ */
+struct sysflow_module {
+	__u8 digest[SYSFLOW_DIGEST_SIZE];
+	__le32 address;
+	__le32 size;
+	__le32 flags;
+	__le32 name;
+};
+
+/**
+ * struct sysflow_modules - the files whose code a policy covers
+ * @count: Number of @modules.
+ * @names_size: Size of the names, which follow those.
+ * @modules: The files.
+ *
+ * It comes after the contexts, at the next multiple of 8.
+ */
+struct sysflow_modules {
+	__le32 count;
+	__le32 names_size;
+	struct sysflow_module modules[];
 };
 
 #define SFP_MAGIC			0x50465753	/* "SWFP" */

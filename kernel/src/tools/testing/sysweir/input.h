@@ -74,6 +74,18 @@ static inline void check_contexts(const struct sysweir_flow *flow)
 	}
 }
 
+/* Only the resident module's sites are within reach of the fast path, and every name ends. */
+static inline void check_modules(const struct sysweir_flow *flow)
+{
+	for (u32 i = 0; flow->modules && i < flow->modules->count; i++) {
+		const struct sysflow_module *module = &flow->modules->modules[i];
+
+		assert(strlen(sysflow_names(flow->modules) + module->name) < flow->modules->names_size);
+		assert(!module->size || (module == flow->resident) ==
+					(sysweir_site_at(flow, module->address) == module->address));
+	}
+}
+
 /* Enforcement must find every state, and allow after it just what its row says. */
 static inline void check_flow(const struct sysweir_flow *flow)
 {
@@ -87,7 +99,7 @@ static inline void check_flow(const struct sysweir_flow *flow)
 		bool allowed = !(flow->layers & SYSWEIR_LAYER_FLOW) ||
 			       (sysflow_row(flow->header, states[i].row)[next / 64] & BIT(next % 64));
 
-		assert(sysweir_find(flow, states[i].site, call) == &nodes[i]);
+		assert(sysweir_find(flow, sysweir_site_at(flow, states[i].site), call) == &nodes[i]);
 		assert(sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, call));
 		assert(sysweir_may_follow(&nodes[i], &nodes[next]) ==
 		       (allowed && !sysweir_arch_foreign_nr(states[next].nr)));
@@ -96,6 +108,7 @@ static inline void check_flow(const struct sysweir_flow *flow)
 		assert(!sysweir_may_follow(&flow->nodes[i], sysweir_look_up(flow, BIT(32), i)));
 	check_rules(flow);
 	check_contexts(flow);
+	check_modules(flow);
 }
 
 #endif /* SYSWEIR_FUZZ_INPUT_H */

@@ -45,6 +45,7 @@
 #define BIT_ULL(n)			(1ULL << (n))
 #define DIV_ROUND_UP(n, d)		(((n) + (d) - 1) / (d))
 #define ALIGN(n, to)			(DIV_ROUND_UP(n, to) * (to))
+#define round_up(n, to)			ALIGN(n, to)
 #define max(a, b)			((a) > (b) ? (a) : (b))
 #define min_t(type, a, b)		((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define order_base_2(n)			(64 - __builtin_clzl((n) - 1))

@@ -11,7 +11,9 @@ include ../lib.mk
 
 # Their copies get signed or listed, and libraries or a loader would have to be as well.
 $(OUTPUT)/exchange_test $(OUTPUT)/runs_test: LDFLAGS += -static
-$(OUTPUT)/exchange_test: LDLIBS += -lm
+# A copy serves as a loader, whose addresses must be those of its file.
+$(OUTPUT)/module_test: LDFLAGS += -static
+$(OUTPUT)/exchange_test $(OUTPUT)/module_test: LDLIBS += -lm
 
 $(OUTPUT)/key.pem:
 	openssl genpkey -quiet -algorithm rsa -out $@
