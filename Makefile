@@ -27,7 +27,7 @@ part = $(word $1,$(subst -, ,$*))
 .SECONDEXPANSION:
 .SUFFIXES:
 .PHONY: all help cxx sysembed demo image install install-sysembed deb kernel-patches kselftest
-.PHONY: bench check test test-apps test-configs test-debian test-fuzz test-random test-seccomp test-stress test-wide lint clean FORCE
+.PHONY: bench check test test-apps test-configs test-cxx test-debian test-fuzz test-random test-seccomp test-stress test-wide lint clean FORCE
 
 # What it takes to compile a program for an architecture, and to run it there.
 compiler = $S/plugin $S/linker $S/sysroot-$1 $S/shared-$1 $(if $(filter aarch64,$1),$S/sysroot-$1-cfi)
@@ -55,6 +55,7 @@ help:
 	@echo 'make test-wide    the same with more seeds, flags and variants'
 	@echo 'make test-apps    real applications under their own tests (APP=name for one)'
 	@echo 'make test-configs the kernel without Sysweir, IMA, audit or seccomp; and sparse'
+	@echo "make test-cxx     the tests of LLVM's C++ runtimes, and Ninja's"
 	@echo "make test-debian  policies for Debian's own programs; needs root"
 	@echo 'make test-fuzz    the parsers and the lifter under libFuzzer (FUZZ_SECONDS=600 each)'
 	@echo 'make test-random  generated programs (COUNT=1000, SEED=0)'
@@ -116,6 +117,9 @@ test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call lev
 test-debian: $S/debian-x86_64 $S/debian-services $(call guest,x86_64) $(ARCH:%=$S/debian-%) $S/sysembed $(if $(filter aarch64,$(ARCH)),$(call guest,aarch64)) \
 		| packages-test packages-apps packages-image
 	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/debian $(PYTEST_ARGS)
+
+test-cxx: all cxx $(ARCH:%=$S/app-ninja-%-flow) | packages-test
+	@tests/run.sh $(ARCH:%=--arch=%) -raP tests/apps/test_cxx_suites.py $(PYTEST_ARGS)
 
 test-configs: $(ARCH:%=$S/kernel-%) | packages-configs
 	@for arch in $(ARCH); do scripts/kernel-configs.sh $$arch || exit; done

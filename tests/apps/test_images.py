@@ -5,6 +5,9 @@ import re
 import shutil
 import socket
 import ssl
+import statistics
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -68,10 +71,58 @@ def test_router(arch, key, tmp_path):
     assert "exec" not in dns["powers"] and ssh["shells"] == ["/usr/bin/busybox"]
 
 
+# ctypes opens and calls whatever it is told to, so Python's libraries have to be listed.
+MORE_OF_DEBIAN = """
+    [programs."/usr/bin/python3"]
+    dlopen = ["/usr/lib/python3.11/lib-dynload", "/lib/x86_64-linux-gnu/lib[cm].so.6"]
+"""
+PYTHON_SUITES = "os posix signal threading subprocess socket ctypes".split()
+
+
+@pytest.fixture(scope="module")
+def debian(tmp_path_factory):
+    """The example, with more packages. It takes minutes, so its tests share a worker."""
+    project = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("debian") / "project")
+    more = '"nginx", "libnginx-mod-http-echo", "python3", "libpython3.11-testsuite"]'
+    spec = project / "debian.toml"
+    spec.write_text(spec.read_text().replace('"nginx"]', more) + MORE_OF_DEBIAN)
+    build_image(spec, project / "image", make_key(project / "key.pem"))
+    return project / "image"
+
+
 @pytest.mark.only("x86_64")
-def test_debian(arch, key, tmp_path):
-    image = tmp_path / "image"
-    build_image(EXAMPLES / "debian.toml", image, key)
+@pytest.mark.xdist_group("debian")
+def test_debians_python_passes_its_own_tests(arch, debian):
+    assert "flow" in programs_of(debian)["/usr/bin/python3.11"]["layers"]
+    script = f"cd /tmp; python3 -m test -v {' '.join(f'test_{n}' for n in PYTHON_SUITES)} 2>&1"
+
+    def run(options):
+        said = run_script(debian, script, "--memory=2G", *options, timeout=3600, status=None)
+        return dict(re.findall(r"(?m)^(test\w+ \(.*?\))[^(]*?\.\.\. (\w+)", said.stdout)), said.stderr
+
+    with ThreadPoolExecutor() as guests:
+        (results, log), (expected, _) = guests.map(run, [(), ("--append", "sysweir.permissive=1")])
+    print(Counter(results.values()), log)
+    assert "violation" not in log and len(expected) > 1500
+    assert results == expected
+
+
+@pytest.mark.only("x86_64")
+@pytest.mark.xdist_group("debian")
+def test_debians_nginx_with_a_module(arch, debian):
+    site = "server { listen 81; location / { echo from a module; } }"
+    script = f"""echo 'include /etc/nginx/modules-enabled/*; pid /tmp/pid; events {{}}
+        http {{ access_log off; {site} }}' >/tmp/conf
+        nginx -e stderr -c /tmp/conf && nginx -c /tmp/conf -s reload
+        exec 3<>/dev/tcp/127.0.0.1/81; printf 'GET /\\r\\n' >&3; cat <&3"""
+    result = run_script(debian, script, shell="bash")
+    assert result.stdout == "from a module\n" and "sysweir" not in result.stderr
+
+
+@pytest.mark.only("x86_64")
+@pytest.mark.xdist_group("debian")
+def test_debian(arch, debian, tmp_path):
+    image = debian
     with forwarded(image, 80, tmp_path / "errors") as port:
         assert eventually(lambda: fetch_page(port)) == (EXAMPLES / "site/index.html").read_text()
     assert not (tmp_path / "errors").read_text()
@@ -95,6 +146,13 @@ def test_debian(arch, key, tmp_path):
 
     programs = programs_of(image)
     assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())
+    assert not [path for path, program in programs.items() if program.get("stale")]
+    has = {n: [p for p in programs.values() if n in p["layers"]] for n in ("origin", "flow")}
+    cut = statistics.mean(1 - p["mean_next"] / len(p["syscalls"]) for p in has["flow"])
+    print(f"of {len(programs)}: {len(has['origin'])} origin, {len(has['flow'])} flow, cut {cut:.0%}")
+    assert len(has["origin"]) >= 0.95 * len(programs)
+    lacking = (p for p in programs.values() if "flow" not in p["layers"] and ".so" not in p["path"])
+    assert all(program["dropped"][-1]["reason"] for program in lacking)
     assert programs["/usr/sbin/nginx"]["complete"] and programs["/usr/bin/bash"]["complete"]
 
 

@@ -37,6 +37,6 @@ def test_every_program_has_a_complete_policy(arch, layer):
         path.name: inspect(path) for path in programs if path.read_bytes()[:4] == b"\x7fELF"
     }
     assert policies
-    assert not [
-        name for name, p in policies.items() if p["layers"] != layers_of(layer) or not p["complete"]
-    ]
+    # Only a static program can have cfi.
+    wanted = {name: layers_of("flow" if "libraries" in p else layer) for name, p in policies.items()}
+    assert not [name for name, p in policies.items() if p["layers"] != wanted[name] or not p["complete"]]

@@ -3,6 +3,7 @@
 import pytest
 
 from support.batch import run_batch
+from support.cxx_suites import compare, unpack
 from support.tools import CXX, KILLED, TOP, call, cc, inspect, symbol_address
 
 SHAPES = ["-O0", "-O2", "-O2 -flto", "-O2 -dynamic"]
@@ -77,3 +78,11 @@ def test_a_c_program_gets_no_cxx_runtime(arch, tmp_path):
     cc(arch, "-dynamic", "main.c", cwd=tmp_path)
     (library,) = inspect(tmp_path / "a.out")["libraries"]
     assert library["path"].endswith("/libc.so")
+
+
+@pytest.mark.guest
+@pytest.mark.only("x86_64")
+def test_some_of_libcxxabis_own(arch, tmp_path):
+    """`make test-cxx` runs them all, and libunwind's and libc++'s."""
+    llvm = unpack(tmp_path)
+    compare(arch, llvm, sorted((llvm / "libcxxabi/test").glob("unwind_0*.pass.cpp")), tmp_path)

@@ -11,7 +11,8 @@ def compile_with(arch, maker, source, output, *flags):
     """The maker is "ours" or "stock"."""
     flags = ("-g", "-Wl,-rpath,$ORIGIN", f"-L{output.parent}", *flags)
     if maker == "stock":
-        gcc(arch, SOURCES / source, output, *flags)
+        # Or on AArch64 the headers, which strip edits, would be part of a library's code.
+        gcc(arch, SOURCES / source, output, *flags, "-Wl,-z,separate-code")
     else:
         cc(arch, "-O2", SOURCES / source, "-o", output, *flags)
     return output

@@ -28,8 +28,8 @@ def sources_of(image):
     return {s["name"]: s for s in json.loads((image / "report.json").read_text())["sources"]}
 
 
-def run_script(image, script, *options, shell="sh", **more):
-    return run_in_guest("--image", image, *options, shell, input=script, timeout=300, **more)
+def run_script(image, script, *options, shell="sh", timeout=300, **more):
+    return run_in_guest("--image", image, *options, shell, input=script, timeout=timeout, **more)
 
 
 def try_appliance(image, level):

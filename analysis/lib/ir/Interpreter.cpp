@@ -218,6 +218,9 @@ void Interpreter::execute(const Operation &Step,
       Result = S.Registers[Pushed];
     else
       Result = load(Read(Step.A), Step, S);
+    if (FrameHoldsStackPointer && Result == Value() && Step.Size == 8 &&
+        Read(Step.A).isOnStack())
+      Result = {Value::Stack};
     break;
   case Operation::Store:
   case Operation::Push:
@@ -279,8 +282,13 @@ void Interpreter::leave(const Block &B, MachineState &S) {
     if (S.Registers[R] == Domain.entryRegister(ABI.ReturnAddress))
       Kept |= regBit(R);
   for (Reg R = 0; R < RegCount; ++R)
-    if (!(Kept & regBit(R)))
-      S.Registers[R] = Value();
+    if (!(Kept & regBit(R)) &&
+        !(CallsKeepStackPointer &&
+          S.Registers[R] == Value::frame(ABI.EntryStackOffset)))
+      S.Registers[R] = CallsKeepStackPointer && S.Registers[R].isOnStack() &&
+                               !(ABI.ResultRegisters & regBit(R))
+                           ? Value{Value::Stack}
+                           : Value();
   forgetExposedSlots(S);
   if (!is_contained(SecondReturns, &B - Blocks.data()))
     return;

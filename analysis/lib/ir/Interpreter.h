@@ -107,6 +107,11 @@ public:
 
   /// If set, it sees each step and the state before it.
   std::function<void(const Operation &, const MachineState &)> Observer;
+  /// Any word that is lost track of in the frame counts as an address on this
+  /// stack.
+  bool FrameHoldsStackPointer = false;
+  /// The same for a scratch register that held one before a call.
+  bool CallsKeepStackPointer = false;
 
 private:
   std::optional<FunctionFacts::Slot>

@@ -457,6 +457,11 @@ private:
     } else if (Name == "SETCCr") {
       Out.push_back({Op::Either, Temp2, imm(0), imm(1)});
       write(Inst.getOperand(0), reg(Temp2), 1, Out);
+    } else if (Name == "XCHG64rr") {
+      Reg First = whole(Inst.getOperand(0)), Second = whole(Inst.getOperand(1));
+      Out.push_back({Op::Copy, Temp2, reg(First)});
+      Out.push_back({Op::Copy, First, reg(Second)});
+      Out.push_back({Op::Copy, Second, reg(Temp2)});
     } else if (Name == "CDQE") {
       Out.push_back({Op::SignExtend, RAX, reg(RAX), {}, 4});
     } else if (Name.starts_with("LOOP")) {

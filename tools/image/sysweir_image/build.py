@@ -8,7 +8,7 @@ from pathlib import Path
 from sysweir_common import image
 from sysweir_common.job import cpio_archive
 
-from . import debian, kernel, keys, system
+from . import debian, kernel, keys, libraries, system
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
 from .host import LLVM, ImageError, Installation, require, run, step, warn
@@ -78,6 +78,8 @@ class _Build:
         system.add_skeleton(self.tree)
         system.add_packages(self.tree, self.spec, self.builder)
         self.given = system.add_files(self.tree, self.spec)
+        own = [p for p in self.tree.regular_files() if self.tree.entries[p].package != debian.PACKAGE]
+        libraries.add_runtimes(self.tree, own, self.spec.arch, self.here)
         system.prepare_services(self.tree, self.spec)
         with step("init"):
             for path in (system.INIT, system.AGENT):
@@ -85,7 +87,7 @@ class _Build:
                 self.tree.add_copy(path, program, Entry(0o755, package=system.OWN_PACKAGE))
 
     def recompile(self, path: str, override: Override) -> None:
-        """All but the set are decided by the link, so the package is built again for this file."""
+        """Its link decides all layers but the set, so the package is built again for this file."""
         package, file = self.tree.entries[path].package, self.tree.on_host(path)
         flavour = Flavour(
             self.spec.arch, override.layers or self.spec.layers, override.log - {"set"}
@@ -97,7 +99,8 @@ class _Build:
             built = (p for p in root.rglob("*") if p.is_file() and not p.is_symlink())
             (own,) = (p for p in built if self.tree.resolve(str(p.relative_to(root))) == path)
             self.tree.replace(path, own)
-        elif override.layers not in (None, "set"):
+            libraries.add_runtimes(self.tree, [path], self.spec.arch, self.here)
+        elif override.layers == "cfi":
             override.node["layers"].refuse("only a program that is built here can have these")
         elif "origin" in json.loads(run(self.here.sysembed, "inspect", "--json", file))["layers"]:
             override.node.refuse("its link decided that: use -fsysweir and -fsysweir-log there")
@@ -111,14 +114,20 @@ class _Build:
                 self.recompile(path, override)
         return overrides
 
-    def confine(self, debug: Path) -> list[Program]:
+    def confine(self, debug: Path) -> tuple[list[Program], list[str]]:
+        """Returns also the paths that have a debug file."""
         overrides = self.apply_overrides()
-        with step("filters"):
-            confiner = Confiner(self.tree, self.here, self.work, debug)
+        with step("policies"):
+            confiner = Confiner(self.tree, self.spec.layers, self.here, self.work, debug)
+            debug_files = confiner.strip_libraries()
+            first = confiner.runnable_libraries()
+            programs = [confiner.confine(path, overrides.get(path)) for path in first]
             paths = confiner.find_programs()
             for path in overrides.keys() - paths:
                 overrides[path].node.refuse("this is a library: name the program that loads it")
-            return confiner.confine_all(paths, overrides, debian.PACKAGE)
+            rest = [path for path in paths if path not in first]
+            programs += confiner.confine_all(rest, overrides, debug_files)
+            return sorted(programs, key=lambda program: program.path), sorted(confiner.kept)
 
     def initrd(self, certificate: bytes) -> bytes:
         boot = self.compile_guest("boot", self.flavour)
@@ -134,7 +143,7 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         build = _Build(spec, here, work)
         build.fill()
         keys.refuse_key_in(build.tree, key)
-        programs = build.confine(fresh / image.DEBUG)
+        programs, debug_files = build.confine(fresh / image.DEBUG)
         require_named_layers(spec, programs, build.tree)
         limits = Limiter(build.tree, spec, programs, here, work).of_all()
         write_services(build.tree, spec, limits)
@@ -151,6 +160,7 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
         sources = [*build.sources, *build.builder.sources.values()]
         report = make_report(spec, programs, limits, build.tree, sources, build.given)
+        report["debug_files"] = debug_files
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         (fresh / PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Gives every program of the tree its exec filter, and keeps what `sysembed explain` will need."""
+"""Gives every program of the tree its filter and layers, and keeps what `sysembed explain` will need."""
 
 import json
 import os
@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .debian import PACKAGE as STOCK
 from .host import LLVM, ImageError, Installation, run
-from .spec import Override
+from .libraries import facts_in_reach
+from .spec import LAYERS, Override
+from .system import interpreters_of
 from .tree import Tree
 
 Json = dict[str, Any]
@@ -35,13 +38,26 @@ class Program:
     came_with_filter: bool = False
 
 
+def _is_library(path: str) -> bool:
+    return bool(re.search(r"\.so[.\d]*$", path))
+
+
 class Confiner:
-    def __init__(self, tree: Tree, here: Installation, work: Path, debug: Path) -> None:
+    def __init__(self, tree: Tree, layers: str, here: Installation, work: Path, debug: Path) -> None:
+        self._layers = layers
+        #: The paths that have a debug file.
+        self.kept: list[str] = []
         self._tree, self._sysembed, self._debug = tree, here.sysembed, debug
         self._policies = work / "policies"
 
     def _policy_file(self, path: str, suffix: str = "") -> Path:
         return self._policies / f"{path.lstrip('/')}{suffix}.json"
+
+    def runnable_libraries(self) -> list[str]:
+        """Such as libc. A filter changes them, so they get theirs before others record them."""
+        tree = self._tree
+        named = (p for p in tree.regular_files() if _is_library(p) and tree.entries[p].mode & 0o111)
+        return [path for path in named if tree.is_elf(path) and interpreters_of(tree, path)]
 
     def find_programs(self) -> list[str]:
         """Extracts all the policies at once, so that each library is read once."""
@@ -64,20 +80,47 @@ class Confiner:
         )
         return policy
 
-    def _keep_debug_file(self, path: str) -> None:
-        """The facts and symbols leave the image. Stock programs have none, and stay as they are."""
+    def _keep_debug_file(self, path: str) -> Path:
+        """The facts and symbols of what was built here leave the image. A given file stays whole."""
         file, copy = self._tree.on_host(path), self._debug / path.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
-        run(LLVM / "llvm-strip", file)
+        self.kept.append(path)
+        if self._tree.entries[path].package:
+            run(LLVM / "llvm-strip", file)
+        return copy
 
-    def confine(self, path: str, override: Override | None, is_ours: bool) -> Program:
+    def strip_libraries(self) -> list[Path]:
+        """Before any policy, which records their digests. Returns their debug files."""
+        own = (p for p in self._tree.regular_files() if self._tree.entries[p].package != STOCK)
+        return [self._keep_debug_file(p) for p in own if _is_library(p) and self._tree.is_elf(p)]
+
+    def _layer_options(self, path: str, override: Override | None, carried: Json) -> list[str]:
+        """A static program's link has decided. A dynamic one's did not see this root."""
+        named = override.layers if override else None
+        if _is_library(path) or ("origin" in carried["layers"] and "libraries" not in carried):
+            return []
+        if named or self._tree.entries[path].package == STOCK:
+            wanted = LAYERS[1 : LAYERS.index(named or self._layers) + 1]
+        else:
+            lost = (each["layer"] for each in carried.get("dropped", ()))
+            wanted = (*carried["layers"], *lost)
+        layers = [layer for layer in ("origin", "flow") if layer in wanted]
+        logged = [layer for layer in layers if override and layer in override.log]
+        options = [f"--layers={','.join(['set', *layers])}", "--fallback"]
+        return options + [f"--log-layers={','.join(logged)}"] * bool(logged)
+
+    def confine(self, path: str, override: Override | None) -> Program:
         file, found = self._tree.on_host(path), self._policy_file(path)
         in_root: list[str | Path] = ["--root", self._tree.root]
         if override and override.dlopen is not None:
             libraries = self._policy_file(path, ".dlopen")
+            libraries.parent.mkdir(parents=True, exist_ok=True)
             libraries.write_text(json.dumps([{"path": library} for library in override.dlopen]))
-            run(self._sysembed, "extract", *in_root, file, "--dl-file", libraries, "-o", found)
+            in_root += ["--dl-file", libraries]
+        if in_root[2:] or not found.exists():
+            found.parent.mkdir(parents=True, exist_ok=True)
+            run(self._sysembed, "extract", *in_root, file, "-o", found)
         extracted = json.loads(found.read_text())
 
         policies: list[str | Path] = ["--policy", found]
@@ -90,11 +133,11 @@ class Confiner:
             policies += ["--policy", self._policy_file(path, ".more")]
         action = "log" if override and "set" in override.log else "kill" if is_certain else "errno"
 
-        came_with_filter = bool(override) and "filters" in self._inspect(file)
-        if is_ours:
-            self._keep_debug_file(path)
+        carried = self._inspect(file)
         # A filter that it came with stays, so the image allows it no more than that did.
         options = [
+            *in_root,
+            *self._layer_options(path, override, carried),
             *policies,
             "--action",
             action,
@@ -104,27 +147,33 @@ class Confiner:
             *(f"--deny={name}" for name in (override.deny if override else ())),
         ]
         run(self._sysembed, "embed", file, *options, "-o", file)
+        package = self._tree.entries[path].package
+        if package != STOCK and path not in self.kept:
+            self._keep_debug_file(path)
         policy = self._inspect(file)
+        # For hundreds of programs these would be most of the report.
+        if package == STOCK:
+            policy.pop("transitions", None)
+        if "libraries" in policy:
+            policy["libraries"] = [library["path"] for library in policy["libraries"]]
         policy["warnings"] += [INCOMPLETE] * (action == "errno" and not is_vouched_for)
         execs, open_execs = extracted["execs"], extracted["open_execs"]
         if "exec" not in policy["powers"]:
             execs, open_execs = [], []
         elif not (execs or open_execs) or not is_vouched_for:
             open_execs = open_execs or ["the program"]
-        package = self._tree.entries[path].package
-        return Program(path, package, policy, execs, open_execs, came_with_filter)
+        return Program(path, package, policy, execs, open_execs, "filters" in carried)
 
     def confine_all(
-        self, paths: list[str], overrides: dict[str, Override], stock: str
+        self, paths: list[str], overrides: dict[str, Override], debug_files: list[Path]
     ) -> list[Program]:
         def confine(path: str) -> Program:
-            entry = self._tree.entries[path]
             try:
-                return self.confine(path, overrides.get(path), entry.package not in ("", stock))
+                return self.confine(path, overrides.get(path))
             except ImageError as error:
                 raise ImageError(
                     f"{path}: {str(error).replace(str(self._tree.root), '')}"
                 ) from None
 
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as workers:
+        with facts_in_reach(self._tree, debug_files), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as workers:
             return list(workers.map(confine, paths))

@@ -25,8 +25,9 @@ def _own_files(directory: Path) -> set[Path]:
         return set()
     own = {Path(name) for name in (*image.FILES, REPORT, PAGE)}
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        programs = json.loads((directory / REPORT).read_bytes())["programs"]
-        own |= {Path(image.DEBUG + program["path"]) for program in programs}
+        report = json.loads((directory / REPORT).read_bytes())
+        paths = [*(each["path"] for each in report["programs"]), *report.get("debug_files", ())]
+        own |= {Path(image.DEBUG + path) for path in paths}
     return own
 
 

@@ -235,6 +235,7 @@ def _section(number: int, program: Json) -> str:
             by_kind += f"<tr><th>{kind}</th>{''.join(f'<td>{_names(c)}</td>' for c in cells)}</tr>"
     facts = [f"Layers: {_layers(program)}", f"package: {escape(program['package'] or 'none')}"]
     facts += [f"{program['sites']} system call instructions"] if "sites" in program else []
+    facts += [f"no {d['layer']}, because {escape(d['reason'])}" for d in program.get("dropped", ())]
     if classes := program.get("cfi", {}).get("classes"):
         facts.append(
             f"{len(classes)} classes of call targets, the largest with {classes[0]['targets']}"

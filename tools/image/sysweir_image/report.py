@@ -69,10 +69,15 @@ def _lacking(spec: Spec, program: Program, override: Override | None) -> str:
     """The layers that the spec wants for it and that it did not get, and why. Else empty."""
     wanted = LAYERS[: LAYERS.index((override and override.layers) or spec.layers) + 1]
     lacking = [layer for layer in wanted if layer not in program.policy["layers"]]
-    if not lacking or program.package not in (*spec.packages, OWN_PACKAGE):
+    is_named = override and override.layers
+    if not lacking or not (is_named or program.package in (*spec.packages, OWN_PACKAGE)):
         return ""
-    dropped = program.policy["dropped"]
-    reason = dropped[0]["reason"] if dropped else f"{program.package} did not link it with $CC"
+    if dropped := program.policy["dropped"]:
+        reason = dropped[0]["reason"]
+    elif "libraries" in program.policy:
+        reason = "it is dynamic"
+    else:
+        reason = f"{program.package} did not link it with $CC"
     return f"{program.path} lacks {' and '.join(lacking)}, because {reason}"
 
 

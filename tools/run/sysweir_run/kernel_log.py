@@ -75,9 +75,10 @@ class KernelLog:
         return self._explanations[key]
 
     def _ask_sysembed(self, line: bytes) -> bytes:
+        root = ["--root", str(self._debug)] if self._debug else []
         for path in self._suspects(line):
             answer = subprocess.run(
-                [self._sysembed, "explain", path], input=line, capture_output=True, check=False
+                [self._sysembed, "explain", *root, path], input=line, capture_output=True, check=False
             )
             if answer.returncode == 0:
                 return answer.stdout

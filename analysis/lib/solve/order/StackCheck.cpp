@@ -39,6 +39,8 @@ public:
 
   ValueDomain Domain;
   bool ReadsReturnAddress = false, EditsContext = false;
+  /// It follows its first argument, which for a signal handler is a number.
+  bool TakesPointer = false;
 
 private:
   void observe(const Operation &Step, const MachineState &S);
@@ -46,7 +48,9 @@ private:
   const CallGraph &Graph;
   const Node &Root;
   const CallingConvention &ABI;
-  bool IsAtSavedStack = false;
+  bool IsAtSavedStack = false, IsAtFirstArgument = false;
+  /// Assembly that aligns its frame keeps the old stack pointer in it.
+  bool ParksStackPointer = false;
 };
 
 bool Walk::isAsOnEntry(const MachineState &S) {
@@ -60,11 +64,21 @@ bool Walk::isAsOnEntry(const MachineState &S) {
 }
 
 void Walk::observe(const Operation &Step, const MachineState &S) {
+  constexpr uint64_t LongestStruct = 2048;
   bool IsStore = Step.To == NoReg;
   if (!(IsStore ? S[Step.A].isOnStack() : Step.To == ABI.ReturnAddress))
     ReadsReturnAddress |= is_contained({S[Step.A], S[Step.B]},
                                        Domain.entryRegister(ABI.ReturnAddress));
   EditsContext |= IsStore && IsAtSavedStack;
+  ParksStackPointer |= Step.What == Operation::Store && S[Step.A].isOnStack() &&
+                       S[Step.B].What == Value::Frame &&
+                       S.Registers[ABI.StackPointer].What != Value::Frame;
+  bool UsesFirstArgument = S[Step.A] == Domain.entryRegister(ABI.Arguments[0]);
+  TakesPointer |=
+      Step.What == Operation::Load && (IsAtFirstArgument || UsesFirstArgument);
+  IsAtFirstArgument =
+      Step.What == Operation::Add && UsesFirstArgument &&
+      S[Step.B].constant().value_or(LongestStruct) < LongestStruct;
   if (Step.What == Operation::Add)
     IsAtSavedStack = S[Step.A] == Domain.entryRegister(ABI.Arguments[2]) &&
                      libc::isSavedStack(Root.module().image().arch(),
@@ -90,7 +104,12 @@ void Walk::run(uint64_t From, function_ref<void(const Exit &)> Visit) {
     if (Seen.contains({In->Id, Start}))
       continue;
     Interpreter Runner(In->function(), Domain);
-    Runner.Observer = [&](auto &Step, auto &S) { observe(Step, S); };
+    // Assembly knows which registers its own subroutines leave alone.
+    Runner.CallsKeepStackPointer = true;
+    Runner.Observer = [&](auto &Step, auto &S) {
+      observe(Step, S);
+      Runner.FrameHoldsStackPointer = ParksStackPointer;
+    };
     auto States = Runner.solve(Interpreter::Paths::Certain, Entry, Start);
     for (auto [Number, B, S] : enumerate(In->blocks(), States)) {
       if (!S || !Seen.insert({In->Id, Number}).second ||
@@ -141,6 +160,9 @@ bool entersFunction(const CallGraph &Graph, const Edge &E) {
   const LiftedModule &In = Graph[E.To].module();
   if (In.startsFunction(E.At))
     return true;
+  // Assembly keeps tables among its functions.
+  if (E.What == Edge::Pointer && Graph[E.To].Body->GoesAstray)
+    return false;
   if (E.What != Edge::Call)
     return !E.IsInside && !In.facts().sizedFunctionAt(E.At) &&
            !In.symbolMap().extentAround(E.At).second;
@@ -161,7 +183,7 @@ bool isSuspect(const Node &F) {
 }
 
 /// A stock loader jumps to the program from its entry code, or musl's from its
-/// third stage.
+/// third stage, or ours from a function for that.
 void findHandovers(const CallGraph &Graph, StackUse &Use) {
   const Loaded &Loader = *Graph.loader();
   SetVector<const Node *> Starting;
@@ -175,7 +197,9 @@ void findHandovers(const CallGraph &Graph, StackUse &Use) {
       if (B.isUnreadJump())
         Use.Handovers.insert({F.Id, B.Last});
       if (const Node *Rest = Graph.calleeAt(F, B);
-          Rest && B.What == Block::TailCall)
+          Rest && (B.What == Block::TailCall ||
+                   Rest->module().nameOfCallee(Rest->entry()) ==
+                       musl::EntersProgram.Names))
         Starting.insert(Rest);
     }
   }
@@ -261,7 +285,8 @@ StackUse checkStacks(const CallGraph &Graph) {
       continue;
     if (Through.ReadsReturnAddress)
       Use.Setjmps.insert(F.Id);
-    if (Through.EditsContext && any_of(F.Incoming, [&](uint32_t Index) {
+    if (Through.EditsContext && !Through.TakesPointer &&
+        any_of(F.Incoming, [&](uint32_t Index) {
           return Graph.edge(Index).What == Edge::Pointer;
         }))
       Use.Obstacle =
