@@ -94,7 +94,7 @@ kernel-patches: | packages-install
 kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 	@for arch in $(ARCH); do scripts/run-kselftests.sh $$arch || exit; done
 
-tested = cxx $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
+tested = cxx $S/sbom-validator $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
 run_tests = @tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress)
 
 check: all cxx $S/unit-tests $(fuzzing) | packages-test packages-image packages-install
@@ -109,7 +109,7 @@ test-wide: all $(tested) | packages-test packages-image packages-install
 # The tests of "images" build what they need themselves.
 APP ?= $(filter-out googletest libevent openssl pcre2 zlib,$(basename $(notdir $(wildcard recipes/*.toml)))) images
 levels = none flow $(if $(filter aarch64,$1),cfi)
-test-apps: all $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call levels,$a),$(patsubst %,$S/app-%-$a-$l,$(filter-out images,$(APP))))) \
+test-apps: all cxx $S/sbom-validator $(foreach a,$(ARCH),$S/app-busybox-$a-none $(foreach l,$(call levels,$a),$(patsubst %,$S/app-%-$a-$l,$(filter-out images,$(APP))))) \
 		| packages-test packages-image packages-install packages-debian
 	@tests/run.sh $(ARCH:%=--arch=%) $(APP:%=--app=%) -raP tests/apps $(PYTEST_ARGS)
 
@@ -245,6 +245,9 @@ $S/kselftests-%: $S/sysroot-% $(linux) scripts/kselftests.sh $(call files,kernel
 
 $S/seccomp-tests-%: $S/sysroot-% scripts/seccomp-tests.sh | packages-test
 	$(step) scripts/seccomp-tests.sh $*
+
+$S/sbom-validator: scripts/sbom-validator.sh | packages-test
+	$(step) scripts/sbom-validator.sh
 
 $S/debian-%: scripts/debian-root.sh | packages-debian
 	$(step) scripts/debian-root.sh $*

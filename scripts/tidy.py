@@ -25,18 +25,20 @@ C_FLAGS = (
     # An example needs OpenSSL's headers, which this machine's stand in for.
     *("-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"),
 )
+TEST_PROGRAMS = (TOP / "tests/cases", TOP / "tests/programs")
 
 Command = dict[str, str]
 
 
 def commands_of(files: list[Path]) -> dict[Path, Command]:
-    """C++ has CMake's."""
+    """C++ has CMake's, but for the programs that tests compile."""
     known = {
         Path(c["file"]): c for c in json.loads((TOP / "build/obj/host" / DATABASE).read_text())
     }
     for file in files:
-        if file.suffix == ".c":
-            command = shlex.join([str(LLVM / "clang"), *C_FLAGS, "-c", str(file)])
+        if file.suffix == ".c" or any(map(file.is_relative_to, TEST_PROGRAMS)):
+            flags = C_FLAGS if file.suffix == ".c" else ("-std=c++20", "-w")
+            command = shlex.join([str(LLVM / "clang"), *flags, "-c", str(file)])
             known[file] = {"directory": str(TOP), "file": str(file), "command": command}
         elif file not in known:
             sys.exit(f"error: no target of CMake's compiles {file}")

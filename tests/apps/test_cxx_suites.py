@@ -31,7 +31,9 @@ def test_libcxx(arch, llvm, tmp_path):
     parts = (llvm / "libcxx/test/std" / part for part in LIBCXX_PARTS)
     sources = sorted(source for part in parts for source in part.rglob("*.pass.cpp"))
     # The others are only compiled, or are for some other configuration.
-    sources = [s for s in sources if s.suffixes[-3:-2] != [".compile"] and "REQUIRES" not in s.read_text()]
+    sources = [
+        s for s in sources if s.suffixes[-3:-2] != [".compile"] and "REQUIRES" not in s.read_text()
+    ]
     random.Random(0).shuffle(sources)
     compare(arch, llvm, sources, tmp_path, LIBCXX_COUNTS[arch])
 
@@ -39,7 +41,9 @@ def test_libcxx(arch, llvm, tmp_path):
 @pytest.mark.app("ninja")
 def test_ninjas_unit_tests(arch, tmp_path):
     tree = app_root(arch, "flow") / "ninja"
-    listed = re.search(r"(?s)add_executable\(ninja_test(.*?)\)", (tree / "CMakeLists.txt").read_text())
+    listed = re.search(
+        r"(?s)add_executable\(ninja_test(.*?)\)", (tree / "CMakeLists.txt").read_text()
+    )
     gtest = "/usr/src/googletest/googletest"
     sources = [*(tree / name for name in listed[1].split()), f"{gtest}/src/gtest-all.cc"]
     compiler = (CXX, f"--target={arch}-linux-musl", "-fhardened", "-DUSE_PPOLL=1")

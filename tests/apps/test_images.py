@@ -13,6 +13,7 @@ import pytest
 
 from support.image import (
     build_image,
+    components_of,
     eventually,
     fetch_page,
     forwarded,
@@ -93,12 +94,14 @@ def debian(tmp_path_factory):
 @pytest.mark.only("x86_64")
 @pytest.mark.xdist_group("debian")
 def test_debians_python_passes_its_own_tests(arch, debian):
-    assert "flow" in programs_of(debian)["/usr/bin/python3.11"]["layers"]
+    assert "origin" in programs_of(debian)["/usr/bin/python3.11"]["layers"]
     script = f"cd /tmp; python3 -m test -v {' '.join(f'test_{n}' for n in PYTHON_SUITES)} 2>&1"
 
     def run(options):
         said = run_script(debian, script, "--memory=2G", *options, timeout=3600, status=None)
-        return dict(re.findall(r"(?m)^(test\w+ \(.*?\))[^(]*?\.\.\. (\w+)", said.stdout)), said.stderr
+        return dict(
+            re.findall(r"(?m)^(test\w+ \(.*?\))[^(]*?\.\.\. (\w+)", said.stdout)
+        ), said.stderr
 
     with ThreadPoolExecutor() as guests:
         (results, log), (expected, _) = guests.map(run, [(), ("--append", "sysweir.permissive=1")])
@@ -144,12 +147,15 @@ def test_debian(arch, debian, tmp_path):
     revision = run_script(image, "dpkg-query -Wf '${source:Version}' libc6").stdout
     assert sources_of(image)["libc6"] == {"name": "libc6", "package": "glibc", "revision": revision}
 
+    assert {"license": {"name": "GPL-3+"}} in components_of(image)["bash"]["licenses"]
     programs = programs_of(image)
     assert len(programs) > 200 and all(p["layers"][0] == "set" for p in programs.values())
     assert not [path for path, program in programs.items() if program.get("stale")]
     has = {n: [p for p in programs.values() if n in p["layers"]] for n in ("origin", "flow")}
     cut = statistics.mean(1 - p["mean_next"] / len(p["syscalls"]) for p in has["flow"])
-    print(f"of {len(programs)}: {len(has['origin'])} origin, {len(has['flow'])} flow, cut {cut:.0%}")
+    print(
+        f"of {len(programs)}: {len(has['origin'])} origin, {len(has['flow'])} flow, cut {cut:.0%}"
+    )
     assert len(has["origin"]) >= 0.95 * len(programs)
     lacking = (p for p in programs.values() if "flow" not in p["layers"] and ".so" not in p["path"])
     assert all(program["dropped"][-1]["reason"] for program in lacking)
@@ -210,9 +216,8 @@ def test_a_users_own_daemon(arch, key, tmp_path):
     source = project / "greeter.c"
     source.write_text(source.read_text().replace("  SSL_shutdown(session);\n", UPDATE))
     build_image(project / "image.toml", new, key)
-    assert (
-        call(IMAGE, "diff", old, new, status=1).stdout == "/usr/bin/greeter may now call getsid\n"
-    )
+    changed, wider = call(IMAGE, "diff", old, new, status=1).stdout.splitlines()
+    assert "the package greeter" in changed and wider == "/usr/bin/greeter may now call getsid"
 
     def violation():
         if not (found := re.search("sysweir: violation layer=cfi.*\n", errors.read_text())):

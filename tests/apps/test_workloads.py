@@ -38,5 +38,9 @@ def test_every_program_has_a_complete_policy(arch, layer):
     }
     assert policies
     # Only a static program can have cfi.
-    wanted = {name: layers_of("flow" if "libraries" in p else layer) for name, p in policies.items()}
-    assert not [name for name, p in policies.items() if p["layers"] != wanted[name] or not p["complete"]]
+    wanted = {
+        name: layers_of("flow" if "libraries" in p else layer) for name, p in policies.items()
+    }
+    assert not [
+        name for name, p in policies.items() if p["layers"] != wanted[name] or not p["complete"]
+    ]

@@ -134,5 +134,5 @@ int main() {
   }).join();
   (void)&PerThread;
   coroutines();
-  std::cout << "done" << std::endl;
+  std::cout << "done\n";
 }

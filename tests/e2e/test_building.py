@@ -140,7 +140,10 @@ def test_project_with_a_shared_library(arch, project, system):
         (project / name).write_text(text)
     host = f"{arch}-linux-musl"
     environment = {"PATH": f"{BUILD}/bin:/usr/bin:/bin", "HOST": host}
-    environment |= {"CC": f"sysweir-cc --target={host}", "CROSS": f"{BUILD}/lib/sysweir/cross/{arch}"}
+    environment |= {
+        "CC": f"sysweir-cc --target={host}",
+        "CROSS": f"{BUILD}/lib/sysweir/cross/{arch}",
+    }
     # Only this machine's own architecture has the build system in its guest.
     if arch != os.uname().machine:
         check = f"LD_LIBRARY_PATH={libraries} {program}"

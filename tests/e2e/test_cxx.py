@@ -31,7 +31,7 @@ def test_attack_dies_only_under_flow(arch, tmp_path):
                 distance = symbol_address(program, symbol) - symbol_address(program, "Anchor")
                 commands[shape, level, how] = f"exec {program} {how} {distance + offset}"
 
-    # The shared libc++ makes its streams, whose first slot calls from an array that may be a vtable.
+    # The shared libc++ makes streams, whose first slot calls from an array that may be a vtable.
     del commands["-O2 -dynamic", "flow", "vtable"]
 
     for (shape, level, how), outcome in run_batch(arch, commands, tmp_path).items():

@@ -17,7 +17,8 @@ MODULES = {"program": "flow", "library": "liblibrary.so", "plugin": "one.so"}
 # The layer that stops each attack, and where its corrupted pointer leads.
 ATTACKS = {"order": ("flow", "own_getsid"), "number": ("origin", "bare_site")}
 # While the program waits with one.so loaded. Then it loads two.so.
-MEANWHILE = """mkdir /dev/shm/$$ && cp *.so flow /dev/shm/$$ && cd /dev/shm/$$ && mkfifo in out || exit
+MEANWHILE = """mkdir /dev/shm/$$ && cp *.so flow /dev/shm/$$ && cd /dev/shm/$$ || exit
+    mkfifo in out
     ./flow keeps ./one.so ./two.so <in >out & exec 3>in 4<out; read line <&4
     {}; exec 3>&-; cat <&4; cd /; wait $!; status=$?; rm -r /dev/shm/$$; exit $status"""
 

@@ -22,6 +22,7 @@ from support.tools import (
     run_in_guest,
     symbol_address,
 )
+from sysweir_common.job import cpio_archive
 
 pytestmark = pytest.mark.guest
 
@@ -87,6 +88,7 @@ MADE = {
     "made.o": "\x7fELF and no more",
 }
 OUTPUTS = ["kernel", "initrd", "disk.ext4", "cmdline", "image.json", "report.json", "report.html"]
+OUTPUTS += ["disk.img", "update", "certificate.der", "sbom.json"]
 
 
 @pytest.fixture(scope="module")
@@ -144,21 +146,22 @@ def test_only_signed_code_runs(project):
         try() { name=$1; shift; "$@" 2>/dev/null; echo "$name: $?"; }
         try signed hello
         try script script
-        for place in /tmp /root /usr/bin; do
+        for place in /tmp /run /root; do
             busybox cp /usr/bin/hello $place/copy
             try copy $place/copy
         done
-        printf x | busybox dd of=/usr/bin/hello bs=1 seek=15 conv=notrunc 2>/dev/null
-        try edited hello
+        busybox mount -o bind /tmp/copy /usr/bin/hello
+        try covered hello
         try set-user-ID busybox chmod u+s /usr/bin/logged
-        busybox cp /usr/lib/signed.so /usr/lib/unsigned.so
-        for library in signed unsigned; do
-            echo "$library library:" $(LD_PRELOAD=/usr/lib/$library.so dynamic 2>/dev/null)
+        busybox cp /usr/lib/signed.so /tmp/unsigned.so
+        for file in /usr/lib/signed.so /tmp/unsigned.so; do
+            library=$(busybox basename $file .so)
+            echo "$library library:" $(LD_PRELOAD=$file dynamic 2>/dev/null)
         done"""
     assert run_script(project / "image", script).stdout.splitlines() == [
         *("hello", "signed: 0", "scripted", "script: 0"),
         *["copy: 126"] * 3,
-        *("edited: 126", "set-user-ID: 1"),
+        *("covered: 126", "set-user-ID: 1"),
         *("signed library: preloaded hello", "unsigned library: hello"),
     ]
 
@@ -197,16 +200,20 @@ def test_what_the_spec_cannot_have_is_said(arch, copy):
     assert "write 'root'" in build(arch, copy, copy / "image", status=2).stderr
 
 
-def test_root_cannot_turn_it_off(project):
-    result = run_in_guest(
-        "--image", project / "image", "intruder", "/etc/stranger.der", "/bin/hello"
-    )
+@pytest.mark.parametrize("is_pinned", [True, pytest.param(False, marks=pytest.mark.only("x86_64"))])
+def test_root_cannot_turn_it_off(project, is_pinned):
+    options = ("--image", project / "image", *["--append=sysweir.pin_root=0"] * (not is_pinned))
+    result = run_in_guest(*options, "intruder", "/etc/stranger.der", "/bin/hello")
     steps = [line.split(": ") for line in result.stdout.splitlines()]
-    assert len(steps) == 17
+    assert len(steps) == 21
     assert [step for step, outcome in steps if outcome == "done"] == [
         "add a key to a keyring of its own",
         *["find the keyring"] * 2,
         "mount securityfs",
+        *["replace the root's table"] * (not is_pinned),
+        "lift noexec",
+        "copy a program and its signatures",
+        *["map that"] * (not is_pinned),
         "copy a program to memory",
     ]
 
@@ -214,7 +221,10 @@ def test_root_cannot_turn_it_off(project):
 @pytest.mark.wide("aarch64")
 def test_a_disk_signed_with_another_key_does_not_boot(arch, project, copy):
     build_image(copy / "spec.toml", copy / "image", copy / "stranger.pem", "--arch", arch)
-    shutil.copy(project / "image/initrd", copy / "image")
+    with (copy / "image/initrd").open("ab") as initrd:
+        initrd.write(
+            cpio_archive({"certificate": (project / "image/certificate.der").read_bytes()})
+        )
     result = run_in_guest("--image", copy / "image", "hello", status=125)
     assert "/usr/lib/sysweir/init: Permission denied" in result.stderr
 
@@ -276,7 +286,10 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
     )
     (copy / "tls/key").chmod(0o644)
     build(arch, copy, copy / "image")
-    assert call(IMAGE, "diff", project / "image/report.json", copy / "image", status=1).stdout == (
+    said = call(IMAGE, "diff", project / "image/report.json", copy / "image", status=1).stdout
+    assert said.startswith("changed: the package own, from sha256:")
+    assert said.partition("\n")[2] == (
+        "added: the service shell\nchanged: /etc/tls/key\n"
         "the kernel now boots with sysweir.permissive=1\n"
         "/usr/bin/hello may now call getsid\n/usr/bin/misbehave no longer enforces origin\n"
         "/usr/bin/misbehave no longer has a complete policy\n"

@@ -156,6 +156,7 @@ def test_diff_fails_when_a_service_may_do_more(arch, project):
     wider["family"] = ("starter /usr/bin/starter", "runs = []", "")
     build(arch, project, wider, "wider")
     assert call(IMAGE, "diff", project / "image", project / "wider", status=1).stdout == (
+        "changed: the service family\nchanged: the service no-exec\nchanged: the service unlisted\n"
         "the service unlisted may now start /usr/bin/helper\n"
         "the service no-exec no longer denies exec\n"
         "the service no-exec now has the power exec\n"

@@ -1,12 +1,15 @@
 // What root might try in a booted image. Each line says whether a step worked.
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <linux/dm-ioctl.h>
 #include <linux/keyctl.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static void report(const char *what, long result) {
@@ -17,6 +20,36 @@ static long write_to(const char *path, const char *text, size_t size) {
   return write(open(path, O_WRONLY), text, size);
 }
 #define WRITE_TO(path, text) write_to(path, text, sizeof(text) - 1)
+
+/// With one that has another hash, which it could then put to use.
+static long load_table(void) {
+  struct {
+    struct dm_ioctl header;
+    struct dm_target_spec target;
+    char parameters[256];
+  } request = {{{DM_VERSION_MAJOR},
+                sizeof(request),
+                sizeof(request.header),
+                1,
+                .flags = DM_READONLY_FLAG,
+                .name = "root"},
+               {.length = 8, .target_type = "verity"}};
+  sprintf(request.parameters,
+          "1 /dev/vda3 /dev/vda3 4096 4096 1 1 sha256 %064d -", 0);
+  return ioctl(open("/dev/mapper/control", O_RDWR), DM_TABLE_LOAD, &request);
+}
+
+static long copy_signed(const char *from, const char *to) {
+  static char value[1024];
+  int copy = open(to, O_WRONLY | O_CREAT, 0755);
+  long result = sendfile(copy, open(from, O_RDONLY), NULL, 1 << 30);
+  for (const char **name =
+           (const char *[]){"security.evm", "security.ima", NULL};
+       *name; name++)
+    result |= fsetxattr(copy, *name, value,
+                        getxattr(from, *name, value, sizeof(value)), 0);
+  return result | close(copy);
+}
 
 /// intruder CERTIFICATE PROGRAM: the first is another's, who signed nothing
 /// here.
@@ -44,7 +77,13 @@ int main(int argc, char **argv) {
   report("change EVM's mode", WRITE_TO("/mnt/evm", "4"));
   report("be permissive",
          WRITE_TO("/sys/module/sysweir/parameters/permissive", "1"));
-  report("write to the disk", open("/dev/vda", O_WRONLY));
+  report("write to the data's device", open("/dev/vda4", O_WRONLY));
+  report("replace the root's table", load_table());
+  report("lift noexec", mount(NULL, "/var", NULL, MS_REMOUNT | MS_BIND, NULL));
+  report("copy a program and its signatures",
+         copy_signed(argv[2], "/var/signed"));
+  report("map that", (long)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+                                open("/var/signed", O_RDONLY), 0));
   report("make a loop device", open("/dev/loop-control", O_RDWR));
   report("rewrite its own code",
          pwrite(open("/proc/self/mem", O_RDWR), der, 1, (long)report));

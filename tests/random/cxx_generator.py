@@ -110,7 +110,12 @@ class CxxGenerator:
 
     def catch(self, depth):
         caught = [f"const {kind} &" for kind in reversed(THROWN)] + ["..."]
-        endings = ("", "", "if (roll(2)) throw;", "std::rethrow_exception(std::current_exception());")
+        endings = (
+            "",
+            "",
+            "if (roll(2)) throw;",
+            "std::rethrow_exception(std::current_exception());",
+        )
         handlers = (
             f"catch ({kind}) {{ {self.block(depth + 1)} {self.random.choice(endings)} }}"
             for kind in [kind for kind in caught if self.random.random() < 0.4] or caught[-1:]
@@ -151,14 +156,22 @@ class CxxGenerator:
             bases = ", ".join(f"virtual C{n}" for n in earlier) or "virtual Root"
             own = [name for name in methods if len(earlier) > 1 or self.random.random() < 0.6]
             declared = "".join(f"void {name}() override; " for name in own)
-            declarations.append(f"struct C{number} : {bases} {{ C{number}(); ~C{number}(); {declared}}};")
+            declarations.append(
+                f"struct C{number} : {bases} {{ C{number}(); ~C{number}(); {declared}}};"
+            )
             making = self.random.choice(
-                ("", self.throw(), f"Root *volatile p = this; if (--budget > 0) p->{self.method()}();")
+                (
+                    "",
+                    self.throw(),
+                    f"Root *volatile p = this; if (--budget > 0) p->{self.method()}();",
+                )
             )
             definitions += [f"C{number}::C{number}() {{ {making} }}"]
             definitions += [f"C{number}::~C{number}() {{ {self.syscall()} }}"]
             definitions += [f"void C{number}::{name}() {self.body()}" for name in own]
-        made = f"roll(2) ? (Root *)new {self.kind()} : roll(2) ? (Root *)new {self.kind()} : new Root"
+        made = (
+            f"roll(2) ? (Root *)new {self.kind()} : roll(2) ? (Root *)new {self.kind()} : new Root"
+        )
         declarations.append("struct Owner { Root *object; ~Owner() { delete object; } };")
         declarations.append(f"static Root *make() {{ return {made}; }}")
         return [*declarations, *definitions]

@@ -32,7 +32,10 @@ def compare(arch, llvm, sources, directory, count=None):
         own = " ".join(re.findall(r"ADDITIONAL_COMPILE_FLAGS: (.*)", source.read_text())).split()
         flags = ["-std=c++23", "-w", f"-O{number % 2 * 2}", *own]
         flags += [f"-I{llvm / part}" for part in _INCLUDED]
-        steps = [[*flags, "-c", source, "-o", f"{stem}.o"], [f"{stem}.o", "-fsysweir=none", "-o", f"{stem}.none"]]
+        steps = [
+            [*flags, "-c", source, "-o", f"{stem}.o"],
+            [f"{stem}.o", "-fsysweir=none", "-o", f"{stem}.none"],
+        ]
         if any(call(*compiler, *step, status=None).returncode for step in steps):
             return None
         call(*compiler, f"{stem}.o", "-o", f"{stem}.flow")
@@ -45,7 +48,10 @@ def compare(arch, llvm, sources, directory, count=None):
     assert len(built) >= (count or len(sources) * 3 // 4)
 
     commands = {
-        (number, level): f"cd $(mktemp -d /dev/shm/XXXXXX) && timeout 60 {directory}/{number}.{level}"
+        (
+            number,
+            level,
+        ): f"cd $(mktemp -d /dev/shm/XXXXXX) && timeout 60 {directory}/{number}.{level}"
         for number in built
         for level in ("none", "flow")
     }

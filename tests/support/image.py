@@ -3,11 +3,12 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import time
 
-from .tools import IMAGE, RUN, TOP, call, layers_of, run_in_guest
+from .tools import BUILD, IMAGE, RUN, TOP, call, layers_of, run_in_guest
 
 
 def make_key(path, *options):
@@ -42,11 +43,15 @@ def try_appliance(image, level):
     return {row[0] for row in rows}
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextlib.contextmanager
 def forwarded(image, guest_port, errors):
     """Boots the image, and yields the port of 127.0.0.1 that leads to it."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [RUN, "--image", image, "--forward", f"{port}:{guest_port}", "--timeout", "600"]
     with (
         errors.open("w") as log,
@@ -77,3 +82,50 @@ def fetch_page(port):
     if not answer:
         raise ConnectionResetError
     return answer.partition("\n\n")[2]
+
+
+VALIDATE = """import sys
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+sys.exit(JsonStrictValidator(SchemaVersion.V1_6).validate_str(sys.stdin.read()))"""
+
+
+def components_of(image):
+    """Of its SBOM, which must fit CycloneDX's schema."""
+    text = (image / "sbom.json").read_text()
+    call(BUILD / "sbom-validator/bin/python", "-c", VALIDATE, input=text)
+    return {component["name"]: component for component in json.loads(text)["components"]}
+
+
+@contextlib.contextmanager
+def as_in_the_guide(arch, image, disk, directory):
+    """Runs the command line of docs/operating.md. Yields the web server's port, and the console."""
+    guide = (TOP / "docs/operating.md").read_text()
+    command = re.search(rf"(?m)^qemu-system-{arch} (.*\\\n)*.*", guide)[0]
+    port, console = free_port(), directory / "console"
+    command = command.replace("8080", str(port)).replace("machine.img", str(disk))
+    call(IMAGE, "enroll", image, "-o", directory / "variables.fd")
+    with (
+        console.open("w") as log,
+        subprocess.Popen(
+            f"exec {command}",
+            shell=True,
+            cwd=directory,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+        ) as guest,
+    ):
+        try:
+            yield port, console
+        finally:
+            guest.kill()
+
+
+def await_text(console, text, seconds=200):
+    def attempt():
+        if text not in (said := console.read_text(errors="replace")):
+            raise TimeoutError(said[-2000:])
+        return said
+
+    return eventually(attempt, seconds)

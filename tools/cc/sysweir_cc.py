@@ -67,8 +67,7 @@ NEED_A_RUNTIME = {
     "__morestack": "-fsplit-stack",
 }
 BRANCH_PROTECTION = {"x86_64": "-fcf-protection=full", "aarch64": "-mbranch-protection=standard"}
-CXX_SUFFIXES = (".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP", ".CXX", ".ii", ".mm")
-CXX_SUFFIXES += (".hh", ".hpp", ".hxx", ".cppm")
+CXX_SUFFIXES = ".cc .cp .cpp .cppm .cxx .c++ .C .CC .CPP .CXX .ii .mm .hh .hpp .hxx".split()
 CXX_LIBRARIES = frozenset("stdc++ c++ c++abi c++experimental".split())
 NO_CXX_LIBRARY = frozenset(("-nostdlib", "-nostdlib++", "-nodefaultlibs"))
 IN_THE_SYSROOT = CXX_LIBRARIES | set("atomic c crypt dl m pthread resolv rt unwind util".split())
@@ -327,7 +326,11 @@ def build_cxx_runtime(lib: str, name: str) -> None:
 
 
 def linkage_options(wanted: Invocation, shared: str) -> list[str]:
-    is_pie = "-static-pie" in wanted.options or not wanted.options & {"-static", "-no-pie", "-nopie"}
+    is_pie = "-static-pie" in wanted.options or not wanted.options & {
+        "-static",
+        "-no-pie",
+        "-nopie",
+    }
     if not wanted.is_dynamic():
         return ["-static-pie" if is_pie else "-static"]
     if wanted.makes_library():

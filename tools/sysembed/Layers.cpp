@@ -18,8 +18,8 @@ static Error derivePolicy(Policies &Source, Input &File, const Arguments &Args,
   };
   auto Drop = [&](uint32_t Lost, const std::string &Why) {
     for (const std::string &Name : layerNames(false, Lost)) {
-      warn("dropped " + Name + ", because " + Why);
-      Chosen.Dropped += Name + '\0' + Why + '\0';
+      warn(Twine("dropped ") + Name + ", because " + Why);
+      raw_string_ostream(Chosen.Dropped) << Name << '\0' << Why << '\0';
     }
   };
   bool MayFallBack = Args.has(OPT_fallback);

@@ -1,6 +1,10 @@
 // Built twice, each with its own CALL.
 #include "victim.h"
 
+#ifndef CALL
+#define CALL SYS_getrusage
+#endif
+
 long help(void), from_the_program(void);
 static __thread int visits;
 

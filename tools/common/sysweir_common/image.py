@@ -15,6 +15,7 @@ MANIFEST, KERNEL, INITRD, DISK, CMDLINE = FILES = (
     "disk.ext4",
     "cmdline",
 )
+WHOLE_DISK, UPDATE, CERTIFICATE = "disk.img", "update", "certificate.der"
 #: Holds the unstripped programs, under their paths in the image.
 DEBUG = "debug"
 SHELL = "/bin/sh"
@@ -37,6 +38,8 @@ class Image:
     arch: str
     users: dict[str, User]
     has_shell: bool
+    #: As under [network]. Empty without that table.
+    ipv4: str = ""
 
     def save(self) -> None:
         fields = {"version": VERSION, **asdict(self)}
@@ -55,7 +58,8 @@ class Image:
             if fields["version"] != VERSION:
                 raise RunnerError(f"--image: '{directory}' needs a newer Sysweir")
             users = {name: User(**user) for name, user in fields["users"].items()}
-            return cls(directory.absolute(), fields["arch"], users, fields["has_shell"])
+            ipv4 = fields.get("ipv4", "")
+            return cls(directory.absolute(), fields["arch"], users, fields["has_shell"], ipv4)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise RunnerError(
                 f"--image: '{directory / MANIFEST}' is damaged: build the image again"

@@ -1,25 +1,32 @@
 // SPDX-License-Identifier: MIT
 //
 // The one program of an image's initrd. It gives the kernel the image's
-// certificate and IMA policy, locks both, and starts init from the disk. So
-// nothing on the disk is trusted before its signature has been checked.
+// certificate and IMA policy, locks both, and starts init from a verified root.
+// So nothing on the disk is trusted before it has been checked.
 
 #define _GNU_SOURCE
 #include "../../run/guest/job.h"
 #include "../../run/guest/system.h"
+#include "data.h"
+#include "disk.h"
+#include "layout.h"
 #include <fcntl.h>
 #include <linux/keyctl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
 
-#define INIT "/usr/lib/sysweir/init"
+#define INIT OWN_PROGRAMS "init"
+/// Only whoever runs the virtual machine can put a file there.
+#define JOB_FROM_QEMU                                                          \
+  "/sys/firmware/qemu_fw_cfg/by_name/opt/org.sysweir/job/raw"
 
 /// To view and to search, for the possessor and the owner: no more, for anyone.
-enum { ONLY_USE = 0x09090000, DISK_WAIT_MILLISECONDS = 30000 };
+enum { ONLY_USE = 0x09090000 };
 
 static const char IMA_POLICY[] =
     "appraise func=BPRM_CHECK appraise_type=imasig\n"
@@ -73,35 +80,32 @@ static void trust(const char *name, const char *certificate, size_t size) {
     fail(name);
 }
 
-static const char *find_disk(void) {
-  static char line[4096];
-  read_file("/proc/cmdline", line, sizeof(line));
-  const char *disk = "/dev/vda";
-  for (char *word = strtok(line, " \n"); word; word = strtok(NULL, " \n"))
-    if (!strncmp(word, "root=", strlen("root=")))
-      disk = word + strlen("root=");
-  for (int i = 0; access(disk, F_OK) && i < DISK_WAIT_MILLISECONDS; i++)
-    usleep(1000);
-  return disk;
-}
-
 int main(void) {
   static char certificate[16384];
   size_t size = read_file("/certificate", certificate, sizeof(certificate));
   trust("_ima", certificate, size);
   trust("_evm", certificate, size);
 
-  mount_on("/proc", "proc", "proc", 0, "");
+  mount_on("/sys", "sysfs", "sysfs", 0, "");
   mount_on("/dev", "devtmpfs", "devtmpfs", 0, "");
   mount_on("/security", "securityfs", "securityfs", 0, "");
   write_file("/security/evm", EVM_MODE);
   write_file("/security/ima/policy", IMA_POLICY);
 
   int job = open("/job", O_RDONLY | O_CLOEXEC);
+  if (job < 0)
+    job = open(JOB_FROM_QEMU, O_RDONLY | O_CLOEXEC);
   if (job >= 0)
     dup2(job, STDIN_FILENO);
-  mount_on("/disk", find_disk(), "ext4", 0, "");
-  enter_root("/disk");
+
+  struct root root;
+  read_file("/verity", (char *)&root, sizeof(root));
+  struct disk disk = find_disk(&root);
+  mount_on(NEW_ROOT, verify_root(&disk, &root), "ext4", MS_RDONLY, "");
+  if (*disk.whole)
+    grow_data_partition(&disk);
+  mount_data(disk.data);
+  enter_root(NEW_ROOT);
   execl(INIT, INIT, job >= 0 ? "--agent" : NULL, NULL);
   fail(INIT);
 }

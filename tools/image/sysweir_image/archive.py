@@ -55,9 +55,10 @@ def _compare_revisions(one: str, other: str) -> int:
 class Archive:
     """One suite with its updates and security fixes. `kind` is deb or deb-src."""
 
-    def __init__(self, suite: str, kind: str) -> None:
-        self.suite, self._kind = suite, kind
-        self._state = cache_directory() / "apt" / f"{suite}-{kind}"
+    def __init__(self, suite: str, kind: str, architecture: str = "") -> None:
+        """Without one of Debian's architectures, it is this machine's."""
+        self.suite, self._kind, self._architecture = suite, kind, architecture
+        self._state = cache_directory() / "apt" / f"{suite}-{kind}{architecture}"
         self._updated = self._state / "updated"
 
     def _apt(self, tool: str, *words: str, cwd: Path | None = None) -> str:
@@ -73,6 +74,10 @@ class Archive:
             "Acquire::AllowInsecureRepositories": "false",
             "APT::Get::AllowUnauthenticated": "false",
         }
+        if self._architecture:
+            options |= dict.fromkeys(
+                ("APT::Architecture", "APT::Architectures"), self._architecture
+            )
         settings = (f"--option={name}={value}" for name, value in options.items())
         with locked(self._state / "lock"):
             return run(f"apt-{tool}", *settings, *words, cwd=cwd)
@@ -117,13 +122,15 @@ class Archive:
         return set(self._apt("cache", "--all-names", "pkgnames").split())
 
     def revisions(self, package: str) -> list[str]:
-        """Of a source package, the newest first."""
-        records = self._apt("cache", "showsrc", "--only-source", package)
+        """The newest first."""
+        show = ("showsrc", "--only-source") if self._kind == "deb-src" else ("show",)
+        records = self._apt("cache", *show, package)
         found = set(re.findall(r"(?m)^Version: (\S+)$", records))
         return sorted(found, key=functools.cmp_to_key(_compare_revisions), reverse=True)
 
     def download(self, package: str, revision: str, directory: Path) -> None:
-        words = ("source", "--quiet=2", "--only-source", "--download-only")
+        of_source = ("source", "--only-source", "--download-only")
+        words = (*(of_source if self._kind == "deb-src" else ("download",)), "--quiet=2")
         try:
             self._apt("get", *words, f"{package}={revision}", cwd=directory)
         except ImageError as error:

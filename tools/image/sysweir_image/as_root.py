@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The steps of disk.py that must share one fakeroot: owners, then signatures, then mke2fs."""
+"""The steps of root.py that must share one fakeroot: owners, then signatures, then mke2fs."""
 
 import json
 import os

@@ -8,25 +8,34 @@ from pathlib import Path
 from sysweir_common import image
 from sysweir_common.job import cpio_archive
 
-from . import debian, kernel, keys, libraries, system
+from . import data, debian, kernel, keys, libraries, system
+from .boot import make_boot
 from .confine import INCOMPLETE, Confiner, Program
 from .disk import write_disk
 from .host import LLVM, ImageError, Installation, require, run, step, warn
 from .limits import Limiter
-from .output import PAGE, replacing
+from .network import write_network
+from .output import PAGE, SBOM, replacing
 from .packages import Builder, Flavour
 from .page import render_page
 from .report import REPORT, make_report, require_named_layers
+from .root import Root, space_for, write_root
+from .sbom import make_sbom
 from .services import write_services
 from .source import Provenance
 from .spec import Override, Spec
 from .tree import Entry, Tree
+from .update import write_update
 
 _TOOLS = {
     "ccache": "ccache",
     "dpkg-source": "dpkg-dev",
     "evmctl": "ima-evm-utils",
     "mke2fs": "e2fsprogs",
+    "mformat": "mtools",
+    "osslsigncode": "osslsigncode",
+    "sfdisk": "fdisk",
+    "veritysetup": "cryptsetup-bin",
 }
 
 
@@ -47,6 +56,9 @@ class _Build:
         self.flavour = Flavour(spec.arch, spec.layers)
         #: Those that the builder does not know of.
         self.sources: list[Provenance] = []
+        #: [debian]'s packages.
+        self.stock: list[Provenance] = []
+        self.data_paths: list[str] = []
         #: The paths that [files] has added.
         self.given: list[str] = []
 
@@ -69,20 +81,28 @@ class _Build:
     def compile_guest(self, name: str, flavour: Flavour) -> Path:
         return system.compile_guest(name, flavour, self.builder, self.here, self.work)
 
-    def fill(self) -> None:
+    def fill(self, certificate: bytes) -> None:
         in_sysroot = (self.flavour.sysroot(self.here) / "sources.jsonl").read_text()
         self.add_sources(*map(json.loads, in_sysroot.splitlines()))
         if self.spec.debian is not None:
             with step("Debian"):
-                self.sources += debian.add_debian(self.tree, self.spec, self.work)
-        system.add_skeleton(self.tree)
+                self.stock = debian.add_debian(self.tree, self.spec, self.work)
+        system.add_skeleton(self.tree, self.spec.hostname)
+        system.add_settings(self.tree, self.spec, certificate)
+        if self.spec.network:
+            write_network(self.tree, self.spec.network)
         system.add_packages(self.tree, self.spec, self.builder)
         self.given = system.add_files(self.tree, self.spec)
-        own = [p for p in self.tree.regular_files() if self.tree.entries[p].package != debian.PACKAGE]
+        own = [
+            p for p in self.tree.regular_files() if self.tree.entries[p].package != debian.PACKAGE
+        ]
         libraries.add_runtimes(self.tree, own, self.spec.arch, self.here)
         system.prepare_services(self.tree, self.spec)
+        self.data_paths = data.choose_data_paths(self.tree, self.spec)
+        data.check_no_code_in(self.data_paths, self.tree, self.spec, self.given)
+        data.write_data_paths(self.tree, self.data_paths)
         with step("init"):
-            for path in (system.INIT, system.AGENT):
+            for path in system.own_programs(self.spec):
                 program = self.compile_guest(Path(path).name, self.flavour)
                 self.tree.add_copy(path, program, Entry(0o755, package=system.OWN_PACKAGE))
 
@@ -129,10 +149,31 @@ class _Build:
             programs += confiner.confine_all(rest, overrides, debug_files)
             return sorted(programs, key=lambda program: program.path), sorted(confiner.kept)
 
-    def initrd(self, certificate: bytes) -> bytes:
+    def initrd(self, certificate: bytes, root: Root) -> bytes:
         boot = self.compile_guest("boot", self.flavour)
         run(LLVM / "llvm-strip", boot)
-        return cpio_archive({"init": boot.read_bytes(), "certificate": certificate})
+        files = {"init": boot.read_bytes(), "certificate": certificate, "verity": root.for_initrd()}
+        return cpio_archive(files)
+
+    def write_outputs(self, outputs: Path, key: Path, certificate: bytes) -> None:
+        """Those that a machine boots or installs."""
+        spec, tree, work = self.spec, self.tree, self.work
+        # Whoever may read one of these may read every file in it.
+        for name in (image.DISK, image.WHOLE_DISK, image.UPDATE):
+            (outputs / name).touch(0o600 if self.has_secrets else 0o644)
+        with step("signatures and root"):
+            root = write_root(tree, key, self.here, outputs / image.DISK)
+        with step("kernel"):
+            self.add_sources(kernel.write_kernel(spec, self.here, outputs / image.KERNEL, work))
+            (outputs / image.INITRD).write_bytes(self.initrd(certificate, root))
+            (outputs / image.CMDLINE).write_text(kernel.command_line(spec) + "\n")
+            (outputs / image.CERTIFICATE).write_bytes(certificate)
+        with step("disk and update"):
+            boot = make_boot(spec, outputs, key, work)
+            self.sources.append(boot.source)
+            seeds = space_for(tree, (p for p in tree.entries if data.is_under(p, self.data_paths)))
+            write_disk(outputs / image.WHOLE_DISK, spec, root, boot, seeds, work)
+            write_update(outputs / image.UPDATE, spec, (boot.image, root.file), key, work)
 
 
 def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) -> None:
@@ -141,26 +182,25 @@ def build_image(spec: Spec, key: Path | None, output: Path, here: Installation) 
         key = (key or spec.key or keys.own_key()).resolve()
         certificate = keys.certificate_of(key, work / "certificate")
         build = _Build(spec, here, work)
-        build.fill()
+        build.fill(certificate)
         keys.refuse_key_in(build.tree, key)
         programs, debug_files = build.confine(fresh / image.DEBUG)
         require_named_layers(spec, programs, build.tree)
         limits = Limiter(build.tree, spec, programs, here, work).of_all()
         write_services(build.tree, spec, limits)
-        with step("signatures and disk"):
-            # Whoever may read the disk may read every file in it.
-            (fresh / image.DISK).touch(0o600 if build.has_secrets else 0o644)
-            write_disk(build.tree, key, spec.size, here, fresh / image.DISK)
-        with step("kernel"):
-            build.add_sources(kernel.write_kernel(spec, here, fresh / image.KERNEL, work))
-            (fresh / image.INITRD).write_bytes(build.initrd(certificate))
-            (fresh / image.CMDLINE).write_text(kernel.command_line(spec) + "\n")
+        build.write_outputs(fresh, key, certificate)
 
         has_shell = bool(system.find_program(build.tree, [image.SHELL]))
-        image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell).save()
-        sources = [*build.sources, *build.builder.sources.values()]
-        report = make_report(spec, programs, limits, build.tree, sources, build.given)
-        report["debug_files"] = debug_files
+        ipv4 = spec.network.ipv4 if spec.network else ""
+        image.Image(fresh, spec.arch, system.read_users(build.tree), has_shell, ipv4).save()
+        built = [*build.sources, *build.builder.sources.values()]
+        report = make_report(
+            spec, programs, limits, build.tree, [*built, *build.stock], build.given
+        )
+        report |= {"data": build.data_paths, "debug_files": debug_files}
+        version = (here.lib / "VERSION").read_text().strip()
+        sbom = make_sbom(spec, built, build.stock, build.tree, version)
+        (fresh / SBOM).write_text(json.dumps(sbom, indent=2) + "\n")
         (fresh / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         (fresh / PAGE).write_text(render_page(report), "utf-8", "backslashreplace")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Gives every program of the tree its filter and layers, and keeps what `sysembed explain` will need."""
+"""Gives every program of the tree its policy, and keeps what `sysembed explain` will need."""
 
 import json
 import os
@@ -43,7 +43,9 @@ def _is_library(path: str) -> bool:
 
 
 class Confiner:
-    def __init__(self, tree: Tree, layers: str, here: Installation, work: Path, debug: Path) -> None:
+    def __init__(
+        self, tree: Tree, layers: str, here: Installation, work: Path, debug: Path
+    ) -> None:
         self._layers = layers
         #: The paths that have a debug file.
         self.kept: list[str] = []
@@ -56,8 +58,9 @@ class Confiner:
     def runnable_libraries(self) -> list[str]:
         """Such as libc. A filter changes them, so they get theirs before others record them."""
         tree = self._tree
-        named = (p for p in tree.regular_files() if _is_library(p) and tree.entries[p].mode & 0o111)
-        return [path for path in named if tree.is_elf(path) and interpreters_of(tree, path)]
+        named = (path for path in tree.regular_files() if _is_library(path) and tree.is_elf(path))
+        likely = (path for path in named if b".interp" in tree.on_host(path).read_bytes())
+        return [path for path in likely if interpreters_of(tree, path)]
 
     def find_programs(self) -> list[str]:
         """Extracts all the policies at once, so that each library is read once."""
@@ -81,7 +84,7 @@ class Confiner:
         return policy
 
     def _keep_debug_file(self, path: str) -> Path:
-        """The facts and symbols of what was built here leave the image. A given file stays whole."""
+        """What was built here loses its facts and symbols. A given file stays whole."""
         file, copy = self._tree.on_host(path), self._debug / path.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
@@ -175,5 +178,8 @@ class Confiner:
                     f"{path}: {str(error).replace(str(self._tree.root), '')}"
                 ) from None
 
-        with facts_in_reach(self._tree, debug_files), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as workers:
+        with (
+            facts_in_reach(self._tree, debug_files),
+            ThreadPoolExecutor(len(os.sched_getaffinity(0))) as workers,
+        ):
             return list(workers.map(confine, paths))

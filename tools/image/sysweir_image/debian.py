@@ -8,6 +8,8 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from sysweir_common.architectures import ARCHITECTURES
+
 from .archive import Archive, mirrors
 from .host import EPOCH, run
 from .source import Provenance
@@ -15,7 +17,6 @@ from .spec import Spec
 from .tree import Entry, Tree
 
 PACKAGE, SUITE = "debian", "bookworm"
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 #: What mmdebstrap copies in from this machine, and what would differ between two builds.
 _LEFT_OUT = re.compile(
     r"/etc/(hostname|resolv\.conf|machine-id|apt/(sources\.list.*|apt\.conf\.d/99mmdebstrap))"
@@ -57,7 +58,7 @@ def add_debian(tree: Tree, spec: Spec, work: Path) -> list[Provenance]:
         options, records = ["--variant=extract", "--skip=check/qemu", _RECORD_UNPACKED], _UNPACKED
         packages += ["base-files", "coreutils", "dash"]
     run(
-        *("mmdebstrap", "--quiet", f"--arch={_ARCHITECTURES[spec.arch]}", *options),
+        *("mmdebstrap", "--quiet", f"--arch={ARCHITECTURES[spec.arch].debian}", *options),
         *(f"--include={package}" for package in packages),
         *('--aptopt=APT::Sandbox::User "root"', SUITE, archive, "-"),
         stdin=mirrors(SUITE, "deb"),

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""sysweir-image diff: what an update adds to what an image may do."""
+"""sysweir-image diff: what an update changes, and what it adds to what an image may do."""
 
 import json
 import stat
@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from .confine import Json
+from .data import is_under
 from .host import ImageError, warn
 from .report import REPORT, VERSION
 from .spec import ANY, LAYERS
@@ -113,7 +114,7 @@ def _gains(part: str, old: Json, new: Json) -> Rights:
     return {right for right in more if right[0] not in unknown}
 
 
-def _read(named: Path) -> Json:
+def read_report(named: Path) -> Json:
     """By the report's key, and then by the name of each of its things."""
     file = named / REPORT if named.is_dir() else named
     try:
@@ -130,7 +131,15 @@ def _read(named: Path) -> Json:
         for part, things in parts.items():
             for thing in things.values():
                 _gains(part, thing, thing)
-        return {"weakening": {str(word) for word in report["weakening"]}, **parts}
+        packages: dict[str, list[str]] = {}
+        for source in report.get("sources", ()):
+            packages.setdefault(f"the package {source['name']}", []).append(source["revision"])
+        return {
+            "weakening": {str(word) for word in report["weakening"]},
+            "data": {str(path) for path in report.get("data", ["/"])},
+            "packages": {name: " and ".join(revisions) for name, revisions in packages.items()},
+            **parts,
+        }
     except OSError as error:
         raise ImageError(
             f"{file}: {error.strerror}: name an image's directory or its report"
@@ -139,12 +148,27 @@ def _read(named: Path) -> Json:
         raise ImageError(f"{file} is not the report of an image: name its {REPORT}") from None
 
 
-def widenings(old_image: Path, new_image: Path) -> Iterator[tuple[str, str]]:
+def changes(old: Json, new: Json) -> Iterator[tuple[str, str]]:
+    """Each package, service and file that differs, whatever it allows."""
+    for part in (part for part in ("packages", "services", "files") if part in old and part in new):
+        for name in sorted({*old[part], *new[part]}):
+            before, after = old[part].get(name), new[part].get(name)
+            if before is None or after is None:
+                yield ("added:" if after else "removed:"), name
+            elif part == "packages" and before != after:
+                yield "changed:", f"{name}, from {before} to {after}"
+            # An older report has fewer keys.
+            elif part != "packages" and any(before.get(k, v) != v for k, v in after.items()):
+                yield "changed:", name
+
+
+def widenings(old: Json, new: Json) -> Iterator[tuple[str, str]]:
     """Each program, service or file that allows more, and how."""
-    old, new = _read(old_image), _read(new_image)
-    if words := sorted(new.pop("weakening") - old["weakening"]):
+    if words := sorted(new["weakening"] - old["weakening"]):
         yield "the kernel", " ".join(("now boots with", *words))
-    for part in (part for part in new if part in old):
+    for path in sorted(path for path in new["data"] if not is_under(path, list(old["data"]))):
+        yield path, "is now writable"
+    for part in (part for part in ("programs", "services", "files") if part in old and part in new):
         for name, thing in new[part].items():
             if name not in old[part]:
                 # New data gives nobody a power.

@@ -1,63 +1,91 @@
 # SPDX-License-Identifier: MIT
-"""Signs the tree's code, and packs it into an ext4 image that depends on nothing else."""
+"""disk.img: a GPT disk with a boot partition, two slots for the root, and the data."""
 
-import hashlib
-import json
-import re
-import sys
 import uuid
 from pathlib import Path
 
-from .host import EPOCH, ImageError, Installation, run
-from .tree import Tree
+from sysweir_common.architectures import ARCHITECTURES
+from sysweir_common.image import CERTIFICATE
 
-_BLOCK, _MEBIBYTE = 4096, 1 << 20
-_SPARE = 64 * _MEBIBYTE
-_FIXED_TIME = {"E2FSPROGS_FAKE_TIME": str(EPOCH)}
+from .boot import Boot
+from .host import EPOCH, run
+from .root import BLOCK, FIXED_TIME, MEBIBYTE, Root
+from .spec import Spec
+
+_SECTOR = 512
+#: The menu's editor would offer another command line, if secure boot were off.
+_LOADER_SETTINGS = b"timeout 0\neditor no\n"
 
 
-def write_disk(tree: Tree, key: Path, size: int | None, here: Installation, disk: Path) -> None:
-    files = tree.regular_files()
-    content = sum(tree.on_host(path).stat().st_size for path in files) + _BLOCK * len(tree.entries)
-    size = size or (content * 5 // 4 + _SPARE) // _MEBIBYTE * _MEBIBYTE
-    # Scripts too: IMA appraises whatever is exec'ed.
-    code = [path for path in files if tree.entries[path].mode & 0o111 or tree.is_elf(path)]
-    digest = hashlib.sha256()
-    for path in files:
-        digest.update(tree.on_host(path).read_bytes())
-    identity = str(uuid.UUID(bytes=digest.digest()[:16], version=4))
+def _mebibytes(size: int) -> int:
+    return -(-size // MEBIBYTE)
 
-    mke2fs = ["mke2fs", "-q", "-t", "ext4", "-b", str(_BLOCK), "-I", "256", "-L", "sysweir"]
-    mke2fs += ["-N", str(2 * len(tree.entries) + size // (4 * _BLOCK)), "-U", identity]
-    mke2fs += ["-E", f"hash_seed={identity},root_owner=0:0", "-d", str(tree.root)]
-    plan = {
-        "time": EPOCH,
-        "entries": [
-            (str(tree.on_host(path)), e.mode, e.uid, e.gid, e.capabilities.hex())
-            for path, e in tree.entries.items()
-        ],
-        "sign": [str(here.sysembed), "sign", "--key", str(key)],
-        "code": [str(tree.on_host(path)) for path in code],
-        "pack": [*mke2fs, str(disk), f"{size // 1024}k"],
+
+def _write_boot_partition(file: Path, size: int, boot: Boot, spec: Spec, serial: int) -> None:
+    files = {
+        f"EFI/BOOT/BOOT{ARCHITECTURES[spec.arch].uefi.upper()}.EFI": boot.loader.read_bytes(),
+        f"EFI/Linux/sysweir_{spec.release}.efi": boot.image.read_bytes(),
+        "loader/loader.conf": _LOADER_SETTINGS,
+        # For the firmware's own menu to enroll.
+        CERTIFICATE: boot.certificate,
     }
-    script = Path(__file__).with_name("as_root.py")
-    try:
-        run("fakeroot", sys.executable, "-I", script, stdin=json.dumps(plan), variables=_FIXED_TIME)
-    except ImageError as error:
-        if "Could not allocate" not in str(error) and "too small" not in str(error):
-            raise
-        raise ImageError(f"the files take {content // _MEBIBYTE}M: give a larger 'size'") from None
-    _forget_times(disk)
+
+    def mtools(tool: str, *words: str | Path) -> None:
+        variables = {"SOURCE_DATE_EPOCH": str(EPOCH), "TZ": "UTC", "MTOOLSRC": "/dev/null"}
+        run(tool, "-i", file.name, *words, cwd=file.parent, variables=variables)
+
+    geometry = ("-T", str(size * MEBIBYTE // _SECTOR), "-h", "64", "-s", "32")
+    mtools("mformat", "-C", "-F", *geometry, "-N", f"{serial:08x}", "::")
+    mtools("mmd", "::EFI", "::EFI/BOOT", "::EFI/Linux", "::loader")
+    for path, data in files.items():
+        file.with_name("next").write_bytes(data)
+        mtools("mcopy", "next", f"::{path}")
 
 
-def _forget_times(disk: Path) -> None:
-    """mke2fs copies the change and access times, which no call can set beforehand."""
-    header = run("dumpe2fs", "-h", disk)
-    counts = dict(re.findall(r"(?m)^(Inode count|Free inodes|First inode): *(\d+)", header))
-    used = range(
-        int(counts["First inode"]), int(counts["Inode count"]) - int(counts["Free inodes"]) + 1
-    )
-    script = "".join(
-        f"sif <{n}> {field} @{EPOCH}\n" for n in (2, *used) for field in ("atime", "ctime")
-    )
-    run("debugfs", "-w", "-f", "-", disk, stdin=script, variables=_FIXED_TIME)
+def _slot_size(spec: Spec, root: Root) -> int:
+    """With room for the updates to come."""
+    taken = _mebibytes(root.file.stat().st_size)
+    if spec.size and _mebibytes(spec.size) < taken:
+        spec.node["size"].refuse(f"the files take {taken}M: give a larger 'size'")
+    return _mebibytes(spec.size or 0) or 2 * taken + 64
+
+
+def _data_size(spec: Spec, seeds: int) -> int:
+    needed = _mebibytes(seeds * 5 // 4) + 16
+    if spec.data_size and _mebibytes(spec.data_size) < needed:
+        spec.node["data"]["size"].refuse(f"what the image puts there takes {needed}M")
+    return _mebibytes(spec.data_size or 0) or needed + 256
+
+
+def write_disk(disk: Path, spec: Spec, root: Root, boot: Boot, seeds: int, work: Path) -> None:
+    """`seeds` is the room that the image's own files need among the data."""
+
+    def identity(name: str) -> uuid.UUID:
+        return uuid.uuid5(root.identity, name)
+
+    # In the order of guest/layout.h, and in MiB.
+    slot = _slot_size(spec, root)
+    sizes = {"boot": 64 + 4 * _mebibytes(boot.image.stat().st_size), "a": slot, "b": slot}
+    sizes["data"] = _data_size(spec, seeds)
+    table, starts, end = f"label: gpt\nlabel-id: {identity('disk')}\n", {}, 1
+    for name, size in sizes.items():
+        kind = "uefi" if name == "boot" else "linux"
+        table += f"start={end}MiB, size={size}MiB, type={kind}, uuid={identity(name)}, "
+        table += f"name=sysweir-{name}\n"
+        starts[name], end = end, end + size
+    # The last MiB is for the table's copy.
+    run("truncate", f"--size={end + 1}M", disk)
+    run("sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", disk, stdin=table)
+
+    _write_boot_partition(work / "boot.fat", sizes["boot"], boot, spec, identity("boot").time_low)
+    options = ["-q", "-t", "ext4", "-T", "default", "-b", str(BLOCK), "-L", "sysweir-data"]
+    options += ["-U", str(identity("data")), "-E", f"hash_seed={identity('data')},root_owner=0:0"]
+    run("mke2fs", *options, work / "data.ext4", f"{sizes['data']}M", variables=FIXED_TIME)
+    for name, file in {
+        "boot": work / "boot.fat",
+        "a": root.file,
+        "data": work / "data.ext4",
+    }.items():
+        run(
+            "dd", f"if={file}", f"of={disk}", "bs=1M", f"seek={starts[name]}", "conv=sparse,notrunc"
+        )

@@ -19,6 +19,7 @@ HARDENING = (
     # Each would let root change a file's bytes after IMA has checked them. Only the
     # selftests need the last.
     "bdev_allow_write_mounted=0",
+    "sysweir.pin_root=1",
     "initcall_blacklist=loop_init,init_v9fs,pkcs8_key_init",
     # And this, a process's code.
     "proc_mem.force_override=never",
@@ -26,7 +27,10 @@ HARDENING = (
     # Probes would show root the kernel's memory, and the keys of cfi with it.
     "lockdown=confidentiality",
 )
-_NEEDED = "SYSWEIR IMA IMA_APPRAISE EVM INTEGRITY_ASYMMETRIC_KEYS KALLSYMS BLK_DEV_INITRD EXT4_FS"
+_NEEDED = (
+    "SYSWEIR IMA IMA_APPRAISE EVM INTEGRITY_ASYMMETRIC_KEYS KALLSYMS BLK_DEV_INITRD EXT4_FS "
+    "BLK_DEV_DM DM_VERITY"
+)
 _FORBIDDEN = "DEVMEM IMA_WRITE_POLICY INTEGRITY_TRUSTED_KEYRING"
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .host import ImageError, run
+from .host import EPOCH, ImageError, run
 from .tree import Tree
 
 # `openssl req -x509` would put today's date into the certificate.
@@ -75,6 +75,22 @@ def certificate_of(key: Path, work: Path) -> bytes:
     run("openssl", *signing, "-keyfile", key, *_password(), cwd=work)
     run("openssl", "x509", "-in", "pem", "-outform", "der", "-out", "der", cwd=work)
     return (work / "der").read_bytes()
+
+
+def sign_for_uefi(program: Path, key: Path, certificate: Path) -> Path:
+    """Returns the signed copy. sbsign would put today's date into it."""
+    signed = program.with_suffix(".signed")
+    options = ["-h", "sha256", "-time", str(EPOCH), "-certs", certificate, "-key", key]
+    password = os.environ.get("EVMCTL_KEY_PASSWORD", "")
+    options += ["-readpass", "/dev/stdin"] * bool(password)
+    run("osslsigncode", "sign", *map(str, options), "-in", program, "-out", signed, stdin=password)
+    return signed
+
+
+def signature_of(file: Path, key: Path) -> bytes:
+    signature = file.with_suffix(".signature")
+    run("openssl", "dgst", "-sha256", "-sign", key, *_password(), "-out", signature, file)
+    return signature.read_bytes()
 
 
 def refuse_key_in(tree: Tree, key: Path) -> None:

@@ -33,7 +33,9 @@ def add_runtimes(tree: Tree, paths: list[str], arch: str, here: Installation) ->
         headers = _headers(file)
         if built := re.search(rf"interpreter: (.*/sysweir/{arch}/shared/libc\.so)\]", headers):
             old = os.fsencode(built[1])
-            file.write_bytes(file.read_bytes().replace(old, loader.encode().ljust(len(old), b"\0"), 1))
+            file.write_bytes(
+                file.read_bytes().replace(old, loader.encode().ljust(len(old), b"\0"), 1)
+            )
             needed[loader] = "libc.so"
         if "[libc.so]" in headers:
             needed |= {f"/lib/{name}": name for name in _RUNTIMES if f"[{name}]" in headers}
@@ -57,4 +59,7 @@ def facts_in_reach(tree: Tree, debug_files: list[Path]) -> Iterator[None]:
             shutil.copyfile(file, copy)
     yield
     for path in reversed(added):
-        (path.rmdir if path.is_dir() else path.unlink)()
+        if path.is_dir():
+            path.rmdir()
+        else:
+            path.unlink()

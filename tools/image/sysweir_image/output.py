@@ -15,7 +15,7 @@ from .files import scratch_directory
 from .host import ImageError, warn
 from .report import REPORT
 
-PAGE = "report.html"
+PAGE, SBOM = "report.html", "sbom.json"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
@@ -23,7 +23,8 @@ def _own_files(directory: Path) -> set[Path]:
     """Those that a build put there, relative to it."""
     if not (directory / image.MANIFEST).exists():
         return set()
-    own = {Path(name) for name in (*image.FILES, REPORT, PAGE)}
+    later = (image.WHOLE_DISK, image.UPDATE, image.CERTIFICATE)
+    own = {Path(name) for name in (*image.FILES, *later, REPORT, PAGE, SBOM)}
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         report = json.loads((directory / REPORT).read_bytes())
         paths = [*(each["path"] for each in report["programs"]), *report.get("debug_files", ())]

@@ -110,7 +110,9 @@ class Builder:
         self._compiler_key = functools.cache(self._digest_compiler)
         self._linker_key = digest_of([here.lib / "ld.lld"], here.lib)
 
-    def compiler(self, flavour: Flavour, work: Path, command: str = "sysweir-cc") -> list[str | Path]:
+    def compiler(
+        self, flavour: Flavour, work: Path, command: str = "sysweir-cc"
+    ) -> list[str | Path]:
         """No path of this machine gets into what it makes."""
         maps = {work: "/build", self._here.lib: "/usr/lib/sysweir"}
         return [
@@ -144,7 +146,12 @@ class Builder:
         """Of all that decides its objects, and of all that decides its programs."""
         recipes = [self._recipes[other] for other in (*self._needs(name), name)]
         inputs = [
-            (r.commands, r.is_dynamic, isinstance(r.source, Source) and r.source.without, self.sources[r.name])
+            (
+                r.commands,
+                r.is_dynamic,
+                isinstance(r.source, Source) and r.source.without,
+                self.sources[r.name],
+            )
             for r in recipes
         ]
         compiled = _key(inputs, flavour.flags(), self._compiler_key(flavour))

@@ -64,6 +64,8 @@ class Recipe:
     socket_families: tuple[str, ...] | None = None
     #: Its programs are linked with -dynamic, and so cannot have cfi.
     is_dynamic: bool = False
+    #: As SPDX names it. Empty if it does not say.
+    license: str = ""
 
     @classmethod
     def load(cls, file: Path) -> "Recipe":
@@ -71,6 +73,7 @@ class Recipe:
             "license", "depends", "applets", "dynamic", *_LIMITS, *SOURCE_KEYS, *STAGES
         )
         node["build"].get(list)
+        runs, families = ((*node[key].strings(),) if node[key] else None for key in _LIMITS)
         return cls(
             file.stem,
             _commands(node),
@@ -78,13 +81,15 @@ class Recipe:
             Source.read(file.stem, node),
             _commands(node, STAGES[1:]),
             node["applets"].get(str, ""),
-            *((*node[key].strings(),) if node[key] else None for key in _LIMITS),
+            runs,
+            families,
             node["dynamic"].get(bool, False),
+            node["license"].get(str, ""),
         )
 
     @classmethod
     def of_directory(cls, name: str, node: Node) -> "Recipe":
-        directory = node.only("path", "depends", "dynamic", *STAGES)["path"].path()
+        directory = node.only("path", "depends", "dynamic", "license", *STAGES)["path"].path()
         if not directory.is_dir():
             node["path"].refuse(f"'{directory}' is not a directory")
         is_dynamic = node["dynamic"].get(bool, False)
@@ -92,7 +97,14 @@ class Recipe:
         commands = _commands(node) or next(found, ())
         if not commands:
             node["path"].refuse(f"it has none of {', '.join(BUILD_SYSTEMS)}: give 'build' commands")
-        return cls(name, commands, (*node["depends"].strings(),), directory, is_dynamic=is_dynamic)
+        return cls(
+            name,
+            commands,
+            (*node["depends"].strings(),),
+            directory,
+            is_dynamic=is_dynamic,
+            license=node["license"].get(str, "").strip(),
+        )
 
     def run(
         self, commands: tuple[str, ...], tree: Path, variables: Mapping[str, str], log: IO[bytes]

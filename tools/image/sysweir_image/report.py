@@ -2,6 +2,7 @@
 """What every program of an image may do."""
 
 import hashlib
+import os
 import stat
 import struct
 import tomllib
@@ -14,7 +15,7 @@ from .kernel import HARDENING
 from .limits import Limits
 from .source import Provenance
 from .spec import ANY, LAYERS, Override, Service, Spec
-from .system import AGENT, INIT, OWN_PACKAGE, program_of, read_users
+from .system import INIT, OWN_PACKAGE, own_programs, program_of, read_users
 from .tree import Entry, Tree
 
 REPORT = "report.json"
@@ -134,17 +135,27 @@ def _capabilities(entry: Entry) -> list[int]:
     return [number for number in range(64) if (high << 32 | low) >> number & 1]
 
 
+def _slow_digest(secret: bytes, name: str) -> str:
+    return hashlib.scrypt(secret, salt=os.fsencode(name), n=1 << 14, r=8, p=1, dklen=8).hex()
+
+
+def _digest(tree: Tree, path: str) -> str:
+    """One that others may not read may be a password."""
+    digest = hashlib.sha256(tree.on_host(path).read_bytes())
+    is_open = tree.entries[path].mode & stat.S_IROTH
+    return digest.hexdigest()[:16] if is_open else _slow_digest(digest.digest(), path)
+
+
 def _service(name: str, service: Service, limits: Limits, tree: Tree) -> Json:
     # Arguments and variables may hold a password, so the report has a slow digest of them.
     settings = ascii((service.command[1:], sorted(service.environment.items()), service.directory))
-    digest = hashlib.scrypt(settings.encode(), salt=name.encode(), n=1 << 14, r=8, p=1, dklen=8)
     return {
         "name": name,
         "command": service.command[0],
         "program": program_of(tree, service),
         "user": service.user,
         "console": service.console,
-        "settings": digest.hex(),
+        "settings": _slow_digest(settings.encode(), name),
         "executable": limits.program.path,
         **limits.left,
         "deny": service.deny,
@@ -164,6 +175,7 @@ def _files(tree: Tree, given: list[str], programs: dict[str, Program]) -> list[J
             "mode": f"{(entry := tree.entries[path]).mode:04o}",
             "owner": owners.get(entry.uid, str(entry.uid)),
             "script": path in scripts,
+            "digest": _digest(tree, path) if path in regular else None,
         }
         for path in sorted({*given, *scripts})
         if not tree.on_host(path).is_symlink()
@@ -180,10 +192,12 @@ def make_report(
 ) -> Json:
     by_path = {p.path: replace(p, execs=list(map(tree.resolve, p.execs))) for p in programs}
     started = [program_of(tree, service) for service in spec.services.values()]
-    by_path[INIT] = replace(by_path[INIT], execs=[AGENT, *started], open_execs=[])
+    by_path[INIT] = replace(by_path[INIT], execs=[*own_programs(spec)[1:], *started], open_execs=[])
     return {
         "version": VERSION,
         "arch": spec.arch,
+        "name": spec.name,
+        "release": spec.release,
         "warnings": list(_warnings(spec, programs, tree)),
         "weakening": _weakening(spec),
         "sources": sorted(sources, key=lambda source: (source["name"], source["revision"])),

@@ -44,6 +44,8 @@ class Source:
     suite: str
     #: Patches that only serve Debian's packaging, each with the reason.
     without: dict[str, str] = field(default_factory=dict)
+    #: With one of Debian's, it is the package that Debian has built.
+    architecture: str = ""
 
     @classmethod
     def read(cls, name: str, node: Node) -> "Source":
@@ -54,7 +56,7 @@ class Source:
 
     @property
     def _store(self) -> Path:
-        return cache_directory() / "sources" / self.package
+        return cache_directory() / "sources" / self.package / self.architecture
 
     def files(self, revision: str) -> Path:
         """A directory that exists only once apt has verified all that is in it."""
@@ -65,7 +67,8 @@ class Source:
 
     def fetch(self, held: str | None) -> str:
         """Returns the revision: the one that is held, or else the newest that can be had."""
-        archive, newest = Archive(self.suite, "deb-src"), self._store / f"newest-in-{self.suite}"
+        archive = Archive(self.suite, "deb" if self.architecture else "deb-src", self.architecture)
+        newest = self._store / f"newest-in-{self.suite}"
         with locked(self._store / "lock"):
             known = held or (archive.is_known_since(newest) and newest.read_text())
             if known and self.files(known).exists():

@@ -12,6 +12,7 @@ from pathlib import Path
 from sysweir_common.architectures import ARCHITECTURES
 
 from .host import ImageError, Installation, run
+from .network import Network, read_hostname, read_network
 from .recipe import Recipe, load_recipes
 from .source import REVISION, Source, held_by_environment
 from .toml import Node
@@ -22,7 +23,8 @@ LAYERS = ("set", "origin", "flow", "cfi")
 #: The sources that `make` has already built into the kernel and the sysroots.
 BUILT_IN = ("linux", "llvm", "musl")
 ANY = "any"
-_UNITS = {"M": 1 << 20, "G": 1 << 30}
+BOOT_LOADER = "systemd-boot"
+_UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,15 @@ class Spec:
     cmdline: str = ""
     #: The sources that are held to a revision.
     revisions: dict[str, str] = field(default_factory=dict)
+    #: An image takes only an update of the same name, and of a higher release.
+    name: str = "sysweir"
+    release: int = 1
+    hostname: str = "sysweir"
+    network: Network | None = None
+    data_paths: tuple[str, ...] = ()
+    data_size: int | None = None
+    #: Of each file.
+    log_size: int = 1 << 20
 
     def names_layers(self) -> bool:
         """For this architecture, and so does not take the default."""
@@ -117,7 +128,7 @@ def _file_path(node: Node, path: str) -> str:
     path = _image_path(node, path)
     if re.match("/(dev|proc|run|sys|tmp|var/lock|var/run)/", path):
         node.refuse("another file system is mounted there, and would hide it")
-    if re.match("(/usr)?/lib/sysweir(/|$)|/etc/sysweir(/|$)", path):
+    if re.match("(/usr)?/lib/sysweir(/|$)|/etc/sysweir(/|$)|(/usr)?/sbin/sysweir-update$", path):
         node.refuse("that place is init's own")
     return path
 
@@ -241,18 +252,38 @@ def _debian(node: Node) -> list[str] | None:
 
 
 def _revisions(node: Node, recipes: dict[str, Recipe]) -> dict[str, str]:
-    node.only(*BUILT_IN, *(name for name, r in recipes.items() if isinstance(r.source, Source)))
+    node.only(
+        *BUILT_IN,
+        BOOT_LOADER,
+        *(name for name, r in recipes.items() if isinstance(r.source, Source)),
+    )
     for _, revision in node.members():
         if not REVISION.fullmatch(revision.get(str).strip()):
             revision.refuse('must be a revision as a report gives it, like "1.26.3-3+deb13u1"')
     return {name: revision.get(str).strip() for name, revision in node.members()}
 
 
-def _size(node: Node) -> int | None:
-    match = re.fullmatch(r"([1-9][0-9]*) ?([MG])", node.get(str, "1M").strip().upper())
+def _size(node: Node, least: str = "1M") -> int | None:
+    match = re.fullmatch(r"([1-9][0-9]{0,8}) ?([KMG])", node.get(str, "1M").strip().upper())
     if not match:
         node.refuse('must be like "512M" or "2G"')
-    return int(match[1]) * _UNITS[match[2]] if node else None
+    size = int(match[1]) * _UNITS[match[2]]
+    if node and not int(least[:-1]) * _UNITS[least[-1]] <= size <= 1 << 40:
+        node.refuse(f"must be from {least} to 1024G")
+    return size if node else None
+
+
+def _release(node: Node) -> int:
+    if not 0 < node.get(int, 1) < 1 << 32:
+        node.refuse(f"must be from 1 to {(1 << 32) - 1}")
+    return node.get(int, 1)
+
+
+def _product(node: Node) -> str:
+    name = node.get(str, "sysweir").strip().lower()
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+        node.refuse(f"{name!r} is no name: use at most 63 letters, digits and hyphens")
+    return name
 
 
 def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
@@ -260,7 +291,8 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
     if top["version"].get(int, VERSION) != VERSION:
         top["version"].refuse(f"this Sysweir reads version {VERSION}")
     top.only(
-        *("version", "arch", "layers", "packages", "size", "key"),
+        *("version", "arch", "layers", "packages", "size", "key", "name", "release"),
+        *("data", "network"),
         *("sources", "debian", "files", "services", "programs", "kernel", "revisions"),
     )
     named = top["arch"].choice("architecture", ARCHITECTURES, os.uname().machine)
@@ -269,6 +301,7 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
     recipes = _recipes(top["sources"], here)
     packages = [item.choice("package", recipes) for item in top["packages"].items()]
     kernel = top["kernel"].only("config", "source", "cmdline")
+    data, name = top["data"].only("paths", "size", "log_size"), _product(top["name"])
     return Spec(
         top,
         arch,
@@ -288,4 +321,11 @@ def read_spec(file: Path, arch: str | None, here: Installation) -> Spec:
         kernel["source"].path() if kernel["source"] else None,
         " ".join(kernel["cmdline"].get(str, "").split()),
         held_by_environment() | _revisions(top["revisions"], recipes),
+        name,
+        _release(top["release"]),
+        read_hostname(top["network"]["hostname"], name),
+        read_network(top["network"]),
+        tuple(_image_path(item, item.get(str)) for item in data["paths"].items()),
+        _size(data["size"], "32M"),
+        _size(data["log_size"], "16K") or Spec.log_size,
     )

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sysweir_common.image import SEARCH_PATH, User
+from sysweir_common.job import Job
 
 from .files import files_under, is_output
 from .host import LLVM, ImageError, Installation, run
@@ -20,6 +21,8 @@ from .tree import Entry, Tree
 
 OWN_PACKAGE = "sysweir"
 INIT, AGENT = "/usr/lib/sysweir/init", "/usr/lib/sysweir/agent"
+LOG, NETWORK = "/usr/lib/sysweir/log", "/usr/lib/sysweir/network"
+UPDATE = "/usr/sbin/sysweir-update"
 SERVICES = "/etc/sysweir/services"
 
 _DIRECTORIES = (
@@ -36,17 +39,25 @@ _LINKS = {
 _ACCOUNTS = {
     "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "/etc/group": "root:x:0:\nnogroup:x:65534:\n",
-    "/etc/hosts": "127.0.0.1 localhost sysweir\n::1 localhost\n",
+    "/etc/hosts": "127.0.0.1 localhost {hostname}\n::1 localhost\n",
 }
 _FIRST_SYSTEM_ID = 200
 #: Of a package's files, those that only a compiler or a reader wants.
 _NOT_FOR_RUNNING = re.compile(
     r"usr/(include|lib/(pkgconfig|cmake)|share/(doc|info|man))(/.*)?|.*\.(a|la|o)"
 )
-_SHARED_SOURCES = {"boot": ["system"], "init": ["job", "system"], "agent": ["job", "relay"]}
+#: Beside each program's own, under tools/image/guest or else tools/run/guest.
+_MORE_SOURCES = {
+    "agent": "job relay",
+    "boot": "data disk job say system",
+    "init": "job say system",
+    "log": "job say",
+    "network": "dhcp interface job say",
+    "sysweir-update": "entries job say sha256",
+}
 
 
-def add_skeleton(tree: Tree) -> None:
+def add_skeleton(tree: Tree, hostname: str) -> None:
     for path in _DIRECTORIES.split():
         tree.add_directory(path)
     for path, mode in {"/tmp": 0o1777, "/var/tmp": 0o1777, "/root": 0o700}.items():
@@ -54,9 +65,25 @@ def add_skeleton(tree: Tree) -> None:
     for path, target in _LINKS.items():
         if not tree.has(path):
             tree.add_link(path, target)
-    for path, text in _ACCOUNTS.items():
+    for path, text in {**_ACCOUNTS, "/etc/hostname": "{hostname}\n"}.items():
         if not tree.has(path):
-            tree.add_file(path, text.encode(), Entry(0o644))
+            tree.add_file(path, text.format(hostname=hostname).encode(), Entry(0o644))
+
+
+def own_programs(spec: Spec) -> list[str]:
+    """All but the first are started by it."""
+    return [INIT, AGENT, LOG, UPDATE, *[NETWORK] * bool(spec.network)]
+
+
+def add_settings(tree: Tree, spec: Spec, certificate: bytes) -> None:
+    """What sysweir-update and the logger read."""
+    files = {
+        "certificate": certificate,
+        "release": Job([spec.name, spec.arch, str(spec.release)], "/").encode(),
+        "log": Job([str(spec.log_size), str(spec.release)], "/").encode(),
+    }
+    for name, data in files.items():
+        tree.add_file(f"/etc/sysweir/{name}", data, Entry(0o644))
 
 
 def add_packages(tree: Tree, spec: Spec, builder: Builder) -> None:
@@ -218,7 +245,9 @@ def compile_guest(
 ) -> Path:
     """One of the programs in tools/image/guest."""
     sources = [f"tools/image/guest/{name}.c"]
-    sources += [f"tools/run/guest/{shared}.c" for shared in _SHARED_SOURCES[name]]
+    for more in _MORE_SOURCES[name].split():
+        own = f"tools/image/guest/{more}.c"
+        sources.append(own if (here.sources / own).exists() else f"tools/run/guest/{more}.c")
     compiler = builder.compiler(flavour, work)
     run(*compiler, "-O2", "-Wl,--gc-sections", *sources, "-o", work / name, cwd=here.sources)
     return work / name

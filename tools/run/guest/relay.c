@@ -71,8 +71,10 @@ static void send_frame(enum frame kind, const void *data, size_t size) {
 
 static _Noreturn void finish(enum frame kind, const void *data, size_t size) {
   send_frame(kind, data, size);
-  for (;;)
+  // An image's init then shuts down, so that its disk is left clean.
+  while (getpid() == 1)
     pause();
+  _exit(0);
 }
 
 void fail(const char *what) {
@@ -150,7 +152,7 @@ static int relay(pid_t program, int signals, int output, int errors) {
   }
 
   // Ending the rest closes their files, which sends their writes to the host.
-  // In an image they are its services, and nothing is kept.
+  // In an image they are its services, which init ends.
   if (getpid() == 1) {
     kill(-1, SIGKILL);
     while (wait(NULL) > 0)

@@ -8,6 +8,7 @@ import pwd
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 from sysweir_common.architectures import ARCHITECTURES
 from sysweir_common.command import SIGNALLED, describe, exit_on_signals
 from sysweir_common.host import host_architecture
-from sysweir_common.image import DEBUG, FILES, KERNEL, SHELL, Image
+from sysweir_common.image import DEBUG, DISK, FILES, KERNEL, SHELL, WHOLE_DISK, Image
 from sysweir_common.job import Job, RunnerError
 from sysweir_common.streams import fill_closed
 
@@ -26,6 +27,7 @@ from .qemu import Machine, boot
 from .relay import raw_terminal, relay
 
 RUNNER_FAILED = 125
+_SHUTDOWN_SECONDS = 30
 
 
 def architecture_of(program: str) -> str:
@@ -100,13 +102,24 @@ def require_spare(log: Path, options: argparse.Namespace) -> None:
     if not log.is_file():
         return
     inputs = [*options.args, *filter(None, map(shutil.which, options.args[:1])), "/dev/stdin"]
-    inputs += [options.kernel] * bool(options.kernel)
-    inputs += [options.image / name for name in FILES] if options.image else []
+    inputs += filter(None, (options.kernel, options.disk))
+    inputs += [options.image / name for name in (*FILES, WHOLE_DISK)] if options.image else []
     with log.open("rb") as file:
         is_program = file.read(4).startswith((b"\x7fELF", b"#!"))
     if is_program or any(os.path.exists(path) and log.samefile(path) for path in inputs):
         what = "a program" if is_program else "an input"
         raise RunnerError(f"--log: '{log}' is {what}, which the log would replace: name a new file")
+
+
+def choose_disk(options: argparse.Namespace, image: Image) -> Path:
+    whole = image.directory / WHOLE_DISK
+    if (options.firmware or options.disk) and not whole.exists():
+        raise RunnerError(f"'{options.image}' has no {WHOLE_DISK}: build the image again")
+    if options.disk and options.disk.samefile(whole):
+        raise RunnerError(f"--disk: that would change the image: give a copy of its {WHOLE_DISK}")
+    if options.firmware and options.forward and image.ipv4 not in ("dhcp", "10.0.2.15"):
+        raise RunnerError('--forward: under --firmware the spec needs ipv4 = "dhcp" in [network]')
+    return options.disk or (whole if whole.exists() else image.directory / DISK)
 
 
 def run(lib: Path, closed: list[int]) -> int:
@@ -131,6 +144,10 @@ def run(lib: Path, closed: list[int]) -> int:
         options.kernel or (image.directory / KERNEL if image else None),
         image=image.directory if image else None,
         forwards=tuple(options.forward),
+        has_network=bool(image and image.ipv4),
+        disk=choose_disk(options, image) if image else None,
+        keeps_disk=bool(options.disk),
+        firmware=options.firmware,
     )
     job = make_image_job(options, image) if image else make_job(options, machine, closed)
     with contextlib.ExitStack() as stack:
@@ -147,6 +164,10 @@ def run(lib: Path, closed: list[int]) -> int:
         status = relay(
             guest, log, deadline, lambda: job.terminal and stack.enter_context(raw_terminal())
         )
+        # Unless it has hung, the guest is shutting down.
+        if machine.keeps_disk:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                guest.process.wait(_SHUTDOWN_SECONDS)
     return status
 
 

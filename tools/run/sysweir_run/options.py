@@ -20,7 +20,7 @@ sees this machine's files at the same paths, copy-on-write, and has loopback for
 its only network. Violations appear on stderr.
 
 With --image it boots that image instead, and PROGRAM is the image's own. Without
-one you get its shell. Changes to the disk are not kept."""
+one you get its shell. Changes to the disk are kept only with --disk."""
 
 EPILOG = """\
 exit status: the program's; 128+N after signal N (159 is a violation); 124 after
@@ -97,6 +97,10 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         help="add to the kernel's command line",
     )
     add("--image", type=Path, metavar="DIR", help="boot this output of sysweir-image")
+    add("--firmware", action="store_true", help="boot the image through UEFI, with secure boot on")
+    add(
+        "--disk", type=Path, metavar="FILE", help="boot this copy of its disk.img, and keep changes"
+    )
     add(
         "--forward",
         type=ports,
@@ -125,6 +129,12 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         parser.error("name a program to run")
     if options.image and options.rw:
         parser.error("--rw: an image does not see this machine's files")
+    if not options.image and (options.firmware or options.disk):
+        parser.error("--firmware and --disk are for an image: give --image")
+    if options.firmware and (options.kernel or options.append):
+        parser.error("--firmware: the kernel and its command line are signed, and cannot change")
+    if options.disk and not options.disk.is_file():
+        parser.error(f"--disk: '{options.disk}' is not a file: copy the image's disk.img there")
     if options.kernel and not options.kernel.is_file():
         parser.error(f"--kernel: '{options.kernel}' is not a file")
     return options

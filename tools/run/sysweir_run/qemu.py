@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sysweir_common.architectures import ARCHITECTURES
-from sysweir_common.image import CMDLINE, DISK, INITRD
+from sysweir_common.firmware import enrolled_variables
+from sysweir_common.image import CERTIFICATE, CMDLINE, INITRD
 from sysweir_common.job import Job, RunnerError, cpio_archive
 
 from .channel import Channel
@@ -33,6 +34,11 @@ class Machine:
     image: Path | None = None
     #: Ports of 127.0.0.1, each with the guest's that it leads to.
     forwards: tuple[tuple[int, int], ...] = ()
+    has_network: bool = False
+    #: The image's, and whether writes reach it.
+    disk: Path | None = None
+    keeps_disk: bool = False
+    firmware: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Guest:
     channel: Channel
     #: What QEMU and the kernel's console said.
     console: Path
+    process: subprocess.Popen[bytes]
 
 
 def _escaped(path: Path) -> str:
@@ -56,9 +63,12 @@ def _share(path: Path, tag: str, virtio: str, options: str = "") -> list[str]:
     ]
 
 
-def _disk(image: Path, virtio: str) -> list[str]:
+def _disk(file: Path, is_kept: bool, virtio: str) -> list[str]:
     return [
-        *("-drive", f"file={_escaped(image / DISK)},if=none,id=disk,format=raw,snapshot=on"),
+        *(
+            "-drive",
+            f"file={_escaped(file)},if=none,id=disk,format=raw" + ",snapshot=on" * (not is_kept),
+        ),
         *("-device", f"virtio-blk-{virtio},drive=disk"),
     ]
 
@@ -72,12 +82,27 @@ def _network(forwards: tuple[tuple[int, int], ...], virtio: str) -> list[str]:
     ]
 
 
-def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str]:
-    arch = ARCHITECTURES[machine.arch]
-    qemu = shutil.which(f"qemu-system-{machine.arch}")
-    if not qemu:
-        raise RunnerError(f"qemu-system-{machine.arch} is missing: install {arch.package}")
+def _through_firmware(machine: Machine, image: Path, job: Job, scratch: Path) -> list[str]:
+    """The initrd is signed, so the job comes by fw_cfg."""
+    variables, file = scratch / "variables", scratch / "job"
+    variables.write_bytes(enrolled_variables(machine.arch, (image / CERTIFICATE).read_bytes()))
+    file.write_bytes(job.encode())
+    smm = ("-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on")
+    return [
+        *(smm if machine.arch == "x86_64" else ()),
+        *(
+            "-drive",
+            f"if=pflash,format=raw,readonly=on,file={ARCHITECTURES[machine.arch].firmware}",
+        ),
+        *("-drive", f"if=pflash,format=raw,file={_escaped(variables)}"),
+        *("-fw_cfg", f"name=opt/org.sysweir/job,file={_escaped(file)}"),
+        *("-boot", "menu=on,splash-time=0"),
+    ]
 
+
+def _directly(machine: Machine, job: Job, scratch: Path) -> list[str]:
+    arch, initramfs = ARCHITECTURES[machine.arch], scratch / "initramfs"
+    initramfs.write_bytes(_initramfs(machine, job))
     boot = [(machine.image / CMDLINE).read_text().strip()] if machine.image else []
     # An image may name a board's own disk, console and network. The last of each counts.
     boot += ["root=/dev/vda"] * bool(machine.image)
@@ -86,6 +111,15 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         f"console={arch.console} loglevel=1 panic=-1 oops=panic no_timer_check",
         machine.append,
     ]
+    kernel = machine.kernel or machine.files / "kernel"
+    return ["-kernel", str(kernel), "-initrd", str(initramfs), "-append", " ".join(boot)]
+
+
+def _command(machine: Machine, job: Job, scratch: Path, port: int) -> list[str]:
+    arch = ARCHITECTURES[machine.arch]
+    qemu = shutil.which(f"qemu-system-{machine.arch}")
+    if not qemu:
+        raise RunnerError(f"qemu-system-{machine.arch} is missing: install {arch.package}")
     command = [
         # So that no guest outlives a runner that was killed.
         *("setpriv", "--pdeathsig", "KILL", qemu),
@@ -93,8 +127,6 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         *("-cpu", "host" if machine.kvm else arch.cpu),
         *("-smp", str(machine.cpus), "-m", machine.memory),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio"),
-        *("-kernel", str(machine.kernel or machine.files / "kernel")),
-        *("-initrd", str(initramfs), "-append", " ".join(boot)),
         *(
             "-chardev",
             f"socket,id=port,fd={port}",
@@ -103,11 +135,15 @@ def _command(machine: Machine, job: Job, initramfs: Path, port: int) -> list[str
         ),
         *("-device", "virtserialport,chardev=port,nr=1"),
     ]
-    if machine.image:
-        command += _disk(machine.image, arch.virtio)
+    if machine.image and machine.firmware:
+        command += _through_firmware(machine, machine.image, job, scratch)
+    else:
+        command += _directly(machine, job, scratch)
+    if machine.disk:
+        command += _disk(machine.disk, machine.keeps_disk, arch.virtio)
     else:
         command += _share(Path("/"), "host", arch.virtio, ",readonly=on")
-    if machine.forwards:
+    if machine.forwards or machine.has_network:
         command += _network(machine.forwards, arch.virtio)
     for number, path in enumerate(job.writable):
         command += _share(path, f"rw{number}", arch.virtio)
@@ -131,11 +167,10 @@ def _initramfs(machine: Machine, job: Job) -> bytes:
 def boot(machine: Machine, job: Job) -> Iterator[Guest]:
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryDirectory(prefix="sysweir-run.") as scratch:
-        initramfs, console = Path(scratch, "initramfs"), Path(scratch, "console")
-        initramfs.write_bytes(_initramfs(machine, job))
+        console = Path(scratch, "console")
         with console.open("wb") as output:
             qemu = subprocess.Popen(
-                _command(machine, job, initramfs, theirs.fileno()),
+                _command(machine, job, Path(scratch), theirs.fileno()),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -144,7 +179,7 @@ def boot(machine: Machine, job: Job) -> Iterator[Guest]:
             )
         theirs.close()
         try:
-            yield Guest(Channel(ours), console)
+            yield Guest(Channel(ours), console, qemu)
         finally:
             qemu.kill()
             qemu.wait()

@@ -160,9 +160,6 @@ bool entersFunction(const CallGraph &Graph, const Edge &E) {
   const LiftedModule &In = Graph[E.To].module();
   if (In.startsFunction(E.At))
     return true;
-  // Assembly keeps tables among its functions.
-  if (E.What == Edge::Pointer && Graph[E.To].Body->GoesAstray)
-    return false;
   if (E.What != Edge::Call)
     return !E.IsInside && !In.facts().sizedFunctionAt(E.At) &&
            !In.symbolMap().extentAround(E.At).second;
@@ -269,8 +266,12 @@ StackUse checkStacks(const CallGraph &Graph) {
       if (!Use.Obstacle.empty() || (E.Callee && !E.Callee->Body->Returns) ||
           (IsExact && (Jumps || Through.isAsOnEntry(E.S))))
         return;
+      // gcc's jump to an unreachable case may lead into another function's cold
+      // part, and from there to that function's return.
+      bool IsAnothers =
+          IsExact && &E.In != &F && File.startsFunction(E.In.entry());
       if (!File.hasFacts() &&
-          (!IsSure || Jumps || (!IsExact && Stack.isOnStack()) ||
+          (!IsSure || Jumps || IsAnothers || (!IsExact && Stack.isOnStack()) ||
            libc::switchesContext(File.nameOfCallee(F.entry())))) {
         Use.LongJumps.insert({E.In.Id, E.B.Last});
         Use.Setjmps.insert(F.Id);

@@ -78,6 +78,15 @@ void LinkedGraph::refer(Location From, const Reference &R) {
   }
 }
 
+/// Assembly keeps them between its functions, under a mere label. As code one
+/// goes astray, and has neither a system call nor a relocation.
+static bool isTableOfConstants(LiftedModule &File, uint64_t Address) {
+  const Routine &Body = File.routineAt(Address);
+  return Body.GoesAstray && Body.Sites.empty() &&
+         File.facts().referencesIn(Body.Extent).empty() &&
+         !File.symbolMap().unwindEntryAt(Address);
+}
+
 void LinkedGraph::referToCode(Location From, Address Target) {
   auto [In, To] = Target;
   const CodeMap &Map = In->File->facts();
@@ -98,7 +107,7 @@ void LinkedGraph::referToCode(Location From, Address Target) {
     return;
 
   bool IsData = Map.namesData(To);
-  if (!IsData)
+  if (!IsData && (Sized || !isTableOfConstants(codeOf(*In), To)))
     reachCode(From, Target, What);
   // It may be a table that the author put among the code. Its entries have
   // relocations, or else they can only lead to the same chunk.

@@ -3,7 +3,7 @@
 obj-$(CONFIG_SYSWEIR) := sysweir.o
 
 sysweir-y := backtrace.o cache.o code.o elf.o enforce.o exchange.o exec.o flow.o lsm.o \
-	     modules.o report.o runs.o set.o signal.o task.o throttle.o validate.o \
+	     modules.o pin.o report.o runs.o set.o signal.o task.o throttle.o validate.o \
 	     validate_filter.o verdict.o
 
 sysweir-$(CONFIG_SYSWEIR_CFI) += cfi.o cfi_states.o validate_sfp.o

@@ -13,6 +13,7 @@
 #include "flow.h"
 #include "lsm.h"
 #include "modules.h"
+#include "pin.h"
 #include "report.h"
 #include "runs.h"
 
@@ -55,7 +56,8 @@ static int hook_task_prctl(int option, unsigned long address, unsigned long size
 /* For the file that was named, and again for each interpreter that a script leads to. */
 static int hook_bprm_check(struct linux_binprm *bprm)
 {
-	return sysweir_may_run(bprm->file, bprm->interp != bprm->filename);
+	return sysweir_check_pinned_root(bprm->file) ?:
+	       sysweir_may_run(bprm->file, bprm->interp != bprm->filename);
 }
 
 /* Shared anonymous memory has a file too, but a private one. */
@@ -74,7 +76,8 @@ static int hook_mmap_file(struct file *file, unsigned long reqprot, unsigned lon
 {
 	if (flags & MAP_ANONYMOUS)
 		return sysweir_check_mapping(NULL, reqprot, prot, flags);
-	return check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags) ?:
+	return sysweir_check_pinned_root(prot & PROT_EXEC ? file : NULL) ?:
+	       check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags) ?:
 	       sysweir_check_mapping(file, reqprot, prot, flags);
 }
 
@@ -83,7 +86,8 @@ static int hook_file_mprotect(struct vm_area_struct *vma, unsigned long reqprot,
 	/* The program's own code may have its rights changed. */
 	if (vma->vm_flags & VM_EXEC || vma->vm_file == rcu_access_pointer(vma->vm_mm->exe_file))
 		reqprot = 0;
-	return check_library(vma->vm_file, reqprot) ?: sysweir_file_mprotect(vma, prot) ?:
+	return sysweir_check_pinned_root(prot & PROT_EXEC ? vma->vm_file : NULL) ?:
+	       check_library(vma->vm_file, reqprot) ?: sysweir_file_mprotect(vma, prot) ?:
 	       sysweir_check_rights(vma, prot);
 }
 
@@ -109,6 +113,8 @@ static struct security_hook_list hooks[] __ro_after_init = {
 	LSM_HOOK_INIT(bprm_committing_creds, sysweir_exec_commit),
 	LSM_HOOK_INIT(mmap_file, hook_mmap_file),
 	LSM_HOOK_INIT(file_mprotect, hook_file_mprotect),
+	LSM_HOOK_INIT(file_ioctl, sysweir_check_ioctl),
+	LSM_HOOK_INIT(file_ioctl_compat, sysweir_check_ioctl),
 	LSM_HOOK_INIT(ptrace_access_check, sysweir_ptrace_access),
 	LSM_HOOK_INIT(file_open, hook_file_open),
 	LSM_HOOK_INIT(file_release, sysweir_unpin_code),

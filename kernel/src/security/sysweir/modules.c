@@ -230,9 +230,10 @@ static bool has_states(const struct sysweir_flow *flow, const struct sysflow_mod
 static bool is_bound_elsewhere(const struct sysweir_flow *flow, const struct sysflow_module *module,
 			       unsigned long bias)
 {
-	unsigned long base = current->sysweir.base, other;
 	VMA_ITERATOR(vmi, current->mm, 0);
+	unsigned long base = current->sysweir.base;
 	struct vm_area_struct *vma;
+	unsigned long other;
 
 	if (module == flow->resident && base != SYSWEIR_NO_BASE)
 		return bias - le32_to_cpu(module->address) != base;

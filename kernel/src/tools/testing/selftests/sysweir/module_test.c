@@ -20,22 +20,11 @@ enum { PROGRAM, LOADER, LIBRARY, MODULE_COUNT };
 
 #if defined(__x86_64__)
 #define ENTRY		__attribute__((force_align_arg_pointer, no_stack_protector)) static void
-#define WIDE_CODE								\
-	"mov (%rdi), %rax; mov 16(%rdi), %rsi; mov 24(%rdi), %rdx\n"		\
-	"mov 32(%rdi), %r10; mov 40(%rdi), %r8; mov 48(%rdi), %r9\n"		\
-	"mov 8(%rdi), %rdi\n" LABEL(call_wide_site) "syscall; ret\n"
 #else
 #define ENTRY		__attribute__((no_stack_protector)) static void
-#define WIDE_CODE								\
-	"ldp x1, x2, [x0, #16]; ldp x3, x4, [x0, #32]; ldr x5, [x0, #48]\n"	\
-	"ldp x8, x0, [x0]\n" LABEL(call_wide_site) "svc #0; ret\n"
 #endif
 
-asm(".pushsection .text\n.balign 16\n" LABEL(call_wide) WIDE_CODE ".popsection\n");
-long call_wide(const long words[7]);
-extern const char call_wide_site[];
-
-#define SYSCALL(name, ...)	call_wide((const long[7]){ __NR_##name, __VA_ARGS__ })
+#define SYSCALL(name, ...)	call_wide(&(struct words){ { __NR_##name, __VA_ARGS__ } })
 
 struct file {
 	Elf64_Ehdr header;

@@ -30,6 +30,10 @@
 	LABEL(program_getpid) "syscall\n"			\
 	"mov $" STRING(__NR_exit_group) ", %eax; mov $42, %edi\n" \
 	LABEL(program_exit) "syscall\n"
+#define WIDE_CODE								\
+	"mov (%rdi), %rax; mov 16(%rdi), %rsi; mov 24(%rdi), %rdx\n"		\
+	"mov 32(%rdi), %r10; mov 40(%rdi), %r8; mov 48(%rdi), %r9\n"		\
+	"mov 8(%rdi), %rdi\n" LABEL(call_wide_site) "syscall; ret\n"
 #define TEST_AUDIT_ARCH		AUDIT_ARCH_X86_64
 #define TEST_ELF_MACHINE	EM_X86_64
 #define SAVED_PC(context)	((context)->uc_mcontext.gregs[REG_RIP])
@@ -59,6 +63,9 @@ asm(".pushsection .text\n" LABEL(call_int80) "mov $" STRING(IA32_GETPID) ", %eax
 	LABEL(program_getpid) "svc #0\n"			\
 	"mov x8, #" STRING(__NR_exit_group) "; mov x0, #42\n"	\
 	LABEL(program_exit) "svc #0\n"
+#define WIDE_CODE								\
+	"ldp x1, x2, [x0, #16]; ldp x3, x4, [x0, #32]; ldr x5, [x0, #48]\n"	\
+	"ldp x8, x0, [x0]\n" LABEL(call_wide_site) "svc #0; ret\n"
 #define TEST_AUDIT_ARCH		AUDIT_ARCH_AARCH64
 #define TEST_ELF_MACHINE	EM_AARCH64
 #define SAVED_PC(context)	((context)->uc_mcontext.pc)
@@ -71,6 +78,7 @@ asm(".pushsection .text\n.balign 16\n"
 	LABEL(call_b) SITE_CODE(call_b)
 	LABEL(call_c) SITE_CODE(call_c)
 	LABEL(call_exit) SITE_CODE(call_exit)
+	LABEL(call_wide) WIDE_CODE
 	LABEL(start_thread) THREAD_CODE
 	LABEL(restorer) RESTORER_CODE
 	LABEL(program) PROGRAM_CODE LABEL(program_end)
@@ -83,6 +91,14 @@ long call_b(long nr, long a, long b, long c, long d);
 long call_c(long nr, long a, long b, long c, long d);
 long call_exit(long nr, long a, long b, long c, long d);
 extern const char call_a_site[], call_a_end[], call_b_site[], call_c_site[], call_exit_site[];
+
+/* The number, and all six arguments. */
+struct words {
+	long all[7];
+};
+
+long call_wide(const struct words *words);
+extern const char call_wide_site[];
 
 /* @body must not return. */
 long start_thread(long flags, void *stack, void (*body)(void));
