@@ -13,13 +13,14 @@ from sysweir_common.architectures import ARCHITECTURES
 from sysweir_common.command import add_version, describe
 from sysweir_common.job import RunnerError
 
-from . import calls, cfi, execs, memory, phases, pipelines, report, servers, tightness
+from . import calls, cfi, execs, libraries, memory, phases, pipelines, report, servers, tightness
 from .results import Results
 from .workbench import BUILD, TOP, BenchError, Workbench
 
 PARTS = {
     "calls": calls.measure,
     "execs": execs.measure,
+    "libraries": libraries.measure,
     "servers": servers.measure,
     "pipelines": pipelines.measure,
     "cfi": cfi.measure,

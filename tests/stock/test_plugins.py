@@ -1,9 +1,11 @@
 """Libraries that are opened by a name known only at run time, found from the root."""
 
+import shutil
+
 import pytest
 
 from support.roots import MARKS, System
-from support.stock import extract, write_json
+from support.stock import LOADERS, calls_of, extract, gcc, glibc_file, write_json
 from support.tools import SYSEMBED, call, inspect
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
@@ -167,3 +169,19 @@ def test_a_gap_suggests_candidates_and_a_list_takes_them(system, tmp_path):
     assert marks(system, *listing("/usr/lib/viewer-*/*.so")) == {"acct"}
     options = ("/usr/bin/p", "--root", system.root, *listing("/usr/lib/*.none"))
     assert "has no library" in call(SYSEMBED, "extract", *options, status=2).stderr
+
+
+@pytest.mark.only("x86_64")
+def test_a_pattern_means_the_roots_files_before_this_machines(arch, tmp_path):
+    root, place = tmp_path / "root", tmp_path / "plugins"
+    for directory, name in {place: "vhangup", root / str(place)[1:]: "syncfs"}.items():
+        directory.mkdir(parents=True)
+        gcc(arch, f"void run(void) {{ {name}(0); }}", directory / "one.so", "-shared", "-fPIC")
+    for name in ("libc.so.6", LOADERS[arch]):
+        shutil.copy(glibc_file(arch, name), root)
+    source = 'int main(int count, char **words) { dlsym(dlopen(words[1], 1), "run"); }'
+    flags = (f"-Wl,--dynamic-linker=/{LOADERS[arch]},-rpath=/",)
+    program = gcc(arch, source, root / "program", *flags)
+    listed = write_json(tmp_path / "dl.json", [{"path": f"{place}/*.so"}])
+    calls = calls_of(program, "--root", root, "--dl-file", listed)
+    assert calls & {"vhangup", "syncfs"} == {"syncfs"}

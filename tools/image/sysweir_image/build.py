@@ -147,6 +147,7 @@ class _Build:
                 overrides[path].node.refuse("this is a library: name the program that loads it")
             rest = [path for path in paths if path not in first]
             programs += confiner.confine_all(rest, overrides, debug_files)
+            confiner.link_debug_files(programs)
             return sorted(programs, key=lambda program: program.path), sorted(confiner.kept)
 
     def initrd(self, certificate: bytes, root: Root) -> bytes:

@@ -167,6 +167,15 @@ class Confiner:
             open_execs = open_execs or ["the program"]
         return Program(path, package, policy, execs, open_execs, "filters" in carried)
 
+    def link_debug_files(self, programs: list[Program]) -> None:
+        """A policy names a library by the path that the loader takes, which may hold links."""
+        for path in sorted({path for p in programs for path in p.policy.get("libraries", ())}):
+            real, link = self._tree.resolve(path), self._debug / os.path.normpath(path).lstrip("/")
+            if real in self.kept and not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(os.path.relpath(self._debug / real.lstrip("/"), link.parent))
+                self.kept.append(os.path.normpath(path))
+
     def confine_all(
         self, paths: list[str], overrides: dict[str, Override], debug_files: list[Path]
     ) -> list[Program]:

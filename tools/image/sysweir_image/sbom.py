@@ -42,7 +42,7 @@ def make_sbom(
     """It has no time and no serial number, so that two builds agree."""
     known = {name: recipe.license for name, recipe in spec.recipes.items()} | _LICENSES
     own = {"type": "application", "name": "sysweir", "version": version}
-    components: list[Json] = [{**own, "licenses": [{"expression": "MIT AND GPL-2.0-only"}]}]
+    components: list[Json] = [{**own, "licenses": [{"expression": "MIT"}]}]
     for source in built:
         expression = known[source["name"]]
         components.append(_component(source, [{"expression": expression}] * bool(expression)))

@@ -57,9 +57,12 @@ std::optional<std::vector<std::string>> Discovery::expand(StringRef Named) {
                                         : std::nullopt;
   if (Named.find_first_of("*?[") == Named.npos)
     return std::nullopt;
-  std::vector<std::string> Paths = System.match(Path);
+  // The root's files come before this machine's of the same names.
+  std::vector<std::string> Paths = Named.starts_with("/")
+                                       ? System.match(System.outer(Named))
+                                       : std::vector<std::string>();
   if (Paths.empty())
-    Paths = System.match(System.outer(Named));
+    Paths = System.match(Path);
   for (const std::string &Each : Paths)
     Consulted.insert(sys::path::parent_path(Each).str());
   return Paths;
