@@ -108,7 +108,12 @@ SHARED_PROJECTS = {
             "Makefile.am": BUILD_SYSTEMS["autotools"][0]["Makefile.am"] + "TESTS = program\n",
         },
         'autoreconf -i && ./configure --host="$HOST" --disable-static && make',
-        ("make libanswer.la", ".libs/program", ".libs", "make check-TESTS -o program"),
+        (
+            "make libanswer.la",
+            ".libs/program",
+            ".libs",
+            "make check-TESTS AM_MAKEFLAGS=-oprogram -o program",
+        ),
     ),
     "cmake": (
         {

@@ -102,7 +102,7 @@ def test_libraries_strip_and_the_remedy(arch, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "options", "cause"),
     [
-        ("", "--layers=set,origin", "cannot enforce origin, because it is dynamically linked"),
+        ("", "--layers=origin --log-layers=flow", "a layer that --layers leaves out"),
         ("-static", "--layers=origin,cfi", "only sysweir-cc"),
         ("-static", "--layers=origin --call-graph=direct", "leaves out every call"),
         ("-static", "--layers=set,orgin", "unknown layer 'orgin'"),

@@ -30,7 +30,8 @@ def compare(arch, llvm, sources, directory, count=None):
     def build(number):
         source, stem = sources[number], directory / str(number)
         own = " ".join(re.findall(r"ADDITIONAL_COMPILE_FLAGS: (.*)", source.read_text())).split()
-        flags = ["-std=c++23", "-w", f"-O{number % 2 * 2}", *own]
+        is_old = re.search(r"REQUIRES:.*c\+\+14", source.read_text())
+        flags = ["-std=c++14" if is_old else "-std=c++23", "-w", f"-O{number % 2 * 2}", *own]
         flags += [f"-I{llvm / part}" for part in _INCLUDED]
         steps = [
             [*flags, "-c", source, "-o", f"{stem}.o"],

@@ -56,9 +56,17 @@ void StockGraph::reachData(Location From, const Loaded &In, Range Extent,
                            std::optional<uint64_t> Taken) {
   // Without anchors, a vtable is reached only by an address inside it.
   bool HasAnchors = In.object().image().arch() == Arch::AArch64;
+  // An object may point at the end of one, but never right after a method.
+  auto EndsInMethod = [&](const NamedRange &V) {
+    return any_of(
+        In.object().pointersIn({V.Address + V.Size - 8, V.Address + V.Size}),
+        [&](const Pointer &P) {
+          return !P.Symbol && In.File->isCode(P.Target);
+        });
+  };
   for (const NamedRange &V : In.File->symbolMap().variablesIn(Extent))
     if (!Taken || HasAnchors || !V.Name.starts_with("_ZTV") ||
-        *Taken - V.Address <= V.Size)
+        *Taken - V.Address < V.Size + !EndsInMethod(V))
       reach(From, In, V, Edge::Pointer);
 }
 

@@ -155,7 +155,7 @@ TEST_F(file, unclear_policy_fails_the_exec)
 
 	EXPECT_EXEC_FAILS(EOPNOTSUPP, "unknown kind", f.spare.p_type = PT_SYSWEIR_LAST);
 	EXPECT_EXEC_FAILS(EBADMSG, "more than one", f.spare = f.flow);
-	EXPECT_EXEC_FAILS(EOPNOTSUPP, "dynamically linked", f.spare = interpreter);
+	EXPECT_EXEC_FAILS(EOPNOTSUPP, "has no modules", f.spare = interpreter);
 }
 
 TEST_F(file, cached_policy_does_not_outlive_a_write)

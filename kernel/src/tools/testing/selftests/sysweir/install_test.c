@@ -96,7 +96,7 @@ TEST(bad_header)
 	EXPECT_REFUSED(EBADMSG, p.header.header_size += 8);
 	EXPECT_REFUSED(EBADMSG, p.header.size += 8);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.arch = AUDIT_ARCH_I386);
-	EXPECT_REFUSED(EOPNOTSUPP, p.header.flags = 2);
+	EXPECT_REFUSED(EOPNOTSUPP, p.header.flags = 1U << 31);
 	EXPECT_REFUSED(EOPNOTSUPP, p.header.version = 0);
 	EXPECT_REFUSED(0, p.header.version = 1);
 	EXPECT_REFUSED(EOPNOTSUPP, (p.header.version = 1, p.header.rule_count = 1));
