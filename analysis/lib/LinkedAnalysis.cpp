@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
 #include "LinkedAnalysis.h"
-#include "runtime/Musl.h"
+#include "runtime/Unwinder.h"
 #include "solve/order/ContextEdits.h"
 #include "solve/order/Phases.h"
 #include "solve/values/Mappings.h"
@@ -42,11 +42,16 @@ void LinkedAnalysis::lift(Habits Assumed) {
 
   Stacks = checkStacks(*Live);
   // Our unwinder is known, and so is a pad that lies in its own function.
+  bool HasAnotherUnwinder =
+      Stacks.Throwers.empty() && any_of(Live->routines(), [](const Node &F) {
+        return musl::is(unwinder::Throws, F.module(), F.entry());
+      });
+
   for (const Node &F : Live->routines())
     for (const Xref &L : F.Body->xrefsFrom(Xref::Nowhere))
       if (L.What == Xref::Pad && F.module().isCode(L.To) &&
           FlowObstacle.empty() &&
-          (Stacks.Throwers.empty() || !F.Body->hasInstructionAt(L.To)))
+          (HasAnotherUnwinder || !F.Body->hasInstructionAt(L.To)))
         FlowObstacle =
             "an exception may resume " + Live->describe({F.Id, L.To});
   if (FlowObstacle.empty())

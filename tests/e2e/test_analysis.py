@@ -31,9 +31,11 @@ CATCHES = """extern "C" {
 
 
 @pytest.mark.parametrize("shape", ["-fPIE", "-fno-pic"])
-def test_landing_pads_and_their_personality_routine(arch, shape, tmp_path):
+def test_landing_pads_under_an_unknown_unwinder(arch, shape, tmp_path):
     (tmp_path / "catches.cpp").write_text(CATCHES)
-    (tmp_path / "throws.c").write_text("void may_throw(void) {}")
+    (tmp_path / "throws.c").write_text(
+        "void _Unwind_RaiseException(void) {}\nvoid may_throw(void) { _Unwind_RaiseException(); }"
+    )
     target = f"--target={arch}-linux-musl"
     call(LLVM / "clang", target, "-O2", shape, "-c", "catches.cpp", cwd=tmp_path)
     flags = ["-no-pie"] * (shape == "-fno-pic")

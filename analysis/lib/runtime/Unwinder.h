@@ -16,6 +16,10 @@ inline constexpr Role Resumes = {Role::Assembly,
                                  "__libunwind_Registers_x86_64_jumpto "
                                  "__libunwind_Registers_arm64_jumpto"};
 
+/// Any unwinder has them.
+inline constexpr Role Throws = {Role::Any,
+                                "_Unwind_RaiseException _Unwind_ForcedUnwind"};
+
 /// With these, other code could resume a frame somewhere else. Each has those
 /// that may call it.
 inline constexpr std::pair<Role, Role> Steering[] = {
