@@ -234,19 +234,19 @@ def test_power_cuts_during_an_update(arch, product, disk, tmp_path, count):
     epochs = power_cuts.record(arch, product.first, disk, "sysweir-update -", update)
     epochs += power_cuts.record(arch, product.first, disk, SETTLE)
 
-    # Those in which the boot partition or a slot is written, before the data's own.
+    # Each flush that writes the boot partition or a slot is cut in turn, with new losses.
     partitions = json.loads(call("/usr/sbin/sfdisk", "--json", disk).stdout)["partitiontable"]
     data = partitions["partitions"][-1]["start"] * power_cuts.SECTOR
     dice, found = random.Random(count), []
-    cuts = dice.sample(range(len(epochs)), len(epochs))
-    cuts.sort(key=lambda cut: min(offset for offset, _ in epochs[cut]) >= data)
-    for cut in sorted(cuts[:count]):
+    cuts = [cut for cut, writes in enumerate(epochs) if min(at for at, _ in writes) < data]
+    dice.shuffle(cuts)
+    for cut in sorted((cuts * count)[:count]):
         call("cp", "--sparse=always", before, disk)
         power_cuts.replay(disk, epochs, cut, dice)
         script = "redis-cli get kept; seq 50000 | cmp - /root/file; sysweir-update --status"
         said = on(product, disk, script, "--firmware").stdout
         found += re.findall(r"^yes\nrunning: release ([12])\b", said) or [said]
-    print(f"{len(epochs)} flushes; after each cut: {found}")
+    print(f"{len(cuts)} flushes; after each cut: {found}")
     assert len(found) == count and set(found) <= {"1", "2"} and (count < 20 or len(set(found)) == 2)
 
 
