@@ -24,6 +24,8 @@ struct Callees {
 
 /// It would use as an address what a call with fewer leaves unset.
 unsigned slotsNeededBy(const Node &F);
+/// The most that any of its calls through a pointer sets.
+unsigned slotsSetBy(const Node &F);
 
 enum class Handlers : uint8_t {
   /// Only libc's sigaction gives them to the kernel, and gets them back.
