@@ -68,11 +68,6 @@ static bool has_failed;
 
 static _Noreturn void shut_down(int how);
 
-void fail(const char *what) {
-  say("%s: %s", what, strerror(errno));
-  _exit(1);
-}
-
 static void open_files(struct service *service, const struct list *paths,
                        unsigned flags) {
   for (size_t i = 0; i < paths->count; i++)

@@ -9,8 +9,6 @@
 #define _GNU_SOURCE
 #include "../../run/guest/job.h"
 #include "layout.h"
-#include "say.h"
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -30,11 +28,6 @@ enum { CHUNK = 8192, FIRST_USER_PRIORITY = 8 };
 
 static long most_bytes;
 static const char *release;
-
-void fail(const char *what) {
-  say("%s: %s", what, strerror(errno));
-  _exit(1);
-}
 
 /// What a full disk does not take is lost, and no service waits for it.
 static void append(const char *path, const char *data, size_t size, int flags) {

@@ -22,11 +22,6 @@
 enum { INTERFACE, IPV4, MASK, GATEWAY, IPV6, PREFIX, GATEWAY6 };
 enum { LEASE_WAIT_MILLISECONDS = 15000 };
 
-void fail(const char *what) {
-  say("%s: %s", what, strerror(errno));
-  _exit(1);
-}
-
 static void set_for_ipv6(const char *interface, const char *key,
                          const char *value) {
   char path[128];

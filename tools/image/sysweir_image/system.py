@@ -50,9 +50,9 @@ _NOT_FOR_RUNNING = re.compile(
 _MORE_SOURCES = {
     "agent": "job relay",
     "boot": "data disk job say system",
-    "init": "job say system",
-    "log": "job say",
-    "network": "dhcp interface job say",
+    "init": "fail job say system",
+    "log": "fail job say",
+    "network": "dhcp fail interface job say",
     "sysweir-update": "entries job say sha256",
 }
 
