@@ -16,12 +16,6 @@ _EXE = re.compile(rb' exe="([^"]*)"')
 Suspect = tuple[Path, Path]
 
 
-def in_debug_files(debug: Path, exe: str) -> list[Suspect]:
-    own = debug / exe.lstrip("/")
-    files = [own] if own.is_file() else sorted(p for p in debug.rglob("*") if p.is_file())
-    return [(file, debug) for file in files]
-
-
 class Explainer:
     def __init__(self, sysembed: Path, suspects: Callable[[str], Iterable[Suspect]]) -> None:
         """`suspects` gets the path that a line names. Its build ID then decides."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from sysweir_common.explain import Explainer, Suspect, in_debug_files
+from sysweir_common.explain import Explainer, Suspect
 from sysweir_common.streams import write_all
 
 _RECORD = re.compile(rb"(?P<priority>\d+),\d+,(?P<microseconds>\d+),[^;]*;(?P<text>.*)")
@@ -49,7 +49,9 @@ class KernelLog:
             self._copy.flush()
 
     def _suspects(self, exe: str) -> list[Suspect]:
-        if self._debug:
-            return in_debug_files(self._debug, exe)
+        if debug := self._debug:
+            own = debug / exe.lstrip("/")
+            files = [own] if own.is_file() else sorted(p for p in debug.rglob("*") if p.is_file())
+            return [(file, debug) for file in files]
         paths = dict.fromkeys((exe, shutil.which(self._args[0]) or self._args[0]))
         return [(Path(path), Path("/")) for path in paths if os.path.isfile(path)]
