@@ -74,7 +74,9 @@ def test_violation_is_fatal_and_explained(arch, stepper, tmp_path, kind):
     killed = run_in_guest(program, "whoami", "try", status=KILLED)
     assert killed.stdout == "root\n"
     assert re.search(r"layer=set action=kill .* syscall=getsid .* filter=own", killed.stderr)
-    assert re.search(r"(?s)in +syscall \(syscall.c:\d+\)\n +from .*\(stepper.c:\d+", killed.stderr)
+    # Stale return addresses may lie above the caller's.
+    callers = r"from +(\w+ \(\S+\)\n +)*\w+ \(stepper.c:\d+\)"
+    assert re.search(rf"in +syscall \(syscall.c:\d+\)\n +{callers}", killed.stderr)
     assert "add getsid to its policy" in killed.stderr
 
     spared = run_in_guest("--append", "sysweir.permissive=1", program, "try")
