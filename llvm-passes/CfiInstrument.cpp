@@ -2,17 +2,18 @@
 //
 // Makes an AArch64 function keep a keyed record of its control flow in x28.
 //
-// Every block begins with an update, a PACGA. Where ways merge, all but one
-// need a patch, an XOR that makes their state the same. The unpatched edges are
-// a spanning forest that takes the hottest first. Calls and returns always have
-// a patch. The linker reads these instructions back, and fills in salts and the
-// addresses of patch values.
+// Every block has a state of its own. One way into it has an update, a PACGA,
+// and each other a patch, an XOR that gives the same state. The updated edges
+// are a spanning forest that takes the hottest first. Calls and returns always
+// have a patch. The linker reads these instructions back, and fills in salts
+// and the addresses of patch values.
 //
 // It runs after register allocation and block placement, takes x27 and x28,
 // which must be reserved, and keeps the flags. Inline assembly has macros of
 // its own, from prepareForCfi.
 
 #include "Cfi.h"
+#include "Prologue.h"
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/CodeGen/MachineBlockFrequencyInfo.h"
 #include "llvm/CodeGen/MachineBranchProbabilityInfo.h"
@@ -75,44 +76,64 @@ MachineInstr *multiwayJump(MachineBasicBlock &MBB) {
   return nullptr;
 }
 
+/// Nothing in it but our own instructions touches x27 or x28.
+bool isSelfContained(const MachineBasicBlock &MBB) {
+  return !MBB.succ_empty() && none_of(MBB, [](const MachineInstr &MI) {
+    return MI.isCall() || MI.isInlineAsm() || MI.isIndirectBranch();
+  });
+}
+
 class Instrumenter {
 public:
   Instrumenter(MachineFunction &MF, const Vocabulary &Words)
       : MF(MF), Words(Words), Instructions(*MF.getSubtarget().getInstrInfo()),
         Groups(MF.getNumBlockIDs()), HasParent(MF.getNumBlockIDs()),
-        Updates(MF.getNumBlockIDs(), Update::Plain) {}
+        IsMerge(MF.getNumBlockIDs()),
+        Updates(MF.getNumBlockIDs(), Update::Plain),
+        Falling(MF.getNumBlockIDs()) {}
   void run();
 
 private:
   struct Edge {
     MachineBasicBlock *From, *To;
     BlockFrequency Frequency;
-    /// It is the only way into its target, or hotter than falling into it.
-    bool IsOnlyWay, IsMainWay;
+    bool IsOnlyWay = false, FallsThrough = false;
+    enum : uint8_t { Nothing, Updated, Patched, PatchedFromX27 } Change = {};
+    /// It then loads x27 for a later edge.
+    bool Loads = false;
   };
 
   void groupTargets();
-  std::vector<Edge> weighEdges();
-  std::vector<Edge> leaveOutForest(std::vector<Edge> Edges);
-  void patchEdge(const Edge &E);
+  void weighEdges(MachineLoopInfo &Loops);
+  void chooseForest();
+  void keepPatchesLoaded(const MachineLoopInfo &Loops);
+  std::pair<MachineBasicBlock *, Position> placeOn(const Edge &E);
+  void instrumentEdge(const Edge &E);
   void instrumentBlock(MachineBasicBlock &MBB);
   void addUpdate(MachineBasicBlock &MBB, Position Before, Update Kind);
-  void addPatch(MachineBasicBlock &MBB, Position Before);
+  void addLoad(MachineBasicBlock &MBB, Position Before);
+  void addXor(MachineBasicBlock &MBB, Position Before);
 
   MachineFunction &MF;
   const Vocabulary &Words;
   const TargetInstrInfo &Instructions;
+  std::vector<Edge> Edges;
   /// Blocks that must be entered in one state, and which groups have their
   /// unpatched edge or may have none.
   IntEqClasses Groups;
   BitVector HasParent;
+  /// The blocks whose update is on that edge, so that patches skip it. Any
+  /// other begins with its own, which keeps one between a patch and each call.
+  BitVector IsMerge;
   std::vector<Update> Updates;
+  /// How often the block above falls into each.
+  std::vector<BlockFrequency> Falling;
 };
 
 void Instrumenter::addUpdate(MachineBasicBlock &MBB, Position Before,
                              Update Kind) {
   // A line before the prologue would put a debugger's breakpoint there.
-  DebugLoc Line = MBB.isEntryBlock() && Before == MBB.begin()
+  DebugLoc Line = MBB.isEntryBlock() && Before == startOf(MF)
                       ? DebugLoc()
                       : MBB.findDebugLoc(Before);
   if (Kind == Update::Salted)
@@ -125,15 +146,19 @@ void Instrumenter::addUpdate(MachineBasicBlock &MBB, Position Before,
       .addReg(Words.State);
 }
 
-void Instrumenter::addPatch(MachineBasicBlock &MBB, Position Before) {
-  constexpr unsigned ShiftLeft32 = 32;
+void Instrumenter::addLoad(MachineBasicBlock &MBB, Position Before) {
   DebugLoc Line = MBB.findDebugLoc(Before);
   BuildMI(MBB, Before, Line, Instructions.get(Words.Adrp), Words.Scratch)
       .addImm(0);
   BuildMI(MBB, Before, Line, Instructions.get(Words.Load), Words.Scratch32)
       .addReg(Words.Scratch)
       .addImm(0);
-  BuildMI(MBB, Before, Line, Instructions.get(Words.Eor), Words.State)
+}
+
+void Instrumenter::addXor(MachineBasicBlock &MBB, Position Before) {
+  constexpr unsigned ShiftLeft32 = 32;
+  BuildMI(MBB, Before, MBB.findDebugLoc(Before), Instructions.get(Words.Eor),
+          Words.State)
       .addReg(Words.State)
       .addReg(Words.Scratch)
       .addImm(ShiftLeft32);
@@ -162,41 +187,36 @@ void Instrumenter::groupTargets() {
   }
   for (const MachineBasicBlock *Root : Roots)
     HasParent.set(Groups.findLeader(Root->getNumber()));
+  for (const MachineBasicBlock &MBB : drop_begin(MF))
+    IsMerge[MBB.getNumber()] = MBB.pred_size() > 1 && isSelfContained(MBB) &&
+                               !MBB.hasAddressTaken() &&
+                               Updates[MBB.getNumber()] != Update::Salted;
 }
 
-std::vector<Instrumenter::Edge> Instrumenter::weighEdges() {
-  if (MF.size() == 1 && MF.front().succ_empty())
-    return {};
-  MachineDominatorTree Dominators(MF);
-  MachineLoopInfo Loops(Dominators);
+void Instrumenter::weighEdges(MachineLoopInfo &Loops) {
   MachineBranchProbabilityInfo Probabilities;
   MachineBlockFrequencyInfo Frequencies(MF, Probabilities, Loops);
-  auto Weigh = [&](MachineBasicBlock *From, MachineBasicBlock *To) {
-    return !From || !From->isSuccessor(To)
-               ? BlockFrequency()
-               : Frequencies.getBlockFreq(From) *
-                     Probabilities.getEdgeProbability(From, To);
-  };
-
-  std::vector<Edge> Edges;
   for (MachineBasicBlock &MBB : MF) {
+    BlockFrequency Whole = Frequencies.getBlockFreq(&MBB);
     if (multiwayJump(MBB)) {
-      Edges.push_back(
-          {&MBB, *MBB.succ_begin(), Frequencies.getBlockFreq(&MBB)});
+      Edges.push_back({&MBB, *MBB.succ_begin(), Whole});
       continue;
     }
-    for (MachineBasicBlock *To : MBB.successors())
-      if (!To->isEHPad())
-        Edges.push_back({&MBB, To, Weigh(&MBB, To), To->pred_size() == 1,
-                         Weigh(&MBB, To) > Weigh(To->getPrevNode(), To)});
+    for (MachineBasicBlock *To : MBB.successors()) {
+      if (To->isEHPad())
+        continue;
+      Edges.push_back({&MBB, To,
+                       Whole * Probabilities.getEdgeProbability(&MBB, To),
+                       To->pred_size() == 1, MBB.isLayoutSuccessor(To)});
+      if (Edges.back().FallsThrough)
+        Falling[To->getNumber()] = Edges.back().Frequency;
+    }
   }
-  return Edges;
 }
 
-/// Returns the edges that need a patch. An only way never does, which keeps a
-/// patch's load out from between an exclusive load and its store.
-std::vector<Instrumenter::Edge>
-Instrumenter::leaveOutForest(std::vector<Edge> Edges) {
+/// An only way needs no patch, which keeps a patch's load out from between an
+/// exclusive load and its store.
+void Instrumenter::chooseForest() {
   auto Rank = [](const Edge &E) {
     return std::tuple(E.IsOnlyWay, E.Frequency.getFrequency(),
                       -E.From->getNumber(), -E.To->getNumber());
@@ -204,45 +224,89 @@ Instrumenter::leaveOutForest(std::vector<Edge> Edges) {
   sort(Edges, [&](const Edge &A, const Edge &B) { return Rank(A) > Rank(B); });
   IntEqClasses Trees = Groups;
   BitVector HasChild(MF.getNumBlockIDs());
-  std::vector<Edge> Patched;
-  for (const Edge &E : Edges) {
+  for (Edge &E : Edges) {
     unsigned From = E.From->getNumber(), To = E.To->getNumber();
+    if (From == To && IsMerge[To])
+      continue;
     // After a call the state no longer depends on the one before it.
     bool StartsAfresh =
         any_of(*E.From, [](const MachineInstr &MI) { return MI.isCall(); });
     if (HasParent.test(Groups.findLeader(To)) ||
         (!StartsAfresh && Trees.findLeader(From) == Trees.findLeader(To))) {
-      Patched.push_back(E);
+      E.Change = Edge::Patched;
       continue;
     }
+    if (IsMerge[To])
+      E.Change = Edge::Updated;
     HasParent.set(Groups.findLeader(To));
-    if (!StartsAfresh)
+    // A callee returns to all its callers in one state.
+    if (StartsAfresh)
+      Updates[To] = Update::Salted;
+    else
       Trees.join(From, To);
     if (HasChild.test(From) && Updates[To] == Update::Plain)
       Updates[To] = Update::Sibling;
     HasChild.set(From);
   }
-  return Patched;
 }
 
-void Instrumenter::patchEdge(const Edge &E) {
+/// A loop keeps the value of its hottest patch in x27, if loading that on the
+/// ways in and after its other patches costs less. No other register would do:
+/// an attacker could fill it, and jump to the XOR.
+void Instrumenter::keepPatchesLoaded(const MachineLoopInfo &Loops) {
+  std::vector<SmallVector<Edge *, 2>> Into(MF.getNumBlockIDs());
+  for (Edge &E : Edges)
+    Into[E.To->getNumber()].push_back(&E);
+
+  for (const MachineLoop *Loop : Loops.getLoopsInPreorder()) {
+    if (!Loop->isInnermost() || !IsMerge[Loop->getHeader()->getNumber()] ||
+        !all_of(make_pointee_range(Loop->blocks()), isSelfContained))
+      continue;
+    SmallVector<Edge *> Losing;
+    Edge *Hottest = nullptr;
+    for (const MachineBasicBlock *MBB : Loop->blocks()) {
+      for (Edge *E : Into[MBB->getNumber()]) {
+        bool Enters = !Loop->contains(E->From);
+        if (!Enters && E->Change != Edge::Patched)
+          continue;
+        if (!Enters && (!Hottest || E->Frequency > Hottest->Frequency))
+          std::swap(E, Hottest);
+        if (E)
+          Losing.push_back(E);
+      }
+    }
+    BlockFrequency Lost;
+    for (const Edge *E : Losing)
+      Lost += E->Frequency;
+    if (!Hottest || Hottest->Frequency <= Lost)
+      continue;
+    Hottest->Change = Edge::PatchedFromX27;
+    for (Edge *E : Losing)
+      E->Loads = true;
+  }
+}
+
+/// Where an instruction runs for this edge alone.
+std::pair<MachineBasicBlock *, Position> Instrumenter::placeOn(const Edge &E) {
   MachineBasicBlock &From = *E.From, &To = *E.To;
   if (MachineInstr *Jump = multiwayJump(From))
-    return addPatch(From, Jump);
+    return {&From, Jump};
   if (count_if(From.successors(), [](auto *S) { return !S->isEHPad(); }) == 1)
-    return addPatch(From, From.getFirstTerminator());
+    return {&From, From.getFirstTerminator()};
 
-  // A block for the edge alone. Just before its target it needs no jump.
+  // Just before its target a new block needs no jump.
   MachineBasicBlock *Between = MF.CreateMachineBasicBlock();
   MachineBasicBlock *Above = To.getPrevNode();
   bool IsFallenInto = Above && Above->isSuccessor(&To) &&
                       (Above->empty() || !Above->back().isBarrier());
-  if (Above && (Above == &From || !IsFallenInto || E.IsMainWay)) {
+  if (Above && (Above == &From || !IsFallenInto ||
+                E.Frequency > Falling[To.getNumber()])) {
     if (IsFallenInto && Above != &From)
       Instructions.insertUnconditionalBranch(*Above, &To, DebugLoc());
     MF.insert(To.getIterator(), Between);
     Between->setAlignment(To.getAlignment(), To.getMaxBytesForAlignment());
     To.setAlignment(Align(1));
+    Falling[To.getNumber()] = E.Frequency;
   } else {
     MF.push_back(Between);
     Instructions.insertUnconditionalBranch(*Between, &To, DebugLoc());
@@ -251,7 +315,21 @@ void Instrumenter::patchEdge(const Edge &E) {
   Between->addSuccessor(&To, BranchProbability::getOne());
   for (const auto &Live : To.liveins())
     Between->addLiveIn(Live);
-  addPatch(*Between, Between->begin());
+  return {Between, Between->begin()};
+}
+
+void Instrumenter::instrumentEdge(const Edge &E) {
+  if (E.Change == Edge::Nothing && !E.Loads)
+    return;
+  auto [MBB, Before] = placeOn(E);
+  if (E.Change == Edge::Updated)
+    addUpdate(*MBB, Before, Updates[E.To->getNumber()]);
+  if (E.Change == Edge::Patched)
+    addLoad(*MBB, Before);
+  if (E.Change >= Edge::Patched)
+    addXor(*MBB, Before);
+  if (E.Loads)
+    addLoad(*MBB, Before);
 }
 
 void Instrumenter::instrumentBlock(MachineBasicBlock &MBB) {
@@ -266,24 +344,34 @@ void Instrumenter::instrumentBlock(MachineBasicBlock &MBB) {
                    Backwards[0]->getOpcode() == Words.Trap)))
     BuildMI(&MBB, DebugLoc(), Instructions.get(Words.Trap)).addImm(1);
 
-  // A callee returns to all its callers in one state. The next patch in the
-  // block makes that this caller's own, or else an update must.
-  bool PatchFollows = IsLast;
   for (MachineInstr *MI : Backwards) {
-    if (MI->isCall() && !PatchFollows)
-      addUpdate(MBB, std::next(Position(MI)), Update::Salted);
-    if (MI->isCall() || MI->isReturn())
-      addPatch(MBB, MI);
-    PatchFollows |= MI->isCall() || MI->definesRegister(Words.State, nullptr);
+    if (MI->isCall() || MI->isReturn()) {
+      addLoad(MBB, MI);
+      addXor(MBB, MI);
+    }
   }
-  addUpdate(MBB, MBB.SkipPHIsAndLabels(MBB.begin()), Updates[MBB.getNumber()]);
+  if (!IsMerge[MBB.getNumber()])
+    addUpdate(MBB,
+              MBB.isEntryBlock() ? startOf(MF)
+                                 : MBB.SkipPHIsAndLabels(MBB.begin()),
+              Updates[MBB.getNumber()]);
 }
 
 void Instrumenter::run() {
   SmallVector<MachineBasicBlock *> Original(make_pointer_range(MF));
   groupTargets();
-  for (const Edge &E : leaveOutForest(weighEdges()))
-    patchEdge(E);
+  if (MF.size() > 1 || !MF.front().succ_empty()) {
+    MachineDominatorTree Dominators(MF);
+    MachineLoopInfo Loops(Dominators);
+    weighEdges(Loops);
+    chooseForest();
+    keepPatchesLoaded(Loops);
+  }
+  // A hotter edge may then take the place above the target, for one jump.
+  for (bool Falls : {true, false})
+    for (const Edge &E : Edges)
+      if (E.FallsThrough == Falls)
+        instrumentEdge(E);
   for (MachineBasicBlock *MBB : Original)
     instrumentBlock(*MBB);
 }

@@ -10,6 +10,7 @@
 
 #include "RecordFacts.h"
 #include "PointerFlows.h"
+#include "Prologue.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineConstantPool.h"
@@ -303,12 +304,12 @@ std::string Recorder::directives() const {
 
 void Recorder::run() {
   MachineBasicBlock &Entry = MF.front();
-  Facts.Anchor = label(Entry, Entry.begin());
+  Facts.Anchor = label(Entry, startOf(MF));
   recordFlows();
   for (MachineBasicBlock &MBB : MF)
     recordControlFlow(MBB);
   recordPrivateSlots();
-  BuildMI(Entry, Entry.begin(), DebugLoc(),
+  BuildMI(Entry, startOf(MF), DebugLoc(),
           Instructions.get(TargetOpcode::INLINEASM))
       .addExternalSymbol(MF.createExternalSymbolName(directives()))
       .addImm(InlineAsm::Extra_HasSideEffects);

@@ -44,7 +44,7 @@ struct CfiPlan {
   std::map<uint64_t, uint32_t> Edits;
 
   struct Slot {
-    /// Of the first instruction of a patch.
+    /// Of the first instruction that loads it.
     uint64_t Address;
     uint64_t Offset;
     bool IsLink;

@@ -99,9 +99,11 @@ static std::string findObstacle(const Subject &S) {
 static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
   CfiPlan Result{std::move(Obstacle)};
   // Whole sequences only: here the program may use x27 and x28 itself.
-  auto Ours = [&](uint64_t Address) -> uint64_t {
-    if (startsPatch(S.File.image(), Address))
-      return PatchSize;
+  auto Ours = [&](const Node &F, uint64_t Address) -> uint64_t {
+    if (startsLoad(S.File.image(), Address))
+      return startsPatch(S.File.image(), Address) ? PatchSize : LoadSize;
+    if (S.word(Address) == ApplyPatch && F.Body->hasFactsAt(Address))
+      return WordSize;
     if (S.word(Address) == Salt && isUpdate(S.word(Address + WordSize)))
       return WordSize;
     return isUpdate(S.word(Address)) ? WordSize : 0;
@@ -109,7 +111,7 @@ static CfiPlan withoutInstrumentation(const Subject &S, std::string Obstacle) {
   for (const Node *F : S.Functions)
     for (const Block &B : F->blocks())
       for (uint64_t First : addressesIn(S.codeOf(*F, B)))
-        for (uint64_t Address : addressesIn({First, First + Ours(First)}))
+        for (uint64_t Address : addressesIn({First, First + Ours(*F, First)}))
           Result.Edits[Address] = Nop;
   return Result;
 }
@@ -147,6 +149,6 @@ void sysweir::CfiPlan::placeTable(uint64_t Address) {
     Edits[S.Address + WordSize] =
         (S.IsLink ? LoadLink : LoadPatch) | Index << OffsetShift;
     if (S.IsLink)
-      Edits[S.Address + 2 * WordSize] = ApplyLink;
+      Edits[S.Address + LoadSize] = ApplyLink;
   }
 }

@@ -43,6 +43,15 @@ struct FirstLinks {
 };
 FirstLinks placeFirstLinks(const Subject &S, Numbers &Found);
 
+struct Patch {
+  /// Of its XOR.
+  uint64_t Address;
+  /// Where x27 gets its value: just before, or on each way round a loop.
+  llvm::SmallVector<uint64_t, 1> Loads;
+};
+/// In the order of their slots.
+llvm::Expected<std::vector<Patch>> findPatches(const Subject &S);
+
 llvm::Expected<CfiPlan> solveStates(const Subject &S, const FirstLinks &Links);
 
 /// \p Earlier is the obstacle that another step has found, if any. \p ObjectAt

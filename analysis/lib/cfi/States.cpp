@@ -58,7 +58,7 @@ private:
     return stateOf(Befores.at(Address));
   }
   void addRanges();
-  void addPatches();
+  void addPatches(ArrayRef<Patch> Patches);
   void addClasses();
 
   const Subject &S;
@@ -72,7 +72,7 @@ private:
 
   /// By address. The first is sorted once it is whole.
   std::vector<uint64_t> Instructions;
-  std::set<uint64_t> Updates, Patches, IndirectCalls;
+  std::set<uint64_t> Updates, IndirectCalls;
   std::map<uint64_t, Point> AfterSites;
 
   /// The state of each set of points.
@@ -88,9 +88,7 @@ Point Solver::addCode(Range Code) {
     Joined.join(Last, before(Address));
     if (isUpdate(word(Address)))
       Updates.insert(Address);
-    else if (word(Address) == ApplyPatch)
-      Patches.insert(Address + WordSize - PatchSize);
-    else
+    else if (word(Address) != ApplyPatch)
       continue;
     Last = before(Address + WordSize);
   }
@@ -228,28 +226,31 @@ void Solver::addRanges() {
 }
 
 /// Patches between the same two states share a slot.
-void Solver::addPatches() {
+void Solver::addPatches(ArrayRef<Patch> Patches) {
   CfiPolicy &P = Out.Policy;
-  auto Between = [&](uint64_t Address) {
-    return sfp_patch{stateBefore(Address), stateBefore(Address + PatchSize)};
+  auto Between = [&](const Patch &Each) {
+    return sfp_patch{stateBefore(Each.Address),
+                     stateBefore(Each.Address + WordSize)};
   };
-  for (uint64_t Address : Patches) {
-    if (auto Link = Links.Numbers.find(Address); Link != Links.Numbers.end()) {
+  for (const Patch &Each : Patches) {
+    if (auto Link = Links.Numbers.find(Each.Address - LoadSize);
+        Link != Links.Numbers.end()) {
       Out.Slots.push_back(
-          {Address, CfiPolicy::offsetOfLink(P.Links.size()), true});
-      P.Links.push_back({Between(Address), Link->second, 0});
+          {Link->first, CfiPolicy::offsetOfLink(P.Links.size()), true});
+      P.Links.push_back({Between(Each), Link->second, 0});
     }
   }
   DenseMap<std::pair<uint32_t, uint32_t>, size_t> Shared;
-  for (uint64_t Address : Patches) {
-    if (Links.Numbers.contains(Address))
+  for (const Patch &Each : Patches) {
+    if (Links.Numbers.contains(Each.Address - LoadSize))
       continue;
-    sfp_patch Patch = Between(Address);
+    sfp_patch Value = Between(Each);
     auto [Slot, IsNew] =
-        Shared.try_emplace({Patch.from, Patch.to}, P.Patches.size());
+        Shared.try_emplace({Value.from, Value.to}, P.Patches.size());
     if (IsNew)
-      P.Patches.push_back(Patch);
-    Out.Slots.push_back({Address, P.offsetOfPatch(Slot->second), false});
+      P.Patches.push_back(Value);
+    for (uint64_t Load : Each.Loads)
+      Out.Slots.push_back({Load, P.offsetOfPatch(Slot->second), false});
   }
 }
 
@@ -272,16 +273,18 @@ Expected<CfiPlan> Solver::run() {
     addFunction(*F);
   addPool();
   Joined.compress();
-  for (uint64_t Address : Patches)
-    if (!startsPatch(S.File.image(), Address) || !Befores.contains(Address))
-      return failure(S.File.describe(Address) +
-                     ": something has taken a cfi patch apart");
+  auto Patches = findPatches(S);
+  if (!Patches)
+    return Patches.takeError();
+  // The rest of longjmp and of the unwinder's last step is not followed.
+  erase_if(*Patches,
+           [&](const Patch &P) { return !Befores.contains(P.Address); });
 
   Out.Edits = Links.Edits;
   if (Error E = numberStates())
     return std::move(E);
   addRanges();
-  addPatches();
+  addPatches(*Patches);
   addClasses();
   Out.Policy.HandlerState = stateOf(PoolEntry);
   for (auto [Site, After] : AfterSites)

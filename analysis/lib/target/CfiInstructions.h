@@ -9,7 +9,8 @@
 
 namespace sysweir::cfi {
 
-inline constexpr uint64_t WordSize = 4, PatchSize = 3 * WordSize;
+inline constexpr uint64_t WordSize = 4, LoadSize = 2 * WordSize,
+                          PatchSize = LoadSize + WordSize;
 inline constexpr uint8_t Scratch = 27, State = 28;
 
 enum Word : uint32_t {
@@ -49,10 +50,14 @@ inline bool isLandingPad(uint32_t Word) {
   return (Word & ~0xc0U) == 0xd503241f;
 }
 
-inline bool startsPatch(const Image &Program, uint64_t Address) {
+inline bool startsLoad(const Image &Program, uint64_t Address) {
   return wordAt(Program, Address) == SlotPage &&
-         wordAt(Program, Address + WordSize) == LoadPatch &&
-         wordAt(Program, Address + 2 * WordSize) == ApplyPatch;
+         wordAt(Program, Address + WordSize) == LoadPatch;
+}
+
+inline bool startsPatch(const Image &Program, uint64_t Address) {
+  return startsLoad(Program, Address) &&
+         wordAt(Program, Address + LoadSize) == ApplyPatch;
 }
 
 /// Before or after the link.

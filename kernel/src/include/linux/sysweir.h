@@ -8,21 +8,24 @@
 #include <linux/bitops.h>
 #include <linux/compat.h>
 #include <linux/errno.h>
+#include <linux/ptrace.h>
 #include <linux/sched.h>
 #include <uapi/linux/sysweir.h>
 
 struct file;
 struct linux_binprm;
-struct pt_regs;
 struct seq_file;
 struct vm_area_struct;
 
 #ifdef CONFIG_SYSWEIR
 
+#include <linux/sysweir_nodes.h>
+
 bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr);
 bool __sysweir_set_allows(struct pt_regs *regs, u32 nr);
-bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr);
-long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work);
+long sysweir_syscall_enter(struct pt_regs *regs, long nr);
+
+#define SYSWEIR_SYSCALL_SIZE	(IS_ENABLED(CONFIG_X86_64) ? 2 : 4)
 
 /* The call came in through a 32-bit entry point. */
 static __always_inline bool sysweir_is_compat_entry(void)
@@ -57,15 +60,59 @@ static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 
 }
 
 /*
- * All that a thread pays unless it has origin or flow. On false the caller must
- * judge the call in full. With any @work, ptrace or seccomp may change it.
+ * A state is a pair of an instruction and a number, so one look-up answers both
+ * questions: origin holds if the pair exists, and flow holds if the current
+ * state's row has its bit. A state with rules for its arguments fails that test
+ * at first, and gets a second look. The thread then enters the split of the
+ * state that its context names.
+ *
+ * Return false, with the state unchanged, for all but an ordinary call that may
+ * come next.
  */
-static __always_inline bool sysweir_passes_at_once(u32 nr, unsigned long work)
+static __always_inline bool sysweir_step(struct sysweir_task *task, struct pt_regs *regs, int nr)
+{
+	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
+	const struct sysweir_node *from = task->cursor.node, *state;
+
+	if (unlikely(sysweir_is_compat_entry()))
+		return false;
+	/* No node has a negative number, with its sign extended. */
+	state = sysweir_look_up((const struct sysweir_hash *)task->flow, site, (long)nr);
+	if (unlikely(!(from->next[state->word] & state->plain_bit))) {
+		/* So that the test above keeps no copy. */
+		OPTIMIZER_HIDE_VAR(from);
+		if (!sysweir_may_follow(from, state) ||
+		    sysweir_failed_test(sysweir_enter(from, state)->tests, regs))
+			return false;
+	}
+	WRITE_ONCE(task->cursor.node, sysweir_enter(from, state));
+	task->cursor.flags = 0;
+	return true;
+}
+
+static __always_inline bool sysweir_passes_in_order(struct pt_regs *regs, int nr)
+{
+	struct sysweir_task *task = &current->sysweir;
+
+	if (unlikely(!(task->flow_layers & SYSWEIR_FLOW_DECIDES)) &&
+	    ((IS_ENABLED(CONFIG_SYSWEIR_CFI) && task->cfi) || !sysweir_table_has(task, nr)))
+		return false;
+	if (unlikely(!sysweir_step(task, regs, nr)))
+		return false;
+	task->last_call = nr;
+	return true;
+}
+
+/*
+ * All that an ordinary call pays. On false the caller must judge it in full.
+ * With any @work, ptrace or seccomp may change it.
+ */
+static __always_inline bool sysweir_passes_at_once(struct pt_regs *regs, u32 nr, unsigned long work)
 {
 	struct sysweir_task *task = &current->sysweir;
 
 	if (unlikely(task->flow))
-		return false;
+		return likely(!work) && sysweir_passes_in_order(regs, nr);
 	return likely(!task->set) || (likely(!work) && sysweir_table_allows(task, nr));
 }
 
@@ -113,17 +160,12 @@ void sysweir_exec_free(struct linux_binprm *bprm);
 
 #else /* !CONFIG_SYSWEIR */
 
-static __always_inline bool sysweir_passes_at_once(u32 nr, unsigned long work)
+static __always_inline bool sysweir_passes_at_once(struct pt_regs *regs, u32 nr, unsigned long work)
 {
 	return true;
 }
 
-static inline bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr)
-{
-	return true;
-}
-
-static inline long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work)
+static inline long sysweir_syscall_enter(struct pt_regs *regs, long nr)
 {
 	return nr;
 }

@@ -6,7 +6,7 @@ sysweir-y := backtrace.o cache.o code.o elf.o enforce.o exchange.o exec.o flow.o
 	     modules.o pin.o report.o runs.o set.o signal.o task.o throttle.o validate.o \
 	     validate_filter.o verdict.o
 
-sysweir-$(CONFIG_SYSWEIR_CFI) += cfi.o cfi_states.o validate_sfp.o
+sysweir-$(CONFIG_SYSWEIR_CFI) += cfi.o cfi_states.o cfi_table.o validate_sfp.o
 sysweir-$(CONFIG_SECCOMP_FILTER) += bpf.o
 sysweir-$(CONFIG_IMA_APPRAISE) += signature.o
 

@@ -18,7 +18,6 @@
 #if defined(CONFIG_X86_64)
 
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_X86_64
-#define SYSWEIR_SYSCALL_SIZE	2
 
 /* In struct pt_regs. */
 static inline u32 sysweir_arch_argument_offset(u32 argument)
@@ -76,7 +75,6 @@ static inline bool sysweir_arch_uretprobe(unsigned long ip, u32 nr)
 #elif defined(CONFIG_ARM64)
 
 #define SYSWEIR_AUDIT_ARCH	AUDIT_ARCH_AARCH64
-#define SYSWEIR_SYSCALL_SIZE	4
 
 static inline u32 sysweir_arch_argument_offset(u32 argument)
 {

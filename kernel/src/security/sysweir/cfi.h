@@ -10,7 +10,6 @@
 
 #include <linux/minmax.h>
 #include <linux/refcount.h>
-#include <linux/slab.h>
 #include <linux/sysweir_cfi.h>
 
 #include "validate.h"
@@ -20,24 +19,27 @@
 
 /**
  * struct sysweir_cfi - shared by the threads and children of one exec
- * @usage: One for each task and exec in progress.
+ * @usage: One for each task, exec in progress and mapping of @pages.
  * @link_keys: Odd, for the first link.
  * @handler_key: Odd, for the second.
+ * @key: A copy of the generic authentication key that the exec made.
+ * @flow: Has the .sfp section. Holds a reference.
  * @table: The address of the patch table, relative to the load base.
- * @values: For each state.
+ * @pages: Those that lie wholly in the table. Each is NULL until it is first read.
+ * @page_count: How many.
+ * @anchors: The value of each of &sfp.anchors.
  */
 struct sysweir_cfi {
 	refcount_t usage;
 	u16 link_keys[2];
 	u32 handler_key;
+	unsigned long key[2];
+	struct sysweir_flow *flow;
 	unsigned long table;
-	u32 values[];
+	struct page **pages;
+	unsigned long page_count;
+	u32 anchors[];
 };
-
-static inline u64 sysweir_cfi_value(const struct sysweir_cfi *cfi, __le32 state)
-{
-	return (u64)cfi->values[le32_to_cpu(state)] << 32;
-}
 
 /*
  * A keyed permutation, because a MAC of 16 bits would now and then give two
@@ -58,16 +60,23 @@ static inline struct sysweir_cfi *sysweir_cfi_get(struct sysweir_cfi *cfi)
 	return cfi;
 }
 
-static inline void sysweir_cfi_put(struct sysweir_cfi *cfi)
-{
-	if (cfi && refcount_dec_and_test(&cfi->usage))
-		kvfree(cfi);
-}
-
 /* Callers are behind IS_ENABLED(CONFIG_SYSWEIR_CFI) or sysweir_has_cfi(). */
-struct sysweir_cfi *sysweir_cfi_create(const struct sfp *sfp, unsigned long table,
+int sysweir_cfi_add_anchors(struct sysweir_flow *flow);
+u64 sysweir_cfi_value(const struct sysweir_cfi *cfi, __le32 state);
+void sysweir_cfi_compute_anchors(struct sysweir_cfi *cfi);
+int sysweir_cfi_compute_table(const struct sysweir_cfi *cfi, u32 *words, u32 first, u32 count);
+
+struct sysweir_cfi *sysweir_cfi_create(struct sysweir_flow *flow, unsigned long table,
 				       const char **why);
 int sysweir_cfi_install(struct sysweir_cfi *cfi);
+void sysweir_cfi_free(struct sysweir_cfi *cfi);
+
+static inline void sysweir_cfi_put(struct sysweir_cfi *cfi)
+{
+	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && cfi && refcount_dec_and_test(&cfi->usage))
+		sysweir_cfi_free(cfi);
+}
+
 void sysweir_cfi_start(struct pt_regs *regs);
 bool sysweir_cfi_syscall_allowed(struct pt_regs *regs, u32 nr);
 void sysweir_cfi_syscall_restart(struct pt_regs *regs);

@@ -1,50 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: computes a program's control-flow states and patch values at exec.
+ * Sysweir: derives a program's control-flow states when they are needed.
  *
- * The key is the task's generic authentication key, which every exec renews.
- * The patch table is the only memory that is written, and only the process's
- * own copy: its code stays shared, and the table stays read-only.
+ * A state's value follows from its parent's and the key, so it costs a PACGA
+ * for each step from its root. To bound that whatever the file says, long
+ * chains are cut at anchors, whose values alone are computed at exec.
  */
-#include <linux/cpufeature.h>
-#include <linux/mm.h>
 #include <linux/preempt.h>
-#include <linux/ptrace.h>
-#include <linux/random.h>
-#include <linux/sched/task_stack.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
 
 #include <asm/barrier.h>
+#include <asm/pointer_auth.h>
 
 #include "cfi.h"
 #include "flow.h"
 
-#define STATES_PER_CHUNK	1024
+/* From a state to its root or anchor. */
+#define MAX_STEPS		64
+/* A kind that no file has. The parent is an index into the anchors. */
+#define STATE_ANCHOR		U16_MAX
 /* No state has this bit, so no update in a program computes a root. */
 #define ROOT_MODIFIER		BIT_ULL(16)
+#define WORDS_PER_CHUNK		256
+#define MEMO_SIZE		256
 
-DEFINE_STATIC_KEY_FALSE(sysweir_cfi_used);
+/* Neighbours in the table have most of their chains in common. State 0 is a root. */
+struct memo {
+	u32 index, value;
+};
 
-/* Everything that may fail for want of memory or of a CPU feature, before the exec is final. */
-struct sysweir_cfi *sysweir_cfi_create(const struct sfp *sfp, unsigned long table, const char **why)
+/* The section is this policy's own copy, and nobody else has it yet. */
+int sysweir_cfi_add_anchors(struct sysweir_flow *flow)
 {
-	struct sysweir_cfi *cfi;
+	struct sfp *sfp = &flow->sfp;
+	struct sfp_state *states = (struct sfp_state *)sfp->states;
+	u32 count = le32_to_cpu(sfp->header->state_count), found = 0;
+	/* The steps to each state from the farthest that depends on it, its own included. */
+	u8 *steps __free(kvfree) = kvzalloc(count, GFP_KERNEL_ACCOUNT);
 
-	if (!system_supports_generic_auth())
-		return ERR_PTR(refuse(why, -EOPNOTSUPP,
-				      "cfi needs a CPU with pointer authentication"));
-	cfi = kvmalloc(struct_size(cfi, values, le32_to_cpu(sfp->header->state_count)),
-		       GFP_KERNEL_ACCOUNT);
-	if (!cfi)
-		return ERR_PTR(-ENOMEM);
+	if (!steps)
+		return -ENOMEM;
+	for (u32 i = count; i--;) {
+		u32 parent = le32_to_cpu(states[i].parent);
 
-	refcount_set(&cfi->usage, 1);
-	cfi->link_keys[0] = get_random_u16() | 1;
-	cfi->link_keys[1] = get_random_u16() | 1;
-	cfi->handler_key = get_random_u32() | 1;
-	cfi->table = table;
-	/* Also if it seems on: another exec may be half way through the patching. */
-	static_branch_enable(&sysweir_cfi_used);
-	return cfi;
+		if (!(i % 4096))
+			cond_resched();
+		if (le16_to_cpu(states[i].kind) == SFP_STATE_ROOT)
+			steps[i] = 0;
+		else if (++steps[i] == MAX_STEPS)
+			found++;
+		else
+			steps[parent] = max(steps[parent], steps[i]);
+	}
+
+	sfp->anchors = kvmalloc_array(found, sizeof(*sfp->anchors), GFP_KERNEL_ACCOUNT);
+	if (!sfp->anchors)
+		return -ENOMEM;
+	flow->footprint += found * sizeof(*sfp->anchors);
+	for (u8 *next = steps; sfp->anchor_count < found; next++) {
+		next = memchr(next, MAX_STEPS, steps + count - next);
+		sfp->anchors[sfp->anchor_count] = states[next - steps];
+		states[next - steps].kind = cpu_to_le16(STATE_ANCHOR);
+		states[next - steps].parent = cpu_to_le32(sfp->anchor_count++);
+	}
+	return 0;
+}
+
+/* A debugger, for one, reads the table with another key in the processor. */
+static void begin_deriving(const struct sysweir_cfi *cfi)
+{
+	preempt_disable();
+	if (current->sysweir.cfi != cfi)
+		__ptrauth_key_install_nosync(APGA, ((struct ptrauth_key){ cfi->key[0], cfi->key[1] }));
+	/* An exec and a context switch install the key too, but leave this barrier to ERET. */
+	isb();
+}
+
+static void end_deriving(const struct sysweir_cfi *cfi)
+{
+	if (current->sysweir.cfi != cfi)
+		__ptrauth_key_install_nosync(APGA, current->thread.keys_user.apga);
+	preempt_enable();
 }
 
 static u32 pacga(u64 data, u64 modifier)
@@ -57,91 +94,96 @@ static u32 pacga(u64 data, u64 modifier)
 	return x0 >> 32;
 }
 
-static u32 compute_state(const struct sysweir_cfi *cfi, const struct sfp_state *state, u32 index)
+static u32 update(u32 parent, const struct sfp_state *state)
 {
-	u64 input;
+	u64 input = (u64)parent << 32 | le16_to_cpu(state->salt);
 
-	if (le16_to_cpu(state->kind) == SFP_STATE_ROOT)
-		return pacga(index, ROOT_MODIFIER);
-	input = sysweir_cfi_value(cfi, state->parent) | le16_to_cpu(state->salt);
 	return pacga(le16_to_cpu(state->kind) == SFP_STATE_SALTED ? input : 0, input);
 }
 
-static void compute_states(struct sysweir_cfi *cfi, const struct sfp *sfp)
+/* @chain has room for MAX_STEPS. @memo may be NULL. */
+static __always_inline u32 derive(const struct sysweir_cfi *cfi, const struct sfp_state *states,
+				  __le32 state, u32 *chain, struct memo *memo)
 {
-	u32 count = le32_to_cpu(sfp->header->state_count);
+	u32 index = le32_to_cpu(state), *end = chain, value;
 
-	for (u32 i = 0; i < count;) {
-		u32 end = min(count, i + STATES_PER_CHUNK);
+	for (;; index = le32_to_cpu(states[index].parent)) {
+		if (le16_to_cpu(states[index].kind) == SFP_STATE_ROOT) {
+			value = pacga(index, ROOT_MODIFIER);
+			break;
+		}
+		if (memo && memo[index % MEMO_SIZE].index == index) {
+			value = memo[index % MEMO_SIZE].value;
+			break;
+		}
+		if (unlikely(le16_to_cpu(states[index].kind) == STATE_ANCHOR)) {
+			value = cfi->anchors[le32_to_cpu(states[index].parent)];
+			break;
+		}
+		*end++ = index;
+	}
+	while (end != chain) {
+		index = *--end;
+		value = update(value, &states[index]);
+		if (memo)
+			memo[index % MEMO_SIZE] = (struct memo){ index, value };
+	}
+	return value;
+}
 
-		/* An exec and a context switch install the key, but leave this barrier to ERET. */
-		preempt_disable();
-		isb();
-		for (; i < end; i++)
-			cfi->values[i] = compute_state(cfi, &sfp->states[i], i);
-		preempt_enable();
+/* Return: what x28 holds in @state. */
+u64 sysweir_cfi_value(const struct sysweir_cfi *cfi, __le32 state)
+{
+	u32 chain[MAX_STEPS], value;
+
+	begin_deriving(cfi);
+	value = derive(cfi, cfi->flow->sfp.states, state, chain, NULL);
+	end_deriving(cfi);
+	return (u64)value << 32;
+}
+
+/* They are in the order of their states, so each depends only on those before it. */
+void sysweir_cfi_compute_anchors(struct sysweir_cfi *cfi)
+{
+	const struct sfp *sfp = &cfi->flow->sfp;
+
+	for (u32 i = 0; i < sfp->anchor_count; i++) {
+		u32 parent = sysweir_cfi_value(cfi, sfp->anchors[i].parent) >> 32;
+
+		begin_deriving(cfi);
+		cfi->anchors[i] = update(parent, &sfp->anchors[i]);
+		end_deriving(cfi);
 		cond_resched();
 	}
 }
 
-static u64 patch_value(const struct sysweir_cfi *cfi, const struct sfp_patch *patch)
+/* @count words of the patch table from word @first on. A link takes two. */
+int sysweir_cfi_compute_table(const struct sysweir_cfi *cfi, u32 *words, u32 first, u32 count)
 {
-	return sysweir_cfi_value(cfi, patch->from) ^ sysweir_cfi_value(cfi, patch->to);
-}
+	struct memo *memo __free(kfree) = kcalloc(MEMO_SIZE, sizeof(*memo), GFP_KERNEL);
+	const struct sfp sfp = cfi->flow->sfp;
+	u32 link_words = 2 * le32_to_cpu(sfp.header->link_count), chain[MAX_STEPS];
 
-/* Word @index of the table, in which a link takes two. */
-static u32 table_word(const struct sysweir_cfi *cfi, const struct sfp *sfp, u32 index)
-{
-	u32 link_words = 2 * le32_to_cpu(sfp->header->link_count);
-	const struct sfp_link *link;
-
-	if (index >= link_words)
-		return patch_value(cfi, &sfp->patches[index - link_words]) >> 32;
-	link = &sfp->links[index / 2];
-	return index % 2 ? patch_value(cfi, &link->patch) >> 32 :
-			   sysweir_cfi_link(cfi, le32_to_cpu(link->nr));
-}
-
-/* Nothing but the loader has mapped anything yet, so every page is private. */
-static int write_table(const struct sysweir_cfi *cfi, const struct sfp *sfp, unsigned long address)
-{
-	u32 *words __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
-	size_t left = sfp_table_size(sfp->header);
-	u32 index = 0;
-
-	if (!words)
+	if (!memo)
 		return -ENOMEM;
-	while (left) {
-		size_t size = min(left, PAGE_SIZE - offset_in_page(address));
+	for (u32 i = first, last = first + count; i < last;) {
+		begin_deriving(cfi);
+		for (u32 end = min(last, i + WORDS_PER_CHUNK); i < end; i++) {
+			const struct sfp_patch *patch;
 
-		for (u32 i = 0; i < size / sizeof(*words); i++)
-			words[i] = table_word(cfi, sfp, index++);
-		if (access_remote_vm(current->mm, address, words, size, FOLL_WRITE | FOLL_FORCE) != size)
-			return -EFAULT;
-		address += size;
-		left -= size;
+			if (likely(i >= link_words)) {
+				patch = &sfp.patches[i - link_words];
+			} else if (i % 2) {
+				patch = &sfp.links[i / 2].patch;
+			} else {
+				*words++ = sysweir_cfi_link(cfi, le32_to_cpu(sfp.links[i / 2].nr));
+				continue;
+			}
+			*words++ = derive(cfi, sfp.states, patch->from, chain, memo) ^
+				   derive(cfi, sfp.states, patch->to, chain, memo);
+		}
+		end_deriving(cfi);
 		cond_resched();
 	}
-	return 0;
-}
-
-/*
- * Confine the current task, which has its policy, its new key and its first
- * registers. Takes over the reference.
- */
-int sysweir_cfi_install(struct sysweir_cfi *cfi)
-{
-	struct sysweir_task *task = &current->sysweir;
-	int err;
-
-	compute_states(cfi, &task->flow->sfp);
-	err = write_table(cfi, &task->flow->sfp, task->base + cfi->table);
-	if (err) {
-		sysweir_cfi_put(cfi);
-		return err;
-	}
-	task->cfi = cfi;
-	task->link = (struct sysweir_link){};
-	sysweir_cfi_start(current_pt_regs());
 	return 0;
 }

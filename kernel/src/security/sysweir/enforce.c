@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sysweir: the origin and flow checks at system call entry.
- *
- * A state is a pair of an instruction and a number, so one look-up answers
- * both questions: origin holds if the pair exists, and flow holds if the
- * current state's row has its bit. A state with rules for its arguments fails
- * that test at first, and gets a second look. The thread then enters the split
- * of the state that its context names. All else is off the fast path.
+ * Sysweir: the origin and flow checks, for all that sysweir_step() does not pass.
  */
 #ifdef CONFIG_GENERIC_ENTRY
 #include <linux/entry-common.h>
@@ -53,8 +47,8 @@ static bool is_restart(const struct sysweir_task *task, unsigned long site, u32 
 	 */
 	if (!(task->flow->layers & SYSWEIR_LAYER_FLOW))
 		return nr == __NR_restart_syscall && is_known_site(task->flow, site);
-	return (cursor->flags & SYSWEIR_CURSOR_RESTART) && site == cursor->site &&
-	       (nr == cursor->nr || nr == __NR_restart_syscall);
+	return (cursor->flags & SYSWEIR_CURSOR_RESTART) && site == sysweir_last_site(cursor) &&
+	       (nr == sysweir_last_nr(cursor) || nr == __NR_restart_syscall);
 }
 
 static bool may_come_next(const struct sysweir_task *task, const struct sysweir_node *node)
@@ -147,53 +141,24 @@ static noinline bool judge_slowly(struct pt_regs *regs, u32 nr)
 	return true;
 }
 
-/* Return false, with the state unchanged, for all but an ordinary call that may come next. */
-static __always_inline bool step(struct sysweir_task *task, struct pt_regs *regs, u32 nr)
-{
-	unsigned long site = instruction_pointer(regs) - SYSWEIR_SYSCALL_SIZE - task->base;
-	const struct sysweir_node *state, *node;
-	__le64 word;
-
-	if (unlikely(sysweir_is_compat_entry()))
-		return false;
-	state = sysweir_look_up(task->flow, site, nr);
-	word = task->cursor.node->next[state->word];
-	node = sysweir_enter(task->cursor.node, state);
-	if (unlikely(!(word & state->plain_bit)) &&
-	    unlikely(!(word & state->bit) || sysweir_failed_test(node->tests, regs)))
-		return false;
-	sysweir_advance(task, node, site, nr);
-	return true;
-}
-
 bool __sysweir_syscall_allowed(struct pt_regs *regs, u32 nr)
 {
 	if (sysweir_has_cfi() && !sysweir_cfi_syscall_allowed(regs, nr))
 		return false;
-	return step(&current->sysweir, regs, nr) || judge_slowly(regs, nr);
+	return sysweir_step(&current->sysweir, regs, nr) || judge_slowly(regs, nr);
 }
 
-static __always_inline bool passes_in_order(struct pt_regs *regs, u32 nr)
-{
-	struct sysweir_task *task = &current->sysweir;
-
-	if (unlikely(!(task->flow_layers & SYSWEIR_FLOW_DECIDES)) &&
-	    (sysweir_has_cfi() || !task->flow || !sysweir_table_has(task, nr)))
-		return false;
-	if (unlikely(!step(task, regs, nr)))
-		return false;
-	task->last_call = nr;
-	return true;
-}
-
-#ifndef CONFIG_GENERIC_ENTRY
-/* For a call that no tracer or seccomp will see. On false the caller must judge it in full. */
-bool sysweir_passes_in_order(struct pt_regs *regs, u32 nr)
-{
-	return passes_in_order(regs, nr);
-}
-#else
-static noinline long enter_slowly(struct pt_regs *regs, long nr)
+#ifdef CONFIG_GENERIC_ENTRY
+/**
+ * sysweir_syscall_enter() - all the entry work for a call that has not passed at once
+ * @regs: The thread's registers.
+ * @nr: The system call that it issued.
+ *
+ * It does the tracing too, so that its caller has no register to save.
+ *
+ * Return: the system call to run, or -1 to skip it.
+ */
+long sysweir_syscall_enter(struct pt_regs *regs, long nr)
 {
 	unsigned long work = READ_ONCE(current_thread_info()->syscall_work);
 
@@ -205,23 +170,6 @@ static noinline long enter_slowly(struct pt_regs *regs, long nr)
 			return nr;
 	}
 	return sysweir_set_allows(regs, nr) ? nr : -1L;
-}
-
-/**
- * sysweir_syscall_enter() - all the entry work of a confined thread
- * @regs: Its registers.
- * @nr: The system call that it issued.
- * @work: Its SYSCALL_WORK_* flags.
- *
- * It does the tracing too, so that its caller has no register to save.
- *
- * Return: the system call to run, or -1 to skip it.
- */
-long sysweir_syscall_enter(struct pt_regs *regs, long nr, unsigned long work)
-{
-	if (likely(!(work & SYSCALL_WORK_ENTER) && passes_in_order(regs, nr)))
-		return nr;
-	return enter_slowly(regs, nr);
 }
 #endif
 
@@ -241,7 +189,7 @@ void sysweir_syscall_restart(struct pt_regs *regs)
 		sysweir_cfi_syscall_restart(regs);
 	if (task->set && sysweir_arch_next_nr(regs) == __NR_restart_syscall)
 		task->owed_restarts++;
-	if (task->flow &&
-	    sysweir_site_of(sysweir_original_address(instruction_pointer(regs))) == task->cursor.site)
+	if (task->flow && sysweir_site_of(sysweir_original_address(instruction_pointer(regs))) ==
+			  sysweir_last_site(&task->cursor))
 		task->cursor.flags |= SYSWEIR_CURSOR_RESTART;
 }

@@ -88,7 +88,7 @@ static int load_sfp(struct file *file, const Elf64_Phdr *phdr, struct sysweir_fl
 {
 	struct sysweir_extent extent = { phdr->p_offset, phdr->p_filesz };
 	struct sfp_header *header;
-	struct sfp sfp;
+	struct sfp sfp = {};
 	int err;
 
 	if (!IS_ENABLED(CONFIG_SYSWEIR_CFI))
@@ -109,7 +109,7 @@ static int load_sfp(struct file *file, const Elf64_Phdr *phdr, struct sysweir_fl
 	flow->footprint += extent.size;
 	flow->layers |= SYSWEIR_LAYER_CFI;
 	flow->log_layers |= le32_to_cpu(header->log_layers);
-	return 0;
+	return sysweir_cfi_add_anchors(flow);
 }
 
 static struct sysweir_flow *load_flow(struct file *file, const Elf64_Phdr *phdrs, int count,
@@ -197,7 +197,7 @@ static int prepare_cfi(struct sysweir_exec *exec, const Elf64_Phdr *phdrs, int c
 	if (!IS_ALIGNED(table, sizeof(__le64)) ||
 	    !is_read_only_data(phdrs, count, table, sfp_table_size(sfp->header)))
 		return refuse(why, -EBADMSG, "the patch table is not in a read-only segment");
-	cfi = sysweir_cfi_create(sfp, table, why);
+	cfi = sysweir_cfi_create(exec->flow, table, why);
 	if (IS_ERR(cfi))
 		return PTR_ERR(cfi);
 	exec->cfi = cfi;

@@ -17,6 +17,8 @@
 #define BUCKETS_PER_NODE	4
 #define MAX_HASH_TRIES		8
 
+static_assert(!offsetof(struct sysweir_flow, hash));
+
 static const struct sysweir_test all_pass;
 
 static void *alloc_array(struct sysweir_flow *flow, size_t count, size_t size)
@@ -35,13 +37,14 @@ static const __le64 *row_of(const struct sysweir_flow *flow, __le32 row)
 
 static void reset_hash(struct sysweir_flow *flow)
 {
-	flow->multiplier = get_random_u64() | 1;
-	memset_p((void **)flow->buckets, &flow->nodes[SYSWEIR_NODE_LOST], BIT(64 - flow->shift));
+	flow->hash.multiplier = get_random_u64() | 1;
+	memset_p((void **)flow->hash.buckets, &flow->nodes[SYSWEIR_NODE_LOST],
+		 BIT(64 - flow->hash.shift));
 }
 
 static void hash_node(struct sysweir_flow *flow, struct sysweir_node *node)
 {
-	const struct sysweir_node **bucket = sysweir_bucket(flow, node->site, node->call);
+	const struct sysweir_node **bucket = sysweir_bucket(&flow->hash, node->site, node->call);
 
 	node->chain = *bucket;
 	*bucket = node;
@@ -271,14 +274,15 @@ static int build_tables(struct sysweir_flow *flow, const char **why)
 	unsigned int bits = order_base_2(nodes * BUCKETS_PER_NODE);
 	int err;
 
-	flow->shift = 64 - bits;
-	flow->buckets = alloc_array(flow, BIT(bits), sizeof(*flow->buckets));
+	flow->hash.shift = 64 - bits;
+	flow->hash.buckets = alloc_array(flow, BIT(bits), sizeof(*flow->hash.buckets));
 	flow->nodes = alloc_array(flow, nodes + splits, sizeof(*flow->nodes));
 	flow->derived_rows = alloc_array(flow, (numbers + 1) * words, sizeof(__le64));
 	flow->tests = alloc_array(flow, rules, sizeof(*flow->tests));
 	flow->contexts = alloc_array(flow, (contexts + 1) * context_length(flow),
 				     sizeof(*flow->contexts));
-	if (!flow->buckets || !flow->nodes || !flow->derived_rows || !flow->tests || !flow->contexts)
+	if (!flow->hash.buckets || !flow->nodes || !flow->derived_rows || !flow->tests ||
+	    !flow->contexts)
 		return -ENOMEM;
 
 	memset(flow->derived_rows, 0xff, words * sizeof(__le64));
@@ -337,12 +341,13 @@ void sysweir_flow_put(struct sysweir_flow *flow)
 {
 	if (!flow || !refcount_dec_and_test(&flow->usage))
 		return;
+	kvfree(flow->sfp.anchors);
 	kvfree(flow->sfp.header);
 	kvfree(flow->contexts);
 	kvfree(flow->tests);
 	kvfree(flow->derived_rows);
 	kvfree(flow->nodes);
-	kvfree(flow->buckets);
+	kvfree(flow->hash.buckets);
 	kvfree(flow->header);
 	kfree(flow);
 }

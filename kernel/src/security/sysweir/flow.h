@@ -8,6 +8,7 @@
 #include <linux/bits.h>
 #include <linux/refcount.h>
 #include <linux/sysweir.h>
+#include <linux/sysweir_nodes.h>
 #include <linux/time64.h>
 
 #include "elf.h"
@@ -29,63 +30,12 @@
 /* The base until the resident module is mapped: no site counts from it. */
 #define SYSWEIR_NO_BASE		BIT(60)
 
-/*
- * Beside the layers in sysweir_task.flow_layers: the state machine alone decides
- * an ordinary call, as there is no cfi and the set allows all of its numbers.
- */
-#define SYSWEIR_FLOW_DECIDES	BIT(31)
-
 /* The kernel rewound the last call, so the thread may make it once more. */
 #define SYSWEIR_CURSOR_RESTART		BIT(0)
 /* A handler sent the thread elsewhere, perhaps to code that it could have called. */
 #define SYSWEIR_CURSOR_REDIRECTED	BIT(1)
-
-/**
- * struct sysweir_test - a rule, as a step of a decision list
- * @mask: The bits that count.
- * @value: What they must be.
- * @then: The first test of the next argument, or NULL.
- * @offset: Of the argument, in &struct pt_regs.
- * @argument: Its number.
- * @has_other: If this test fails, the one after it may still pass.
- */
-struct sysweir_test {
-	u64 mask;
-	u64 value;
-	const struct sysweir_test *then;
-	u32 offset;
-	u8 argument;
-	bool has_other;
-};
-
-/**
- * struct sysweir_node - a state of the machine, or a split of one
- * @site: Address in the policy, as sysweir_site_at() gives it.
- * @call: A system call number, or SYSWEIR_CALL_*.
- * @chain: Next node in the same hash bucket. SYSWEIR_NODE_LOST ends them all.
- * @next: The row of states that may follow.
- * @context: By @index, the node or split that a thread enters from here.
- * @word: Which word of a row holds this state's bit.
- * @index: Its place in sysweir_flow.nodes; for a split, that of its node.
- * @phase: That of @context.
- * @bit: That bit. Zero for a node that no row can name.
- * @plain_bit: The same, but zero if it or a split of it has rules, so that
- *             others pay nothing for those.
- * @tests: For its arguments. Without rules, one that all pass.
- */
-struct sysweir_node {
-	unsigned long site;
-	u64 call;
-	const struct sysweir_node *chain;
-	const __le64 *next;
-	const struct sysweir_node *const *context;
-	u32 word;
-	u16 index;
-	u16 phase;
-	__le64 bit;
-	__le64 plain_bit;
-	const struct sysweir_test *tests;
-};
+/* The cursor holds the site and the number. An ordinary call leaves them to its node. */
+#define SYSWEIR_CURSOR_NOTED		BIT(2)
 
 /* Nodes that no system call leads to. They come first in sysweir_flow.nodes. */
 enum {
@@ -99,9 +49,7 @@ enum {
 
 /**
  * struct sysweir_flow - a validated policy, immutable once shared
- * @multiplier: Random and odd, so that a policy cannot choose its collisions.
- * @shift: Leaves as many bits of the product as index @buckets.
- * @buckets: Hash table of the nodes, by site and call.
+ * @hash: Finds the nodes. It comes first, for the entry code.
  * @nodes: The fixed nodes, the states, the landings, one for each number, and the splits.
  * @node_count: How many.
  * @start: Where a thread begins.
@@ -116,14 +64,12 @@ enum {
  * @contexts: One in which each node is itself, and then the policy's.
  * @modules: Those of a dynamic program, or NULL.
  * @resident: The one that &sysweir_task.base is for.
- * @sfp: The file's .sfp section, if it has one. Owns the header.
+ * @sfp: The file's .sfp section, if it has one. Owns the header and the anchors.
  * @ctime: The file's, when it was read.
  * @build_id: The file's.
  */
 struct sysweir_flow {
-	u64 multiplier;
-	unsigned int shift;
-	const struct sysweir_node **buckets;
+	struct sysweir_hash hash;
 	struct sysweir_node *nodes;
 	u32 node_count;
 	const struct sysweir_node *start;
@@ -155,42 +101,12 @@ static inline unsigned long sysweir_site_at(const struct sysweir_flow *flow, uns
 	return address;
 }
 
-/* The shift bounds the index, also under speculation. */
-static __always_inline const struct sysweir_node **
-sysweir_bucket(const struct sysweir_flow *flow, unsigned long site, u64 call)
-{
-	return &flow->buckets[((site ^ call << 32) * flow->multiplier) >> flow->shift];
-}
-
-/* Return: the node, or else the one at the end of every chain, which no row names. */
-static __always_inline const struct sysweir_node *
-sysweir_look_up(const struct sysweir_flow *flow, unsigned long site, u64 call)
-{
-	const struct sysweir_node *node = *sysweir_bucket(flow, site, call);
-
-	while (unlikely(node->site != site || node->call != call) && node->chain)
-		node = node->chain;
-	return node;
-}
-
 static inline const struct sysweir_node *sysweir_find(const struct sysweir_flow *flow,
 						      unsigned long site, u64 call)
 {
-	const struct sysweir_node *node = sysweir_look_up(flow, site, call);
+	const struct sysweir_node *node = sysweir_look_up(&flow->hash, site, call);
 
 	return node->chain ? node : NULL;
-}
-
-static __always_inline bool sysweir_may_follow(const struct sysweir_node *from,
-					       const struct sysweir_node *to)
-{
-	return from->next[to->word] & to->bit;
-}
-
-static __always_inline const struct sysweir_node *sysweir_enter(const struct sysweir_node *from,
-								const struct sysweir_node *to)
-{
-	return from->context[to->index];
 }
 
 /* Its context knows every node, and holds wherever in the phase a thread is. */
@@ -199,36 +115,25 @@ static inline const struct sysweir_node *sysweir_handler_node(const struct syswe
 	return from->context[SYSWEIR_NODE_HANDLER];
 }
 
-static __always_inline u64 sysweir_tested_bits(const struct sysweir_test *test, const void *regs)
+/* The instruction that led to the thread's state. */
+static inline unsigned long sysweir_last_site(const struct sysweir_cursor *cursor)
 {
-	return *(const u64 *)(regs + test->offset);
+	return cursor->flags & SYSWEIR_CURSOR_NOTED ? cursor->site : cursor->node->site;
 }
 
-/* Return: the last test of the first argument that passes none, or NULL. */
-static __always_inline const struct sysweir_test *
-sysweir_failed_test(const struct sysweir_test *test, const void *regs)
+static inline u32 sysweir_last_nr(const struct sysweir_cursor *cursor)
 {
-	for (;;) {
-		if (likely((sysweir_tested_bits(test, regs) & test->mask) == test->value)) {
-			test = test->then;
-			if (!test)
-				return NULL;
-		} else if (test->has_other) {
-			test++;
-		} else {
-			return test;
-		}
-	}
+	return cursor->flags & SYSWEIR_CURSOR_NOTED ? cursor->nr : cursor->node->call;
 }
 
 /* Other tasks read the phase through the node, so that is never half written. */
-static __always_inline void sysweir_advance(struct sysweir_task *task,
-					    const struct sysweir_node *node, unsigned long site, u32 nr)
+static inline void sysweir_advance(struct sysweir_task *task, const struct sysweir_node *node,
+				   unsigned long site, u32 nr)
 {
 	WRITE_ONCE(task->cursor.node, node);
 	task->cursor.site = site;
 	task->cursor.nr = nr;
-	task->cursor.flags = 0;
+	task->cursor.flags = SYSWEIR_CURSOR_NOTED;
 }
 
 struct sysweir_flow *sysweir_flow_create(struct sysflow_header *header, size_t size, u32 layers,

@@ -72,7 +72,7 @@ static const char *previous_name(const struct sysweir_task *task, char buffer[NA
 		return "signal";
 	if (node->call == SYSWEIR_CALL_LANDING)
 		return "landing";
-	return syscall_name(task->cursor.nr, buffer);
+	return syscall_name(sysweir_last_nr(&task->cursor), buffer);
 }
 
 /* The user chose @text: it must not end its quotes or pass for another field. */
@@ -188,6 +188,7 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 	DECLARE_SEQ_BUF(tail, PATH_SIZE + 2 * (MODULE_SIZE + NAME_SIZE) + FIELDS_SIZE +
 			      SYSWEIR_BACKTRACE_SIZE);
 	const struct sysweir_task *task = &current->sysweir;
+	unsigned long previous_site = sysweir_last_site(&task->cursor);
 	bool kill = !permissive && !(task->flow->log_layers & layer);
 	char previous[NAME_SIZE];
 	struct violation violation = {
@@ -198,9 +199,9 @@ static bool report_policy_violation(u32 layer, const char *name, unsigned long s
 		.build_id = task->flow->build_id,
 	};
 
-	if ((!kill || first_to_kill()) && may_log(kill, layer, site, task->cursor.site, nr)) {
+	if ((!kill || first_to_kill()) && may_log(kill, layer, site, previous_site, nr)) {
 		violation.site = add_module(&tail, "library", site);
-		violation.previous_site = add_module(&tail, "previous_library", task->cursor.site);
+		violation.previous_site = add_module(&tail, "previous_library", previous_site);
 		seq_buf_puts(&tail, fields);
 		sysweir_add_backtrace(&tail, sysweir_blob(current)->load_bias);
 		add_path(&tail, "exe", get_mm_exe_file(current->mm));

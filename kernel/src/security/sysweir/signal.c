@@ -71,9 +71,9 @@ int sysweir_signal_deliver(struct pt_regs *regs, void __user *user_token)
 
 	token = (struct token){
 		.pc = instruction_pointer(regs),
-		.site = task->cursor.site,
+		.site = sysweir_last_site(&task->cursor),
 		.node = task->cursor.node - task->flow->nodes,
-		.nr = task->cursor.nr,
+		.nr = sysweir_last_nr(&task->cursor),
 		.flags = task->cursor.flags,
 		.serial = ++task->frame_serial,
 	};
@@ -136,15 +136,18 @@ void sysweir_signal_return(struct pt_regs *regs, const void __user *user_token)
 
 	if (!user_token || copy_from_user(&token, user_token, sizeof(token)) ||
 	    !token_is_open(task, &token)) {
-		if (sysweir_violation(SYSWEIR_LAYER_FLOW, task->cursor.site, __NR_rt_sigreturn))
-			WRITE_ONCE(task->cursor.node, &task->flow->nodes[SYSWEIR_NODE_LOST]);
+		unsigned long site = sysweir_last_site(&task->cursor);
+
+		if (sysweir_violation(SYSWEIR_LAYER_FLOW, site, __NR_rt_sigreturn))
+			sysweir_advance(task, &task->flow->nodes[SYSWEIR_NODE_LOST], site,
+					sysweir_last_nr(&task->cursor));
 		return;
 	}
 
 	task->open_frames--;
 	task->open_serials ^= token.serial;
 	sysweir_advance(task, node_of(task->flow, &token), token.site, token.nr);
-	task->cursor.flags = token.flags;
+	task->cursor.flags |= token.flags;
 	if (instruction_pointer(regs) != token.pc)
 		redirect(task, regs, token.pc);
 }

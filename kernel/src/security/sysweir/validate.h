@@ -118,7 +118,7 @@ static inline const struct sysfilter_record *sysfilter_next(const struct sysfilt
 	return (const void *)(record + 1) + le32_to_cpu(record->size);
 }
 
-/* A .sfp section and its tables. */
+/* A .sfp section and its tables. sysweir_cfi_add_anchors() adds the last. */
 struct sfp {
 	const struct sfp_header *header;
 	const struct sfp_state *states;
@@ -126,6 +126,8 @@ struct sfp {
 	const struct sfp_site *sites;
 	const struct sfp_link *links;
 	const struct sfp_patch *patches;
+	struct sfp_state *anchors;
+	u32 anchor_count;
 };
 
 static inline size_t sfp_table_size(const struct sfp_header *header)

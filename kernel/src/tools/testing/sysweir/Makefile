@@ -13,8 +13,9 @@ FUZZERS := $(addprefix $(O)/,filter sections sequence sfp sysflow)
 # shim.h stands in for the first, and user space's own header for the second.
 EMPTY := bitmap bits build_bug buildid crc32 err file fs log2 math minmax mm random refcount sched \
 	 sched/signal sizes slab string sysweir time64
+OURS := $(O)/include/linux/sysweir_nodes.h $(O)/include/uapi/linux/sysweir.h
 STUBS := $(EMPTY:%=$(O)/include/linux/%.h) $(O)/include/uapi/linux/audit.h \
-	 $(O)/include/uapi/linux/filter.h $(O)/include/uapi/linux/sysweir.h
+	 $(O)/include/uapi/linux/filter.h $(OURS)
 
 CFLAGS := -O1 -g -Wall -Werror -fno-strict-aliasing -fsanitize=fuzzer,address,undefined \
 	  -fno-sanitize-recover=all -I$(O)/include -I$(ROOT)/security/sysweir -include shim.h
@@ -30,7 +31,7 @@ $(FUZZERS): $(O)/%: %.c $(OBJECTS) $(HEADERS)
 $(O)/%.o: $(ROOT)/security/sysweir/%.c $(HEADERS)
 	$(CC) $(CFLAGS) -c $< -o $@
 
-$(O)/include/uapi/linux/sysweir.h: $(ROOT)/include/uapi/linux/sysweir.h
+$(OURS): $(O)/%: $(ROOT)/%
 	install -D -m 644 $< $@
 
 $(O)/include/%.h:

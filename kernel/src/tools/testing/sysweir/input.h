@@ -105,7 +105,8 @@ static inline void check_flow(const struct sysweir_flow *flow)
 		       (allowed && !sysweir_arch_foreign_nr(states[next].nr)));
 	}
 	for (u32 i = 0; count && i < flow->node_count; i++)
-		assert(!sysweir_may_follow(&flow->nodes[i], sysweir_look_up(flow, BIT(32), i)));
+		assert(!sysweir_may_follow(&flow->nodes[i],
+					   sysweir_look_up(&flow->hash, BIT(32), i)));
 	check_rules(flow);
 	check_contexts(flow);
 	check_modules(flow);

@@ -108,7 +108,7 @@ DEFINE_BITMAP_OPERATION(andnot, a[i] & ~b[i])
 static inline void cond_resched(void) { }
 
 struct sysweir_task {
-	struct {
+	struct sysweir_cursor {
 		const struct sysweir_node *node;
 		unsigned long site;
 		u32 nr, flags;
