@@ -215,7 +215,7 @@ $S/sysroot-%: $S/headers-$$(call part,1) $S/plugin $S/revision-musl $S/llvm-sour
 $S/shared-%: $S/sysroot-% $S/linker scripts/shared-runtime.sh
 	$(step) scripts/shared-runtime.sh $* c
 
-$S/libcxx-%: $S/sysroot-% cxx-runtime/libcxx.sh
+$S/libcxx-%: $S/sysroot-% $S/plugin cxx-runtime/libcxx.sh
 	$(call kept,$L/$(call part,1)/cxx$(findstring -cfi,$*)) cxx-runtime/libcxx.sh $(subst -, ,$*)
 
 $S/cxx-%: $S/libcxx-% $S/shared-%

@@ -18,26 +18,38 @@ sysweir-run --timeout 60 --log workload.log -- \
 ! grep -q 'sysweir: ' workload.log || die "the workload caused a violation"
 echo "no violation"
 
-# attack LEVEL: overflow the name, so that the reply goes to delete_records.
+# attack PROGRAM LEVEL FUNCTION...: overflow the name, into the pointers that follow it.
 attack() {
-	local address byte
-	sysweir-cc -fsysweir="$1" -O2 -g -static "$top/examples/hijack.c" -o hijack
-	address=0x$("$llvm/bin/llvm-nm" hijack | awk '$3 == "delete_records" { print $1 }')
+	local name address byte
+	sysweir-cc -fsysweir="$2" -O2 -g -static "$top/examples/$1.c" -o "$1"
 	printf AAAAAAAAAAAAAAAA >request
-	for byte in 0 1 2 3 4 5 6 7; do
-		printf '%b' "\\x$(printf %02x $((address >> 8 * byte & 255)))" >>request
+	for name in "${@:3}"; do
+		address=0x$("$llvm/bin/llvm-nm" "$1" | awk -v name="$name" '$3 == name { print $1 }')
+		for byte in 0 1 2 3 4 5 6 7; do
+			printf '%b' "\\x$(printf %02x $((address >> 8 * byte & 255)))" >>request
+		done
 	done
 	touch records
-	sysweir-run --timeout 60 --rw . ./hijack <request 2>&1 && status=0 || status=$?
+	sysweir-run --timeout 60 --rw . "./$1" <request 2>&1 && status=0 || status=$?
+	if [ "$2" = none ]; then
+		[ ! -e records ] || die "the attack did not work on the unprotected program"
+	elif [ "$status" = 159 ] && [ -e records ]; then
+		echo "killed with status $status, and the records are still there"
+	else
+		die "the attack was not stopped (status $status)"
+	fi
 }
 
 printf '\n3. A corrupted function pointer (examples/hijack.c), unprotected\n\n'
-attack none
-[ ! -e records ] || die "the attack did not work on the unprotected program"
+attack hijack none delete_records
 
 printf '\n4. The same attack, protected\n\n'
-attack flow
-if [ "$status" != 159 ] || [ ! -e records ]; then
-	die "the attack was not stopped (status $status)"
-fi
-echo "killed with status $status, and the records are still there"
+attack hijack flow delete_records
+
+printf '\n5. A hijack that pads with legal calls (examples/padding.c), unprotected\n\n'
+attack padding none load_page delete_records
+
+printf '\n6. The same attack, protected: unlink may follow close, but not in a thread that serves\n\n'
+attack padding flow load_page delete_records
+echo
+sysembed why padding unlink --after close | grep '^in phase'

@@ -33,7 +33,7 @@ def cover_plugins(own: Path, prefix: Path) -> None:
         if program.read_bytes()[:4] != b"\x7fELF":
             continue
         policy = json.loads(run(sysembed, "inspect", "--json", program))
-        if "libraries" in policy:
+        if "modules" in policy:
             options = ("--dl-file=-", f"--library-path={prefix}/lib", "-o", program)
             layers = ",".join(policy["layers"])
             run(sysembed, "embed", program, "--layers", layers, *options, stdin=plugins)

@@ -11,6 +11,7 @@
 #include "solve/order/Phases.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Powers.h"
+#include <future>
 
 using namespace llvm;
 
@@ -157,13 +158,20 @@ void withoutFacts(const Findings &Found, const ExtractionOptions &Options,
                                             true})
                                       .count("make-code");
   Numbers Made(Graph, &Found.Paths, {Set.begin(), Set.end()});
-  StackUse Stacks =
-      all_of(Graph.scope().files(),
-             [](const Loaded &In) {
-               return In.File->symbolMap().goFunctions().empty();
-             })
-          ? checkStacks(Graph)
-          : StackUse{"Go's scheduler moves threads between stacks"};
+  std::optional<Variants> Specialised;
+  StackUse Stacks{"Go's scheduler moves threads between stacks"};
+  if (all_of(Graph.scope().files(), [](const Loaded &In) {
+        return In.File->symbolMap().goFunctions().empty();
+      })) {
+    // That lifts every routine. The two longest steps then only read the graph.
+    Specialised.emplace(Graph);
+    auto Checked =
+        std::async(std::launch::async, checkStacks, std::cref(Graph));
+    for (const Node &F : Graph.routines())
+      if (Made.mayRun({F.Id, Xref::Nowhere}))
+        Specialised->forAnyCaller(F);
+    Stacks = Checked.get();
+  }
   Result.FlowObstacle = Stacks.Obstacle;
   if (!Stacks.Obstacle.empty()) {
     P.Layers &= ~SYSWEIR_LAYER_FLOW;
@@ -172,7 +180,7 @@ void withoutFacts(const Findings &Found, const ExtractionOptions &Options,
     // Nothing shows that it makes no code.
     FlowGraph Flow =
         buildFlowGraph(Graph, CallTargets(Graph, Handlers::InThePool), Made,
-                       Stacks, {/*Exists=*/true});
+                       *Specialised, Stacks, {/*Exists=*/true});
     if (P.hasFlow() && Flow.Landings.size() > SYSFLOW_MAX_LANDINGS) {
       Result.FlowObstacle =
           "a signal handler may send it to more places than a policy holds";

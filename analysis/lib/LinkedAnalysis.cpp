@@ -44,7 +44,7 @@ void LinkedAnalysis::lift(Habits Assumed) {
   // Our unwinder is known, and so is a pad that lies in its own function.
   bool HasAnotherUnwinder =
       Stacks.Throwers.empty() && any_of(Live->routines(), [](const Node &F) {
-        return musl::is(unwinder::Throws, F.module(), F.entry());
+        return F.is(unwinder::Throws);
       });
 
   for (const Node &F : Live->routines())
@@ -114,11 +114,16 @@ LinkedAnalysis::LinkedAnalysis(const Process &All, uint32_t LogLayers)
                              (LogLayers & SYSWEIR_LAYER_ORIGIN) &&
                              !(LogLayers & SYSWEIR_LAYER_FLOW);
   Stacks.Obstacle = FlowObstacle;
-  Graph = buildFlowGraph(*Live, *Targets, *Found, Stacks, Generated);
+  auto Build = [&] {
+    Variants Specialised(*Live);
+    return buildFlowGraph(*Live, *Targets, *Found, Specialised, Stacks,
+                          Generated);
+  };
+  Graph = Build();
   if (Graph.BypassesSigaction) {
     KeptBy = Handlers::InThePool;
     findValues();
-    Graph = buildFlowGraph(*Live, *Targets, *Found, Stacks, Generated);
+    Graph = Build();
   }
   constrainStates(Graph, Hints.emplace(*Live, Graph));
 
@@ -166,9 +171,8 @@ Policy LinkedAnalysis::policy(uint32_t Layers) const {
                        (FlowObstacle.empty() ? SYSWEIR_LAYER_FLOW : 0));
   P.LogLayers = LogLayers & P.Layers;
   P.MakesCode = Live->loader() && Generated.Exists;
-  P.CallsDlopen = any_of(Live->routines(), [](const Node &F) {
-    return musl::is(musl::FailsToOpen, F.module(), F.entry());
-  });
+  P.CallsDlopen = any_of(Live->routines(),
+                         [](const Node &F) { return F.is(musl::FailsToOpen); });
   addStates(Graph, *Hints, P);
   return P;
 }

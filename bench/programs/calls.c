@@ -11,7 +11,13 @@
 #define TEXT(value) #value
 #define REPEATED(count, code) ".rept " TEXT(count) "\n" code "\n.endr"
 
-enum { ROUNDS = 10, TURNS = SITES < 1000 ? 1000 / SITES : 1 };
+// AArch64 draws a stack offset for each call, from a batch that lasts for 48.
+enum {
+  ROUNDS = 10,
+  TURNS = SITES < 1000    ? 1200 / SITES
+          : SITES == 1000 ? 6
+                          : 1
+};
 
 static inline void call_from_each_site(void) {
 #ifdef ARGUMENTS

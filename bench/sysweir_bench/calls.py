@@ -142,7 +142,7 @@ def measure(bench: Workbench) -> Results:
         [
             Goal("added to a call without a policy, instructions", added["no policy"], 5),
             Goal("added by xfilter, of seccomp's", worst_xfilter / added[_PEER], 0.12),
-            Goal("added by origin and flow, of seccomp's", worst_flow / added[_PEER], 0.35),
+            Goal("added by origin and flow, of seccomp's", worst_flow / added[_PEER], 0.25),
             Goal("added by a checked argument, instructions", one - none, 15),
             Goal("added with an argument checked, of seccomp's", one / peer, 0.12),
             Goal("installing an xfilter, of seccomp's", worst_install, 0.05),

@@ -71,7 +71,7 @@ def measure(bench: Workbench) -> Results:
             "cfi-size": Table("Code under cfi", ["times the size"], sizes, decimals=2),
         },
         [
-            Goal("cfi, % more instructions", rows[_MEAN][0], 70),
+            Goal("cfi, % more instructions", rows[_MEAN][0], 40),
             Goal("cfi, times the code", sizes[_MEAN][0], 2),
         ],
     )

@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: MIT
 """What each layer adds to a fork, an exec and an exit."""
 
+from statistics import median
+
 from .results import Goal, Results, Table, percent_more
 from .sysflow import remove_policy
-from .workbench import Workbench, shell, syscalls_of
+from .workbench import Workbench, repeated, shell, syscalls_of
 
 _ROUNDS = 300
+#: The kernel frees in batches, and a run may get more than its share of that.
+_RUNS = 5
 _BARE, _OTHER_BUILD = "no Sysweir in the kernel", "the same, built with -fsysweir=none"
 
 
@@ -30,16 +34,22 @@ def measure(bench: Workbench) -> Results:
     costs: dict[str, list[float]] = {}
     for programs in (theirs, ours):
         commands = {
-            row: shell("./spawn", _ROUNDS, path.relative_to(bench.files), "true")
+            row: repeated(_RUNS, shell("./spawn", _ROUNDS, path.relative_to(bench.files), "true"))
             for row, path in programs.items()
         }
-        costs |= bench.measure(commands, baseline=programs is theirs)
+        for row, each in bench.measure(commands, baseline=programs is theirs).items():
+            costs[row] = [each[0], median(each[1::2])]
     rows = {
         row: [percent_more(mean, costs[_BARE][1]), mean / 1000, first / 1000]
         for row, (first, mean) in costs.items()
     }
     columns = ["% more", "thousands of instructions", "the same, for a file's first exec"]
+    goals = {"origin and flow": 2, "origin, flow and cfi": 100}
     return Results(
         {"execs": Table("Fork, exec and exit of BusyBox's true", columns, rows)},
-        [Goal("fork, exec and exit with origin and flow, % more", rows["origin and flow"][0], 3)],
+        [
+            Goal(f"fork, exec and exit with {row}, % more", rows[row][0], most)
+            for row, most in goals.items()
+            if row in rows
+        ],
     )

@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from .results import Results, Table
+from .results import Goal, Results, Table
 from .workbench import BUILD, LLVM, Workbench, call, shell, syscalls_of
 
 #: How many copies a program has, and how many processes run it.
@@ -81,4 +81,6 @@ def measure(bench: Workbench) -> Results:
             ["kernel, each", "private pages, each", "kernel, in all"],
             rows,
         )
-    return Results(tables)
+    cfi = tables["memory-1"].rows.get("cfi")
+    goal = "KiB for each process of BusyBox under cfi"
+    return Results(tables, [Goal(goal, cfi[0] + cfi[1], 128)] if cfi else [])

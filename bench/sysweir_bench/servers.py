@@ -78,5 +78,5 @@ def measure(bench: Workbench) -> Results:
     worst = max(values[0] for values in rows.values())
     return Results(
         {"servers": Table(title, columns, rows, decimals=2)},
-        [Goal("the worst application under load, % more", worst, 1)],
+        [Goal("the worst application under load, % more", worst, 0.75)],
     )

@@ -34,6 +34,7 @@ Expected<std::vector<uint8_t>> appendSections(ArrayRef<uint8_t> linked,
     return file.takeError();
   if (!added.sysflow.empty()) {
     file->beginSegmentInSpare(sparePhdrs(added.cfi.has_value()), pageSize);
+    file->closeGap();
     file->cover(file->addLoaded(sysweir::PolicySection, added.sysflow),
                 PT_SYSWEIR_FLOW);
   }

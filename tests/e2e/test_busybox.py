@@ -21,4 +21,7 @@ def test_a_workload_runs_under_a_complete_policy(arch, tmp_path):
 
 @pytest.mark.only("x86_64")
 def test_demo(arch):
-    assert "layer=flow action=kill" in call(TOP / "examples/demo.sh").stdout
+    said = call(TOP / "examples/demo.sh").stdout
+    plain, padded = (line for line in said.splitlines() if "layer=flow action=kill" in line)
+    assert "previous=read" in plain and "previous=close" in padded
+    assert "unlink may come after close" in said and "unlink can never come after close" in said

@@ -76,7 +76,8 @@ def test_throw_reaches_only_the_pads_of_its_callers(arch, tmp_path):
 def test_a_c_program_gets_no_cxx_runtime(arch, tmp_path):
     (tmp_path / "main.c").write_text("int main(void) { return 0; }")
     cc(arch, "-dynamic", "main.c", cwd=tmp_path)
-    (library,) = inspect(tmp_path / "a.out")["libraries"]
+    program, library = inspect(tmp_path / "a.out")["modules"]
+    assert program["path"] == str(tmp_path / "a.out")
     assert library["path"].endswith("/libc.so")
 
 

@@ -6,6 +6,7 @@ import re
 import signal
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 
 import pytest
 
@@ -52,7 +53,8 @@ class Target:
         source = TOP / "tests/programs/glitched.c"
         cc(arch, "-O2", "-static", *FLAGS[level], source, "-o", self.program)
         lines = self.boot("trace").output.splitlines()
-        steps = [Step(*(int(word, 16) for word in line.split())) for line in lines]
+        # The instruction after a system call stops twice, and runs once.
+        steps = [Step(*(int(word, 16) for word in line.split())) for line, _ in groupby(lines)]
         self.steps = steps
         self.main = [step.pc for step in steps].index(symbol_address(self.program, "main"))
         self.sites = [index for index, step in enumerate(steps) if step.instruction == SVC]

@@ -165,7 +165,7 @@ def test_files_that_change_meanwhile_allow_nothing_new(outcomes):
 
 def test_policy_has_what_the_modules_use_and_no_more(built):
     policy = inspect(built / "flow")
-    names = {os.path.basename(library["path"]) for library in policy["libraries"]}
+    names = {os.path.basename(library["path"]) for library in policy["modules"][1:]}
     assert {"liblibrary.so", "libhelper.so", "one.so", "two.so"} < names
     assert {"getrusage", "getcpu", "getpriority", "times"} <= set(policy["syscalls"])
     assert not {"sync", "mount"} & set(policy["syscalls"])
@@ -222,7 +222,7 @@ def test_program_is_static_unless_it_must_be_dynamic(arch, tmp_path):
 
     def is_dynamic(*flags):
         cc(arch, "main.c", "-L.", *flags, cwd=tmp_path)
-        return "libraries" in inspect(tmp_path / "a.out")
+        return "modules" in inspect(tmp_path / "a.out")
 
     assert is_dynamic("-lf") and is_dynamic("./libf.so") and is_dynamic("f.c", "-dynamic")
     cc(arch, "-c", "f.c", cwd=tmp_path)

@@ -11,9 +11,10 @@ from contextlib import chdir
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
+sys.path[:0] = [str(HERE.parent), *(str(HERE.parents[1] / "tools" / t) for t in ("common", "image"))]
 
 from support.filters import NUMBER, bpf_refusing  # noqa: E402
+from support.formats import LOADER, signed_part_of_update  # noqa: E402
 from support.listing import to_listing  # noqa: E402
 from support.tools import SYSEMBED, call, cc  # noqa: E402
 
@@ -35,12 +36,26 @@ def make(arch):
     policies = ("--policy", "policy.json", "--policy", "open.json", "--allow-incomplete")
     call(SYSEMBED, "embed", "stock", "--root", ".", *policies, "--bpf", "more.bpf", "-o", "set")
     yield from ("policy.json", "injected", "set")
+    call(SYSEMBED, "embed", "stock", "--root", ".", "--deny", "exec", "-o", "denying")
+    yield "denying"
+
+    loader = Path(LOADER.lstrip("/"))
+    loader.parent.mkdir(parents=True)
+    plain = ("-O2", "-fsysweir=none", "-nostdlib")
+    cc(arch, *plain, "-shared", f"-Wl,-e,_start,-soname,{LOADER}", HERE / "loader.c", "-o", loader)
+    fixed = ("-dynamic", "-no-pie", "-fno-pic", f"-Wl,--dynamic-linker={LOADER}")
+    cc(arch, *plain, *fixed, HERE / "program.c", loader, "-o", "dynamic")
+    call(SYSEMBED, "embed", "dynamic", "--root", ".", "--layers", "origin,flow", "-o", "dynamic")
+    yield from (loader, "dynamic")
 
 
 def main(version):
     folder = HERE / version
     folder.mkdir()
     shutil.copy(HERE / "spec.toml", folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        signed = signed_part_of_update(folder / "spec.toml", Path(scratch))
+    (folder / "update.hex").write_text(to_listing(signed))
     for arch in LEVELS:
         (folder / arch).mkdir()
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
@@ -48,7 +63,7 @@ def main(version):
                 if file.suffix == ".json":
                     shutil.copy(file, folder / arch)
                 else:
-                    (folder / arch / f"{file}.hex").write_text(to_listing(file.read_bytes()))
+                    (folder / arch / f"{file.name}.hex").write_text(to_listing(file.read_bytes()))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.batch import ONE_CPU, run_batch, shell_words
+from support.formats import LOADER, signed_part_of_update
 from support.listing import from_listing
 from support.tools import BUILD, SYSEMBED, call, cc, inspect, layers_of
 from sysweir_image.host import Installation
@@ -16,7 +17,13 @@ OWN_CALLS = ["exit_group", "openat", "read", "write"]
 KERNELS_CALLS = "clock_getres clock_gettime getrandom gettimeofday restart_syscall rt_sigreturn"
 EXTRACTED = sorted([*OWN_CALLS, *KERNELS_CALLS.split()])
 
-pytestmark = pytest.mark.parametrize("version", VERSIONS, ids=lambda v: v.name, scope="module")
+
+@pytest.fixture(scope="module", params=VERSIONS, ids=lambda v: v.name)
+def version(request):
+    return request.param
+
+
+since_2 = pytest.mark.parametrize("version", VERSIONS[1:], ids=lambda v: v.name, indirect=True)
 
 
 def levels(arch):
@@ -92,3 +99,45 @@ def test_a_spec(version):
     assert mine.dlopen == ["/usr/lib/plugin.so"]
     assert list(source.depends) == ["openssl"]
     assert list(source.commands) == ["./configure", "make", "make install"]
+
+
+@since_2
+def test_the_newer_keys_of_a_spec(version):
+    spec = read_spec(version / "spec.toml", None, Installation(BUILD / "lib/sysweir"))
+    assert (spec.name, spec.release, spec.revisions) == ("pinned", 7, {"busybox": "1:1.37.0-6"})
+    assert "/opt" in spec.data_paths and (spec.data_size, spec.log_size) == (64 << 20, 64 << 10)
+    assert spec.hostname == "host"
+    assert spec.network.resolvers == ("192.168.1.3",)
+    assert spec.network.settings[:5] == ("eth1", "192.168.1.2", "255.255.255.0", "192.168.1.1", "off")
+    web, source = spec.services["web"], spec.recipes["mine"]
+    assert (web.runs, web.deny, web.socket_families) == (["sh"], ["trace"], ["AF_INET"])
+    assert spec.programs["/usr/bin/mine"].deny == ("exec",)
+    assert source.is_dynamic and source.license == "MIT"
+
+
+@since_2
+def test_rules_splits_and_denials(arch, stored):
+    policy = inspect(stored / "flow")
+    assert policy["splits"] and policy["phases"][0]["syscalls"] == OWN_CALLS
+    assert policy["powers"] == [] and "write" in policy["arguments"]
+    assert inspect(stored / "denying")["denied"] == ["exec"]
+
+
+@since_2
+@pytest.mark.guest
+def test_the_kernel_knows_the_modules(arch, stored, tmp_path):
+    paths = [module["path"] for module in inspect(stored / "dynamic")["modules"]]
+    assert paths == [str(stored / "dynamic"), LOADER]
+    commands = {
+        loader: f"{shell_words('cp', stored / loader, LOADER)} && {shell_words(stored / 'dynamic')}"
+        for loader in ("loader", "flow")
+    }
+    own, other = run_batch(arch, commands, tmp_path, *ONE_CPU).values()
+    assert (own.status, own.violations) == (0, []) and "Sysweir:\torigin flow\n" in own.output
+    assert other.status == 126 and "refused" in other.violations[0]
+
+
+@since_2
+def test_a_device_can_read_a_later_update(version, tmp_path):
+    pinned = from_listing((version / "update.hex").read_text())
+    assert signed_part_of_update(version / "spec.toml", tmp_path) == pinned

@@ -54,7 +54,7 @@ def test_its_program_has_every_layer_and_its_plugin(arch, tmp_path):
 
     host = programs_of(image)["/usr/bin/host"]
     assert host["layers"] == ["set", "origin", "flow"] and not host["stale"]
-    assert "getsid" in host["syscalls"] and "/usr/lib/host/libgreet.so" in host["libraries"]
+    assert "getsid" in host["syscalls"] and "/usr/lib/host/libgreet.so" in host["modules"]
     assert str(TOP).encode() not in (image / "disk.ext4").read_bytes()
 
     libc = image / f"debug/usr/lib/ld-musl-{arch}.so.1"

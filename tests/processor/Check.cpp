@@ -221,7 +221,7 @@ private:
     learnAll();
     for (Reg R = 0; R < Code.registers(); ++R)
       if ((&S - Code.sequences().data() + R) % 8 == 0 && !isNearFrame(Real[R]))
-        Known.Registers[R] = Domain->entryRegister(R);
+        Known.Registers[R] = ValueDomain::entryRegister(R);
   }
 
   /// In the low \p Size bytes.

@@ -17,6 +17,7 @@
 #include "sysweir/ElfWriter.h"
 #include "sysweir/Errors.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/BuryPointer.h"
 
 using namespace llvm;
 using namespace sysweir;
@@ -261,6 +262,8 @@ Expected<Answer> embed(const Arguments &Args) {
     Copy.addUnloaded(SYSFILTER_SECTION, Section, SYSFILTER_ADDRESS);
     return Error::success();
   };
+  // The process is about to end, and freeing a large analysis takes a while.
+  BuryPointer(std::move(Source));
   return write(*File, *Wanted, AddSections, Args.value(OPT_o),
                Chosen->ReplacesPolicy ? ElfWriter::Drop::FiltersAndPolicy
                                       : ElfWriter::Drop::Filters);

@@ -51,7 +51,7 @@ public:
   }
 
 private:
-  std::string BuildId;
+  std::string OwnPath, BuildId;
   const Policy &P;
   const std::optional<CfiPolicy> &Cfi;
   /// Where a system call may come without a first link.
@@ -71,8 +71,9 @@ private:
 };
 
 Report::Report(Input &File, const Confinement &Carried, const Root &System)
-    : BuildId(File.image().buildId()), P(Carried.Sites), Cfi(Carried.Cfi),
-      Filters(Carried.Filters), S(P), Set(P.Architecture, Filters),
+    : OwnPath(System.inner(File.path())), BuildId(File.image().buildId()),
+      P(Carried.Sites), Cfi(Carried.Cfi), Filters(Carried.Filters), S(P),
+      Set(P.Architecture, Filters),
       Layers(layerNames(!Filters.empty(), Carried.layers())),
       LogLayers(layerNames(Set.onlyLogs(), Carried.logLayers())),
       Warnings(Carried.Notes.Gaps), Dropped(File.image().dropped()),
@@ -172,10 +173,11 @@ void Report::printJson() const {
     if (!P.Layers)
       return;
     if (!P.Modules.empty())
-      Json.attributeArray("libraries", [&] {
-        for (const Policy::Module &M : drop_begin(P.Modules))
-          Json.value(json::Object{{"path", printable(M.Path)},
-                                  {"build_id", printable(M.BuildId)}});
+      Json.attributeArray("modules", [&] {
+        for (const Policy::Module &M : P.Modules)
+          Json.value(json::Object{
+              {"path", printable(M.Path.empty() ? OwnPath : M.Path)},
+              {"build_id", printable(M.BuildId)}});
       });
     Json.attribute("sites", S.Sites);
     Json.attribute("states", P.States.size());

@@ -7,6 +7,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/raw_ostream.h"
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 using namespace llvm;
@@ -164,6 +165,10 @@ int main(int Count, char **Words) {
   for (int Stream = 0; Stream <= STDERR_FILENO; ++Stream)
     if (fcntl(Stream, F_GETFD) < 0)
       open("/dev/null", O_RDONLY);
+  // The analysis frees and allocates large states all the time. By default each
+  // would go back to the kernel, and be faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
   InitLLVM Setup(Count, Words);
   Expected<Answer> Result =
       run(std::vector<const char *>(Words + 1, Words + Count));

@@ -32,6 +32,8 @@ public:
   /// The same where none is spare: the segment starts with a longer table, with
   /// room for \p Covers calls of cover().
   llvm::Error beginSegment(uint32_t Rights, size_t Covers);
+  /// Lengthens the zeroed data before the new segment, up to its first page.
+  void closeGap();
   /// In a segment of its own, for which the earlier one may have left room.
   llvm::Error addPolicy(Bytes Policy);
   Section addLoaded(llvm::StringRef Name, Bytes Contents, uint64_t Flags = 0);

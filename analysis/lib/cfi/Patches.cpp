@@ -41,6 +41,8 @@ bool findLoads(const Subject &S, const Node &F, const Predecessors &Before,
 /// The kernel fills the table a page at a time. So the functions that are few
 /// calls from the entry, which every run needs, share the first pages.
 SetVector<const Node *> nearestFirst(const Subject &S) {
+  // Constructors are likely to run, and most of a table of commands is not.
+  constexpr size_t FewTargets = 4;
   SetVector<const Node *> Order;
   for (const Node *F : S.Functions)
     if (F->entry() == S.File.image().entry())
@@ -50,9 +52,10 @@ SetVector<const Node *> nearestFirst(const Subject &S) {
     for (const Block &B : F.blocks()) {
       if (!B.isCall())
         continue;
-      Callees Reached = S.Targets.of(F, B);
-      if (Reached.Named.size() == 1 && S.Functions.contains(Reached.Named[0]))
-        Order.insert(Reached.Named[0]);
+      std::vector<const Node *> Named = S.Targets.of(F, B).Named;
+      for (const Node *Callee : Named)
+        if (Named.size() <= FewTargets && S.Functions.contains(Callee))
+          Order.insert(Callee);
     }
   }
   Order.insert(S.Functions.begin(), S.Functions.end());

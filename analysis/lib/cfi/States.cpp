@@ -120,14 +120,14 @@ Point Solver::addCall(const Node &F, const Block &B, Point Call) {
 }
 
 void Solver::addFunction(const Node &F) {
-  if (musl::is(musl::Setjmp, S.File, F.entry()))
+  if (F.is(musl::Setjmp))
     Joined.join(exitOf(&F), SetjmpExit);
-  if (musl::is(musl::Longjmp, S.File, F.entry())) {
+  if (F.is(musl::Longjmp)) {
     Joined.join(addCode(S.codeOf(F, F.blocks()[0])), SetjmpExit);
     return;
   }
 
-  if (musl::is(unwinder::Resumes, S.File, F.entry())) {
+  if (F.is(unwinder::Resumes)) {
     Joined.join(addCode(S.codeOf(F, F.blocks()[0])), PadEntry);
     return;
   }

@@ -172,6 +172,21 @@ void ElfWriter::beginSegmentInSpare(size_t Spare, uint64_t PageSize) {
   New.p_align = PageSize;
 }
 
+/// Alignment for large pages leaves one. To the kernel it is one more entry in
+/// the tree of mappings, which for a static program then outgrows its one node.
+void ElfWriter::closeGap() {
+  if (any_of(Segments, [](const Segment &S) { return S.p_type == PT_INTERP; }))
+    return;
+  uint64_t First = alignDown(uint64_t(Segments[Filling].p_vaddr), 4096);
+  for (Segment &S : reverse(MutableArrayRef(Segments).take_front(Filling))) {
+    if (!isLoad(S))
+      continue;
+    if (S.p_memsz > S.p_filesz && alignTo(S.p_vaddr + S.p_memsz, 4096) < First)
+      S.p_memsz = First - S.p_vaddr;
+    return;
+  }
+}
+
 /// After all others in memory, and in the file. Before Linux
 /// 5.18, a program found its table of segments only if it was as far from the
 /// first segment in both; so the file is padded, within reason.

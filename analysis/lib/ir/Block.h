@@ -33,6 +33,8 @@ struct Block {
   uint32_t Pad = 0;
   /// It is a label only for that reason.
   bool IsPad = false;
+  /// Of its function's statements.
+  uint32_t First = 0, Count = 0;
 
   bool hasCode() const { return Code.Begin != Code.End; }
   /// That may be a tail call or a return, or go to a label.

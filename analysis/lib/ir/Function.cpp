@@ -41,8 +41,7 @@ std::optional<uint64_t> Evaluation::addressAt(uint64_t At, Reg R) const {
 }
 
 ArrayRef<Statement> Function::statementsOf(const Block &B) const {
-  return itemsIn(Statements, {B.Code.Begin, B.hasCode() ? B.Last + 1 : 0},
-                 &Statement::Address);
+  return ArrayRef(Statements).slice(B.First, B.Count);
 }
 
 std::optional<uint32_t> Function::blockAt(uint64_t At) const {
@@ -58,7 +57,7 @@ bool Function::isCase(uint64_t At) const {
                 [&](const std::set<uint64_t> &Some) { return Some.count(At); });
 }
 
-ArrayRef<Operation> Function::stepsOf(const Statement &S) const {
+ArrayRef<Operation> Function::steps() const {
   std::call_once(HasSteps, [&] {
     for (Statement &Each : Statements) {
       Each.First = Steps.size();
@@ -67,7 +66,12 @@ ArrayRef<Operation> Function::stepsOf(const Statement &S) const {
     }
     Steps.shrink_to_fit();
   });
-  return ArrayRef(Steps).slice(S.First, S.Count);
+  return Steps;
+}
+
+ArrayRef<Operation> Function::stepsOf(const Statement &S) const {
+  ArrayRef<Operation> All = steps();
+  return All.slice(S.First, S.Count);
 }
 
 ArrayRef<Operation> Function::stepsOf(const Block &B) const {
@@ -76,10 +80,9 @@ ArrayRef<Operation> Function::stepsOf(const Block &B) const {
 }
 
 void Function::forEachInstruction(const Block &B, Consumer Use) const {
-  for (const Statement &S : statementsOf(B)) {
-    ArrayRef<Operation> Own = stepsOf(S);
-    Use(Own, S.Relocation);
-  }
+  ArrayRef<Operation> All = steps();
+  for (const Statement &S : statementsOf(B))
+    Use(All.slice(S.First, S.Count), S.Relocation);
 }
 
 bool Function::mayGo(const Block &From, uint32_t Next,
@@ -126,7 +129,7 @@ Function::solve(const Passed &Arguments) {
   Interpreter Runner(*this, domain());
   MachineState Entry = Runner.entryState();
   Entry.Slots.push_back({ABI.StackedArgumentOffset, 8, false,
-                         Domain->entryRegister(StackedArgument)});
+                         ValueDomain::entryRegister(StackedArgument)});
   for (const auto &[R, Constants] : Arguments)
     Entry.Registers[R] = Domain->known({Constants});
   return Runner.solve(Interpreter::Paths::All, Entry);

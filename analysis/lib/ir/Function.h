@@ -48,8 +48,9 @@ private:
   friend class Function;
   using Values = std::array<const Choices *, StackedReturnAddress + 1>;
   const Function *Of = nullptr;
-  llvm::DenseMap<uint64_t, Values> AtTransfer;
-  llvm::DenseMap<std::pair<uint64_t, unsigned>, uint64_t> Addresses;
+  /// Most functions have few, and a DenseMap starts with room for 64.
+  std::map<uint64_t, Values> AtTransfer;
+  std::map<std::pair<uint64_t, Reg>, uint64_t> Addresses;
 };
 
 struct Statement {
@@ -107,6 +108,7 @@ protected:
   /// The program may rewrite it, so no value in it counts.
   virtual bool isPatched() const { return false; }
 
+  llvm::ArrayRef<Operation> steps() const;
   llvm::ArrayRef<Operation> stepsOf(const Statement &S) const;
   llvm::ArrayRef<Operation> stepsOf(const Block &B) const;
   void forEachInstruction(const Block &B, Consumer Use) const override;

@@ -68,12 +68,12 @@ void Interpreter::forgetExposedSlots(MachineState &S) const {
 MachineState Interpreter::entryState() {
   MachineState S;
   for (Reg R = 0; R < StackedReturnAddress; ++R)
-    S.Registers[R] = Domain.entryRegister(R);
+    S.Registers[R] = ValueDomain::entryRegister(R);
   S.Registers[ABI.StackPointer] = Value::frame(ABI.EntryStackOffset);
   S.Exposed = 0;
   if (ABI.ReturnAddress == StackedReturnAddress)
     S.Slots.push_back({ABI.EntryStackOffset, 8, true,
-                       Domain.entryRegister(StackedReturnAddress)});
+                       ValueDomain::entryRegister(StackedReturnAddress)});
   return S;
 }
 
@@ -279,7 +279,7 @@ void Interpreter::leave(const Block &B, MachineState &S) {
   // the callee leaves that alone.
   for (Reg R : registersIn(~ABI.ArgumentRegisters & ~ABI.ResultRegisters &
                            ~regBit(ABI.ReturnAddress) & UINT32_MAX & ~Kept))
-    if (S.Registers[R] == Domain.entryRegister(ABI.ReturnAddress))
+    if (S.Registers[R] == ValueDomain::entryRegister(ABI.ReturnAddress))
       Kept |= regBit(R);
   for (Reg R = 0; R < RegCount; ++R)
     if (!(Kept & regBit(R)) &&
@@ -335,11 +335,12 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From,
     }
   };
   for (Reg R = 0; R < RegCount; ++R)
-    Join(Into.Registers[R], From.Registers[R]);
+    if (Into.Registers[R] != From.Registers[R])
+      Join(Into.Registers[R], From.Registers[R]);
   Changed |= bool(From.Exposed & ~Into.Exposed);
   Into.Exposed |= From.Exposed;
 
-  SmallVector<MachineState::Slot, 8> Common;
+  MachineState::Slot *Common = Into.Slots.begin();
   for (MachineState::Slot Slot : Into.Slots) {
     const MachineState::Slot *Other = From.slotAt(Slot.Offset);
     Changed |=
@@ -349,9 +350,9 @@ bool Interpreter::merge(MachineState &Into, const MachineState &From,
     Slot.Size = std::min(Slot.Size, Other->Size);
     Slot.IsSaved &= Other->IsSaved;
     Join(Slot.Held, Other->Held);
-    Common.push_back(Slot);
+    *Common++ = Slot;
   }
-  Into.Slots = std::move(Common);
+  Into.Slots.erase(Common, Into.Slots.end());
   return Changed;
 }
 

@@ -8,6 +8,9 @@ using namespace llvm;
 
 namespace sysweir {
 
+/// On either side of zero.
+static constexpr uint64_t SmallNumbers = 1024;
+
 static uint64_t magnitude(uint64_t Number) {
   return static_cast<int64_t>(Number) < 0 ? -Number : Number;
 }
@@ -32,25 +35,43 @@ static Value multipleOf(uint64_t Divisor) {
   return {Value::Unknown, std::max(asStride(Divisor), 1U)};
 }
 
+/// Small numbers and the registers on entry, which all domains share.
+static const Choices *commonSet(uint64_t Index) {
+  static const std::vector<Choices> All = [] {
+    std::vector<Choices> Sets;
+    for (uint64_t Number = 0; Number < 2 * SmallNumbers; ++Number)
+      Sets.push_back({{Number - SmallNumbers}});
+    for (Reg R = 0; R <= StackedArgument; ++R)
+      Sets.push_back({{}, regBit(R)});
+    return Sets;
+  }();
+  return &All[Index];
+}
+
 Value ValueDomain::known(Choices Set) {
   sort(Set.Constants);
   Set.Constants.erase(unique(Set.Constants), Set.Constants.end());
   if (Set.Constants.size() > MaxConstants)
     return {};
+  if (!Set.IsData && !Set.Registers && Set.Constants.size() == 1)
+    return constant(Set.Constants[0]);
+  if (!Set.IsData && has_single_bit(Set.Registers) && Set.Constants.empty())
+    return entryRegister(countr_zero(Set.Registers));
   return {Value::Known, 1, 0, &*Sets.insert(std::move(Set)).first};
 }
 
 Value ValueDomain::constant(uint64_t Number) {
-  Value &Known = Constants[Number];
-  if (!Known.Set)
-    Known = known({{Number}});
-  return Known;
+  if (Number + SmallNumbers < 2 * SmallNumbers)
+    return {Value::Known, 1, 0, commonSet(Number + SmallNumbers)};
+  // The numbers that a DenseMap reserves are small.
+  const Choices *&Set = Constants[Number];
+  if (!Set)
+    Set = &Singles.emplace_front(Choices{{Number}});
+  return {Value::Known, 1, 0, Set};
 }
 
 Value ValueDomain::entryRegister(Reg R) {
-  if (!EntryRegisters[R].Set)
-    EntryRegisters[R] = known({{}, regBit(R)});
-  return EntryRegisters[R];
+  return {Value::Known, 1, 0, commonSet(2 * SmallNumbers + R)};
 }
 
 Value ValueDomain::join(const Value &A, const Value &B) {

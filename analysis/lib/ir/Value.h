@@ -8,8 +8,9 @@
 
 #include "sysweir/Facts.h"
 #include "target/Target.h"
+#include "llvm/ADT/DenseMap.h"
+#include <forward_list>
 #include <set>
-#include <unordered_map>
 
 namespace sysweir {
 
@@ -94,7 +95,7 @@ class ValueDomain {
 public:
   Value known(Choices Set);
   Value constant(uint64_t Number);
-  Value entryRegister(Reg R);
+  static Value entryRegister(Reg R);
 
   /// \p A is the earlier one: a bound that \p B would raise is given up.
   Value join(const Value &A, const Value &B);
@@ -108,9 +109,9 @@ public:
 
 private:
   std::set<Choices> Sets;
-  /// The commonest of them, at hand.
-  std::unordered_map<uint64_t, Value> Constants;
-  std::array<Value, StackedArgument + 1> EntryRegisters;
+  /// Those of one constant, which are most.
+  std::forward_list<Choices> Singles;
+  llvm::DenseMap<uint64_t, const Choices *> Constants;
 };
 
 } // namespace sysweir

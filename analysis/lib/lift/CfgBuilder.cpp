@@ -121,7 +121,9 @@ void CfgBuilder::cut(std::set<uint64_t> Labels, bool CutsAll) {
       Starts[S.Address] = Current;
       F.Blocks[Current].Code.Begin = S.Address;
       F.Blocks[Current].IsLabel = Labels.count(S.Address);
+      F.Blocks[Current].First = &S - F.Statements.data();
     }
+    ++F.Blocks[Current].Count;
     S.Block = Current;
     F.Blocks[Current].Last = S.Address;
     F.Blocks[Current].Code.End = S.Address + std::max<uint8_t>(S.What.Size, 1);

@@ -69,7 +69,9 @@ const Pointer *ElfObject::slotAt(uint64_t Address) const {
   return !Found.empty() && Found[0].IsSlot ? Found.data() : nullptr;
 }
 
-ArrayRef<uint32_t> ElfObject::definitions(StringRef Name) const {
+ArrayRef<uint32_t> ElfObject::definitions(CachedHashStringRef Name) const {
+  if (!MayDefine[Name.hash() % MayDefine.size()])
+    return {};
   auto Found = Definitions.find(Name);
   return Found == Definitions.end() ? ArrayRef<uint32_t>() : Found->second;
 }
@@ -158,8 +160,11 @@ void ElfObject::readSymbols(Tags &Dynamic) {
          S.isDefined() && (IsLocal || IsSymbolic || S.getVisibility()),
          bool(Numbered & VERSYM_HIDDEN)});
     ExportsResolvers |= S.isDefined() && S.getType() == STT_GNU_IFUNC;
-    if (S.isDefined() && !IsLocal)
-      Definitions[Name].push_back(Index);
+    if (S.isDefined() && !IsLocal) {
+      CachedHashStringRef Hashed(Name);
+      Definitions[Hashed].push_back(Index);
+      MayDefine.set(Hashed.hash() % MayDefine.size());
+    }
   }
 }
 

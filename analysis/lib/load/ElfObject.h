@@ -7,9 +7,11 @@
 #define SYSWEIR_LIB_LOAD_ELFOBJECT_H
 
 #include "formats/Sorted.h"
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include <bitset>
 #include <map>
 
 namespace sysweir {
@@ -77,7 +79,10 @@ public:
   }
   const Pointer *slotAt(uint64_t Address) const;
   /// As indices of Symbols: one for each version.
-  llvm::ArrayRef<uint32_t> definitions(llvm::StringRef Name) const;
+  llvm::ArrayRef<uint32_t> definitions(llvm::CachedHashStringRef Name) const;
+  llvm::ArrayRef<uint32_t> definitions(llvm::StringRef Name) const {
+    return definitions(llvm::CachedHashStringRef(Name));
+  }
 
   llvm::StringRef Interpreter, Soname;
   std::optional<llvm::StringRef> Rpath, Runpath;
@@ -120,7 +125,10 @@ private:
   std::vector<ElfFile::Elf_Phdr> Segments;
   std::vector<std::pair<llvm::StringRef, Range>> Sections;
   llvm::StringRef Strings;
-  llvm::DenseMap<llvm::StringRef, llvm::SmallVector<uint32_t, 1>> Definitions;
+  llvm::DenseMap<llvm::CachedHashStringRef, llvm::SmallVector<uint32_t, 1>>
+      Definitions;
+  /// By the hashes of their names. Most plug-ins define next to nothing.
+  std::bitset<256> MayDefine;
 };
 
 } // namespace sysweir

@@ -100,7 +100,9 @@ std::optional<std::string> Root::resolve(StringRef Path) const {
     errno = ENAMETOOLONG;
     return std::nullopt;
   }
-  std::string Done, Rest = Path.str();
+  // The root's own path has no links.
+  std::string Done = holds(Path) ? Directory : "",
+              Rest = Path.drop_front(Done.size()).str();
   for (unsigned Xrefs = 0; !Rest.empty();) {
     auto [Name, After] = StringRef(Rest).split('/');
     std::string Next = After.str(), Here = Done + "/" + Name.str();

@@ -335,11 +335,12 @@ SmallVector<Definition, 1> Scope::bind(const Loaded &From,
   if (Reference.IsDefined && (Reference.BindsToItself || From.IsLate))
     Result.push_back({&From, &Reference});
   bool IsSettled = Reference.BindsToItself;
+  CachedHashStringRef Name(Reference.Name);
   for (const Loaded *In : Order) {
     if ((IsSettled && !In->IsOptional) ||
         (In == &From && (SkipsOwn || !Result.empty())))
       continue;
-    for (uint32_t Index : In->object().definitions(Reference.Name)) {
+    for (uint32_t Index : In->object().definitions(Name)) {
       const DynamicSymbol &S = In->object().Symbols[Index];
       if (!IsMusl && !Reference.Version.empty() && !S.Version.empty() &&
           S.Version != Reference.Version)

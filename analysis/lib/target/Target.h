@@ -112,7 +112,8 @@ constexpr uint16_t anyOf(uint8_t Wanted) {
   return Table;
 }
 
-struct Operand {
+/// Packed, as a large program has millions.
+struct [[gnu::packed]] Operand {
   /// NoReg for an immediate.
   Reg Register = NoReg;
   int64_t Immediate = 0;

@@ -101,7 +101,7 @@ class Confiner:
     def _layer_options(self, path: str, override: Override | None, carried: Json) -> list[str]:
         """A static program's link has decided. A dynamic one's did not see this root."""
         named = override.layers if override else None
-        if _is_library(path) or ("origin" in carried["layers"] and "libraries" not in carried):
+        if _is_library(path) or ("origin" in carried["layers"] and "modules" not in carried):
             return []
         if named or self._tree.entries[path].package == STOCK:
             wanted = LAYERS[1 : LAYERS.index(named or self._layers) + 1]
@@ -157,8 +157,8 @@ class Confiner:
         # For hundreds of programs these would be most of the report.
         if package == STOCK:
             policy.pop("transitions", None)
-        if "libraries" in policy:
-            policy["libraries"] = [library["path"] for library in policy["libraries"]]
+        if "modules" in policy:
+            policy["modules"] = [path, *(library["path"] for library in policy["modules"][1:])]
         policy["warnings"] += [INCOMPLETE] * (action == "errno" and not is_vouched_for)
         execs, open_execs = extracted["execs"], extracted["open_execs"]
         if "exec" not in policy["powers"]:
@@ -169,7 +169,7 @@ class Confiner:
 
     def link_debug_files(self, programs: list[Program]) -> None:
         """A policy names a library by the path that the loader takes, which may hold links."""
-        for path in sorted({path for p in programs for path in p.policy.get("libraries", ())}):
+        for path in sorted({path for p in programs for path in p.policy.get("modules", ())}):
             real, link = self._tree.resolve(path), self._debug / os.path.normpath(path).lstrip("/")
             if real in self.kept and not link.exists():
                 link.parent.mkdir(parents=True, exist_ok=True)

@@ -75,7 +75,7 @@ def _lacking(spec: Spec, program: Program, override: Override | None) -> str:
         return ""
     if dropped := program.policy["dropped"]:
         reason = dropped[0]["reason"]
-    elif "libraries" in program.policy:
+    elif "modules" in program.policy:
         reason = "it is dynamic"
     else:
         reason = f"{program.package} did not link it with $CC"

@@ -27,7 +27,7 @@ std::string findContextEdit(const CallGraph &Graph,
     else if (F.Body->storesInto(saved::stack()))
       What = "changes the stack or the return address in a signal context";
     else if (GoesAstray && F.Body->storesInto(saved::pc()) &&
-             !musl::is(musl::CancelsThread, F.module(), F.entry()))
+             !F.is(musl::CancelsThread))
       What = "moves the program counter in a signal context";
     if (!What.empty())
       return Graph.describe({F.Id}) + " " + What.str();

@@ -7,7 +7,6 @@
 
 #include "solve/order/FlowGraph.h"
 #include "runtime/Musl.h"
-#include "solve/values/Variants.h"
 #include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
@@ -22,19 +21,15 @@ using CloneId = FlowGraph::CloneId;
 /// Bounds the copies of one function. Later contexts share the unknown one.
 constexpr unsigned MaxContexts = 4096;
 
-bool is(const musl::Role &R, const Node &F) {
-  return musl::is(R, F.module(), F.entry());
-}
-
 class Builder {
 public:
   Builder(const CallGraph &Live, const CallTargets &Targets, Numbers &Found,
-          const StackUse &Stacks)
+          Variants &Specialised, const StackUse &Stacks)
       : Live(Live), Program(*Live.program().File), Targets(Targets),
-        Found(Found), Stacks(Stacks), Specialised(Live),
+        Found(Found), Stacks(Stacks), Specialised(Specialised),
         ContextCounts(Live.nodes().size()),
         StartsThreads(any_of(Live.routines(), [&](const Node &F) {
-          return is(musl::StartsThreads, F);
+          return F.is(musl::StartsThreads);
         })) {}
   FlowGraph run(const GeneratedCode &Generated);
 
@@ -106,7 +101,7 @@ private:
   const CallTargets &Targets;
   Numbers &Found;
   const StackUse &Stacks;
-  Variants Specialised;
+  Variants &Specialised;
   FlowGraph G;
   CloneId Pool = 0;
   /// The parts of it for calls that set fewer argument slots.
@@ -178,15 +173,15 @@ Builder::requestOf(CloneId Caller, const Block &Call, const Node &Callee) {
   const Node &F = *G.Clones[Caller].Code;
 
   const Choices *Numbers = Requests.lookup(Caller).Numbers;
-  if (is(musl::SendsNumber, Callee) && Live.calleeAt(F, Call)) {
+  if (Callee.is(musl::SendsNumber) && Live.calleeAt(F, Call)) {
     Numbers = Found.registerAt({F.Id, Call.Last},
                                Program.machine().convention().Arguments[0]);
     return Request{nullptr, Numbers && !Numbers->Registers ? Numbers : nullptr};
   }
-  if ((is(musl::Clone, Callee) || is(musl::Broadcasts, Callee)) &&
-      is(musl::PassesOwnFunction, F))
+  if ((Callee.is(musl::Clone) || Callee.is(musl::Broadcasts)) &&
+      F.is(musl::PassesOwnFunction))
     return Request{&F, Numbers};
-  if (Numbers && is(musl::ReceivesNumber, Callee))
+  if (Numbers && Callee.is(musl::ReceivesNumber))
     return Request{nullptr, Numbers};
   return std::nullopt;
 }
@@ -245,7 +240,7 @@ SmallVector<uint32_t, 2> Builder::calleesOf(CloneId Id, const Context &Given,
     Reached = {takenBy(*Sender)};
     // __synccall has one of its own, for when it gives up.
     copy_if(takenBy(F), std::back_inserter(Reached.Named),
-            [&](const Node *Own) { return !is(musl::AnswersBroadcast, *Own); });
+            [&](const Node *Own) { return !Own->is(musl::AnswersBroadcast); });
   }
   for (const Node *Callee : Reached.Named)
     Add(*Callee);
@@ -259,7 +254,7 @@ SmallVector<uint32_t, 2> Builder::statesOf(CloneId Id, const Context &Given,
   const Node &F = *G.Clones[Id].Code;
   const Choices *Set = Found.atSite({F.Id, Site}, Given);
   if (const Choices *Asked = Requests.lookup(Id).Numbers;
-      Asked && Set && is(musl::ReceivesNumber, F) &&
+      Asked && Set && F.is(musl::ReceivesNumber) &&
       std::includes(Set->Constants.begin(), Set->Constants.end(),
                     Asked->Constants.begin(), Asked->Constants.end()))
     Set = Asked;
@@ -268,7 +263,7 @@ SmallVector<uint32_t, 2> Builder::statesOf(CloneId Id, const Context &Given,
     return {};
   if (mayBe(Set, "rt_sigaction")) {
     InstallsHandlers = true;
-    G.BypassesSigaction |= !is(musl::KeepsHandlersPrivate, F);
+    G.BypassesSigaction |= !F.is(musl::KeepsHandlersPrivate);
   }
 
   SmallVector<uint32_t, 2> Entered;
@@ -493,7 +488,7 @@ void Builder::addHandlers() {
   std::vector<const Node *> Named = Targets.signalHandlers().Named;
   G.LoneHandler = G.Handler = addHandler(Named);
   for (const Node &F : Live.routines())
-    if (is(musl::Broadcasts, F))
+    if (F.is(musl::Broadcasts))
       G.Broadcaster = &F;
   if (!G.Broadcaster || G.BypassesSigaction)
     return;
@@ -570,10 +565,11 @@ FlowGraph Builder::run(const GeneratedCode &Generated) {
 } // namespace
 
 FlowGraph buildFlowGraph(const CallGraph &Live, const CallTargets &Targets,
-                         Numbers &Found, const StackUse &Stacks,
+                         Numbers &Found, Variants &Specialised,
+                         const StackUse &Stacks,
                          const GeneratedCode &Generated) {
   TimeTraceScope Timed("Sysweir: flow graph");
-  return Builder(Live, Targets, Found, Stacks).run(Generated);
+  return Builder(Live, Targets, Found, Specialised, Stacks).run(Generated);
 }
 
 } // namespace sysweir

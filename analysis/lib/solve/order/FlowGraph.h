@@ -8,6 +8,7 @@
 #include "solve/order/StackCheck.h"
 #include "solve/pointers/CallTargets.h"
 #include "solve/values/Numbers.h"
+#include "solve/values/Variants.h"
 #include "sysweir/Policy.h"
 
 namespace sysweir {
@@ -83,7 +84,8 @@ struct GeneratedCode {
 
 /// With an obstacle in \p Stacks, only its states count.
 FlowGraph buildFlowGraph(const CallGraph &Live, const CallTargets &Targets,
-                         Numbers &Found, const StackUse &Stacks,
+                         Numbers &Found, Variants &Specialised,
+                         const StackUse &Stacks,
                          const GeneratedCode &Generated);
 
 } // namespace sysweir

@@ -60,29 +60,31 @@ bool Walk::isAsOnEntry(const MachineState &S) {
          (ABI.ReturnAddress == StackedReturnAddress && Stacked
               ? Stacked->Held
               : S.Registers[ABI.ReturnAddress]) ==
-             Domain.entryRegister(ABI.ReturnAddress);
+             ValueDomain::entryRegister(ABI.ReturnAddress);
 }
 
 void Walk::observe(const Operation &Step, const MachineState &S) {
   constexpr uint64_t LongestStruct = 2048;
   bool IsStore = Step.To == NoReg;
   if (!(IsStore ? S[Step.A].isOnStack() : Step.To == ABI.ReturnAddress))
-    ReadsReturnAddress |= is_contained({S[Step.A], S[Step.B]},
-                                       Domain.entryRegister(ABI.ReturnAddress));
+    ReadsReturnAddress |= is_contained(
+        {S[Step.A], S[Step.B]}, ValueDomain::entryRegister(ABI.ReturnAddress));
   EditsContext |= IsStore && IsAtSavedStack;
   ParksStackPointer |= Step.What == Operation::Store && S[Step.A].isOnStack() &&
                        S[Step.B].What == Value::Frame &&
                        S.Registers[ABI.StackPointer].What != Value::Frame;
-  bool UsesFirstArgument = S[Step.A] == Domain.entryRegister(ABI.Arguments[0]);
+  bool UsesFirstArgument =
+      S[Step.A] == ValueDomain::entryRegister(ABI.Arguments[0]);
   TakesPointer |=
       Step.What == Operation::Load && (IsAtFirstArgument || UsesFirstArgument);
   IsAtFirstArgument =
       Step.What == Operation::Add && UsesFirstArgument &&
       S[Step.B].constant().value_or(LongestStruct) < LongestStruct;
   if (Step.What == Operation::Add)
-    IsAtSavedStack = S[Step.A] == Domain.entryRegister(ABI.Arguments[2]) &&
-                     libc::isSavedStack(Root.module().image().arch(),
-                                        S[Step.B].constant().value_or(0));
+    IsAtSavedStack =
+        S[Step.A] == ValueDomain::entryRegister(ABI.Arguments[2]) &&
+        libc::isSavedStack(Root.module().image().arch(),
+                           S[Step.B].constant().value_or(0));
   else if (Step.What == Operation::Load || IsStore)
     IsAtSavedStack = false;
 }
@@ -123,7 +125,11 @@ void Walk::run(uint64_t From, function_ref<void(const Exit &)> Visit) {
         Visit({*In, B, *S, nullptr, At});
       for (const Edge *E : Jumps) {
         const Node &To = Graph[E->To];
-        if (!E->IsInside && (To.Body->Compiled || isAsOnEntry(*S)))
+        // Assembly jumps past a prologue that it has already run itself.
+        bool IsLabel = To.module().facts().sizedFunctionAt(E->At) &&
+                       !To.module().startsFunction(E->At);
+        if (!E->IsInside &&
+            (To.Body->Compiled || (!IsLabel && isAsOnEntry(*S))))
           Visit({*In, B, *S, &To, At});
         // Else it is what AArch64 keeps of a call to an absent weak function,
         // which would not have returned.
@@ -155,18 +161,41 @@ bool assemblyTouchesStack(const Node &F) {
   });
 }
 
+/// Assembly keeps tables beside its sized functions, with no symbol's type to
+/// say so. Part of one may decode, so it counts as code that can make calls.
+/// But what it seems to do to the stack means nothing.
+bool liesInTable(const LiftedModule &In, uint64_t Address) {
+  const CodeMap &Map = In.facts();
+  Range Gap = Map.extentAround(Address);
+  auto IsFunction = [](const Layout::Symbol &S) {
+    return S.What == Layout::Symbol::Function;
+  };
+  if (Map.sizedFunctionAt(Address) || Gap.Begin == Gap.End ||
+      any_of(Map.symbolsIn(Gap), IsFunction) ||
+      none_of(Map.symbolsIn(Map.chunksIn(Gap)[0]), IsFunction) ||
+      !Map.referencesIn(Gap).empty() || In.symbolMap().unwindEntryAt(Address))
+    return false;
+  for (uint64_t At = Gap.Begin, Size; At < Gap.End; At += Size)
+    if (!(Size = In.machine().decode(At).Size))
+      return true;
+  return false;
+}
+
 /// Not a label or a cold part, which is looked at with its function.
 bool entersFunction(const CallGraph &Graph, const Edge &E) {
   const LiftedModule &In = Graph[E.To].module();
   if (In.startsFunction(E.At))
     return true;
+  const Node &From = Graph[E.From.Node];
+  // Compiled code and variables name a label because they mean it.
   if (E.What != Edge::Call)
     return !E.IsInside && !In.facts().sizedFunctionAt(E.At) &&
-           !In.symbolMap().extentAround(E.At).second;
-  const Node &From = Graph[E.From.Node];
+           !In.symbolMap().extentAround(E.At).second &&
+           (E.What == Edge::Pointer || !liesInTable(In, E.At));
   return From.Body->hasFactsAt(E.From.At) ||
          (From.Body->hasInstructionAt(E.From.At) &&
-          From.module().decode(E.From.At, nullptr).What == Instruction::Call);
+          From.module().decode(E.From.At, nullptr).What == Instruction::Call &&
+          !liesInTable(From.module(), E.From.At));
 }
 
 bool isSuspect(const Node &F) {
@@ -175,8 +204,7 @@ bool isSuspect(const Node &F) {
   if (const CompiledCode *Compiled = F.Body->Compiled)
     return !Compiled->facts().InlineAssembly.empty() && assemblyTouchesStack(F);
   // Nothing called the entry point.
-  return F.entry() != F.module().image().entry() &&
-         !musl::is(musl::Sigsetjmp, F.module(), F.entry());
+  return F.entry() != F.module().image().entry() && !F.is(musl::Sigsetjmp);
 }
 
 /// A stock loader jumps to the program from its entry code, or musl's from its
@@ -203,21 +231,17 @@ void findHandovers(const CallGraph &Graph, StackUse &Use) {
 }
 
 void addKnownExits(const CallGraph &Graph, const Node &F, StackUse &Use) {
-  auto Is = [](const musl::Role &R, const Node &N) {
-    return N.Body && musl::is(R, N.module(), N.entry());
-  };
-  if (Is(musl::Setjmp, F))
+  if (F.is(musl::Setjmp))
     Use.Setjmps.insert(F.Id);
-  if (Is(musl::Longjmp, F))
+  if (F.is(musl::Longjmp))
     Use.LongJumps.insert({F.Id, F.blocks()[0].Last});
-  if (Is(musl::EntersProgram, F))
+  if (F.is(musl::EntersProgram))
     Use.Handovers.insert({F.Id, F.blocks()[0].Last});
-  if (Is(unwinder::Resumes, F))
+  if (F.is(unwinder::Resumes))
     Use.Throwers.insert(F.Id);
   for (const auto &[Steers, MayCall] : unwinder::Steering)
-    for (uint32_t Index : Is(Steers, F) ? ArrayRef(F.Incoming) : std::nullopt)
-      if (Location From = Graph.edge(Index).From;
-          !Is(MayCall, Graph[From.Node]))
+    for (uint32_t Index : F.is(Steers) ? ArrayRef(F.Incoming) : std::nullopt)
+      if (Location From = Graph.edge(Index).From; !Graph[From.Node].is(MayCall))
         Use.Obstacle =
             Graph.describe({From.Node}) + " steers the unwinder itself";
 }
@@ -314,7 +338,7 @@ void findUnsavedRegisters(const CallGraph &Graph,
         for (Reg R : registersIn(ABI.CalleeSaved))
           if (E.B.What != Block::IndirectJump &&
               E.S.Registers[ABI.StackPointer].What == Value::Frame &&
-              E.S.Registers[R] != Through.Domain.entryRegister(R))
+              E.S.Registers[R] != ValueDomain::entryRegister(R))
             Lost |= regBit(R);
       });
       if (std::exchange(Unsaved[F.Id], Lost) != Lost) {

@@ -23,7 +23,7 @@ unsigned slotsSetBy(const Node &F) {
 }
 
 bool CallTargets::leavesProgram(const Node &Caller, const Block &Call) const {
-  if (musl::is(musl::CallsVdso, Caller.module(), Caller.entry()))
+  if (Caller.is(musl::CallsVdso))
     return !Graph.calleeAt(Caller, Call);
   return any_of(
       Caller.module().facts().referencesIn({Call.Last, Call.Last + 1}),
@@ -66,8 +66,7 @@ Callees CallTargets::of(const Node &Caller, const Block &Call) const {
   // It calls an address that no fact accounts for, or a buffer of code.
   if (Call.What == Block::IndirectJump || !Caller.Body->hasFactsAt(Call.Last) ||
       Caller.function().statementsOf(Call).back().What.Target) {
-    Result.IncludesPool |=
-        !musl::is(musl::Clone, Caller.module(), Caller.entry());
+    Result.IncludesPool |= !Caller.is(musl::Clone);
     return Result;
   }
   Result.SlotsSet = slotsSetBy(Caller);

@@ -43,9 +43,7 @@ enum : uint8_t {
   NodesPerFunction,
 };
 
-bool hasFlows(const Node &F) {
-  return F.Body->Compiled || musl::is(musl::Clone, F.module(), F.entry());
-}
+bool hasFlows(const Node &F) { return F.Body->Compiled || F.is(musl::Clone); }
 
 std::optional<Extent> dataAt(Address Where) {
   const CodeMap &Map = Where.In->File->facts();
@@ -396,8 +394,7 @@ void Solver::addKernel() {
 }
 
 void Solver::addParameters(const Node &F) {
-  bool TakesMemoryBack = !Allocators.empty() &&
-                         musl::is(musl::TakesMemoryBack, F.module(), F.entry());
+  bool TakesMemoryBack = !Allocators.empty() && F.is(musl::TakesMemoryBack);
   if (TakesMemoryBack)
     Sets.copy(nodeOf(&F, Passed), nodeOf(&F, Returned));
   for (unsigned Slot = 0; Slot < Slots; ++Slot) {
@@ -452,8 +449,7 @@ void Solver::addFunction(const Node &F) {
     return addFlows(F, musl::flowsOfClone());
 
   const CodeMap &Map = F.module().facts();
-  bool WalksArray = !Graph.loader() &&
-                    musl::is(musl::CallsEachOfAnArray, F.module(), F.entry());
+  bool WalksArray = !Graph.loader() && F.is(musl::CallsEachOfAnArray);
   DenseSet<uint64_t> Named;
   for (const FunctionFacts *Record : F.Body->Compiled->Records) {
     if (!WalksArray)
@@ -631,7 +627,7 @@ OwnMemory Solver::ownMemory() const {
 const Node *findBroadcastHandler(const CallGraph &Graph) {
   auto IsBroadcaster = [&](uint32_t Edge) {
     const Node &From = Graph[Graph.edge(Edge).From.Node];
-    return From.Body && musl::is(musl::Broadcasts, From.module(), From.entry());
+    return From.Body && From.is(musl::Broadcasts);
   };
   // The compiler may put its address into the initializer of a local struct.
   auto IsOwn = [&](uint32_t Edge) {
@@ -640,8 +636,7 @@ const Node *findBroadcastHandler(const CallGraph &Graph) {
                                    all_of(From.Incoming, IsBroadcaster));
   };
   for (const Node &F : Graph.routines())
-    if (musl::is(musl::AnswersBroadcast, F.module(), F.entry()) &&
-        all_of(F.Incoming, IsOwn))
+    if (F.is(musl::AnswersBroadcast) && all_of(F.Incoming, IsOwn))
       return &F;
   return nullptr;
 }

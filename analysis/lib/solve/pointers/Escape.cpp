@@ -61,12 +61,17 @@ void Tracer::seedFromData(const Node &Holder, uint64_t Place) {
   for (const NamedRange &V :
        In.File->symbolMap().variablesIn({Place, Place + 1}))
     Table = {V.Address, V.Address + V.Size};
-  Escapes |= any_of(Object.Symbols, [&](const DynamicSymbol &S) {
-    return S.IsDefined && Place - S.Address < S.Size;
-  });
-  Escapes |= any_of(Object.Pointers, [&](const Pointer &P) {
-    return !P.Symbol && Table.contains(P.Target) && P.Target != P.Place;
-  });
+  Escapes = Escapes ||
+            any_of(Object.Pointers,
+                   [&](const Pointer &P) {
+                     return !P.Symbol && Table.contains(P.Target) &&
+                            P.Target != P.Place;
+                   }) ||
+            any_of(Object.Symbols, [&](const DynamicSymbol &S) {
+              return S.IsDefined && Place - S.Address < S.Size;
+            });
+  if (Escapes)
+    return;
   // Without a symbol, it ends with the last of the pointers that follow.
   Range Whole = Table;
   while (Holder.What != Node::Variable &&

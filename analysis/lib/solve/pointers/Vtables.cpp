@@ -60,8 +60,7 @@ SmallVector<Place, 2> fieldsOfSlot(const CallGraph &Graph, Address Slot) {
 
 bool mayReadVtablesUnseen(const CallGraph &Graph) {
   return any_of(Graph.routines(), [&](const Node &F) {
-    return !F.Body->Compiled && !musl::is(musl::Clone, F.module(), F.entry()) &&
-           !musl::is(musl::CallsVdso, F.module(), F.entry()) &&
+    return !F.Body->Compiled && !F.is(musl::Clone) && !F.is(musl::CallsVdso) &&
            any_of(F.blocks(), [&](const Block &B) {
              return B.mayCall() && !Graph.calleeAt(F, B) &&
                     !CallGraph::isBoundByLoader(F, B);

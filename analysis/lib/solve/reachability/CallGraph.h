@@ -9,6 +9,7 @@
 #define SYSWEIR_LIB_SOLVE_REACHABILITY_CALLGRAPH_H
 
 #include "lift/LiftedModule.h"
+#include "runtime/Musl.h"
 
 namespace sysweir {
 
@@ -57,6 +58,9 @@ struct Node {
 
   LiftedModule &module() const { return codeOf(*In); }
   uint64_t entry() const { return Body->Entry; }
+  bool is(const musl::Role &R) const {
+    return Body && musl::is(R, module(), entry());
+  }
   /// What a policy calls one of its addresses.
   uint64_t site(uint64_t At) const { return In->Start + At; }
   Function &function() const;

@@ -134,7 +134,7 @@ explainBroadcast(const CallGraph &Graph, Location Where) {
   // site of its own for the same call, for a process with one thread.
   if (Is(libc::GlibcSetxid))
     return Repeating(ReachingDef::IdCall);
-  if (!Is(libc::MuslSetxid) && !musl::is(musl::ReceivesNumber, File, N.entry()))
+  if (!Is(libc::MuslSetxid) && !N.is(musl::ReceivesNumber))
     return std::nullopt;
 
   // musl's do_setxid. __setxid passes it on, with the request second.
@@ -144,8 +144,7 @@ explainBroadcast(const CallGraph &Graph, Location Where) {
   for (uint32_t Index : N.Incoming) {
     Location At = Graph.edge(Index).From;
     const Node &Sender = Graph[At.Node];
-    bool IsNamed =
-        Sender.Body && musl::is(musl::SendsNumber, File, Sender.entry());
+    bool IsNamed = Sender.Body && Sender.is(musl::SendsNumber);
     if (!Sender.Body || IsNamed != File.hasFacts())
       return std::nullopt;
     const auto &Arguments = File.machine().convention().Arguments;

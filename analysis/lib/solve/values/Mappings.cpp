@@ -53,7 +53,7 @@ private:
     for (const ReachingDef &By : reachingDefsAt(Graph, {F.Id, B.Last}, R))
       if (const Node &Chooser = Graph[By.Where.Node];
           R == ABI.SyscallNumber || !Chooser.Body ||
-          !musl::is(musl::MapsLibrary, Chooser.module(), Chooser.entry()))
+          !Chooser.is(musl::MapsLibrary))
         By.Value ? All.Known.push_back(uint32_t(*By.Value))
                  : void(All.IsOpen = true);
     return All;
@@ -90,7 +90,7 @@ void Finder::addRequest(const Node &F, const Block &B, uint8_t First) {
   uint64_t Rights = Asked.IsOpen ? PROT_WRITE | PROT_EXEC : 0;
   for (uint64_t Some : Asked.Known)
     Rights |= Some & (PROT_WRITE | PROT_EXEC);
-  if (Rights && !musl::is(musl::ProtectsOwnMappings, F.module(), F.entry()))
+  if (Rights && !F.is(musl::ProtectsOwnMappings))
     Requests.push_back({&F, &B, First, Rights});
 }
 
@@ -103,8 +103,7 @@ void Finder::visitSite(const Node &F, const Block &B) {
   // A site that many calls share has the third arguments of them all.
   if (Found.numberRegisters(F) || Call.IsOpen) {
     Out.MakesCode |=
-        Maps || Attaches ||
-        (Call.IsOpen && !musl::is(musl::ReceivesNumber, F.module(), F.entry()));
+        Maps || Attaches || (Call.IsOpen && !F.is(musl::ReceivesNumber));
     return;
   }
   if (Maps || Attaches)

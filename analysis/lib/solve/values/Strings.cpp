@@ -24,7 +24,7 @@ static std::optional<StringRef> stringOf(const Module &File,
 static bool passesNameOn(const CallGraph &Graph, const ReachingDef &By) {
   const Node &F = Graph[By.Where.Node];
   auto Is = [](const musl::Role &R, const Node &N) {
-    return N.Body && musl::is(R, N.module(), N.entry());
+    return N.Body && N.is(R);
   };
   auto IsTakenBySpawn = [&](uint32_t Index) {
     const Edge &E = Graph.edge(Index);
@@ -55,10 +55,9 @@ Execs findExecs(const CallGraph &Graph, Numbers &Found) {
     });
   };
   for (const Node &F : Graph.routines()) {
-    if (musl::is(musl::Spawns, File, F.entry()))
+    if (F.is(musl::Spawns))
       Ask(F, ABI.Arguments[1]);
-    else if (musl::is(musl::Execve, File, F.entry()) ||
-             musl::is(musl::SearchesPath, File, F.entry()))
+    else if (F.is(musl::Execve) || F.is(musl::SearchesPath))
       Ask(F, ABI.Arguments[0]);
     else if (any_of(F.Body->Sites, [&](uint64_t At) { return MayExec(F, At); }))
       Open.insert(Graph.describe({F.Id}));

@@ -48,7 +48,9 @@ const Variant &Variants::specialise(const Node &F, const Passed &Arguments,
     return Whole;
   BlocksLeft -= F.blocks().size();
 
-  Evaluation Found = F.function().evaluate(Arguments);
+  // Only that for any caller is sure to be wanted again.
+  Evaluation Own = Depth ? F.function().evaluate(Arguments) : Evaluation();
+  const Evaluation &Found = Depth ? Own : F.function().under(Arguments);
   Variant Result{Found};
   for (auto [Number, B] : enumerate(F.blocks())) {
     const Node *Callee =

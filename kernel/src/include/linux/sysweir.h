@@ -42,16 +42,15 @@ static __always_inline bool sysweir_table_has(const struct sysweir_task *task, u
 {
 	/* A set begins with its table. */
 	const unsigned long *allowed = (const unsigned long *)READ_ONCE(task->set);
-	unsigned long index = nr;
 
 	if (unlikely(nr >= XFILTER_NUMBERS || sysweir_is_compat_entry()))
 		return false;
 	/* The remainder bounds the index under speculation, so it must stay. */
-	OPTIMIZER_HIDE_VAR(index);
-	return test_bit(index % XFILTER_NUMBERS, allowed);
+	OPTIMIZER_HIDE_VAR(nr);
+	return test_bit(nr % XFILTER_NUMBERS, allowed);
 }
 
-static __always_inline bool sysweir_table_allows(struct sysweir_task *task, u32 nr)
+static __always_inline bool sysweir_table_allows(struct sysweir_task *task, int nr)
 {
 	if (unlikely(!sysweir_table_has(task, nr)))
 		return false;

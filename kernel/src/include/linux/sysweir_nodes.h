@@ -12,7 +12,7 @@
  * Beside the layers in sysweir_task.flow_layers: the state machine alone decides
  * an ordinary call, as there is no cfi and the set allows all of its numbers.
  */
-#define SYSWEIR_FLOW_DECIDES	BIT(31)
+#define SYSWEIR_FLOW_DECIDES	BIT(6)
 
 /**
  * struct sysweir_test - a rule, as a step of a decision list
@@ -69,7 +69,7 @@ struct sysweir_node {
  */
 struct sysweir_hash {
 	u64 multiplier;
-	unsigned int shift;
+	unsigned long shift;
 	const struct sysweir_node **buckets;
 };
 
@@ -80,13 +80,25 @@ sysweir_bucket(const struct sysweir_hash *hash, unsigned long site, u64 call)
 	return &hash->buckets[((site ^ call << 32) * hash->multiplier) >> hash->shift];
 }
 
+static __always_inline bool sysweir_node_is(const struct sysweir_node *node, unsigned long site,
+					    u64 call)
+{
+	/* Both at once, which arm64 loads as a pair. */
+	unsigned long its_site = node->site;
+	u64 its_call = node->call;
+
+	return its_site == site && its_call == call;
+}
+
 /* Return: the node, or else the one at the end of every chain, which no row names. */
 static __always_inline const struct sysweir_node *
 sysweir_look_up(const struct sysweir_hash *hash, unsigned long site, u64 call)
 {
 	const struct sysweir_node *node = *sysweir_bucket(hash, site, call);
 
-	while (unlikely(node->site != site || node->call != call) && node->chain)
+	if (likely(sysweir_node_is(node, site, call)))
+		return node;
+	while (node->chain && !sysweir_node_is(node, site, call))
 		node = node->chain;
 	return node;
 }

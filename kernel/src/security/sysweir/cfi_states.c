@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 
 #include <asm/barrier.h>
+#include <asm/gpr-num.h>
 #include <asm/pointer_auth.h>
 
 #include "cfi.h"
@@ -86,12 +87,14 @@ static void end_deriving(const struct sysweir_cfi *cfi)
 
 static u32 pacga(u64 data, u64 modifier)
 {
-	register u64 x0 asm("x0") = data;
-	register u64 x1 asm("x1") = modifier;
+	u64 result;
 
-	/* pacga x0, x0, x1, which the kernel's baseline architecture lacks. */
-	asm volatile(".inst 0x9ac13000" : "+r" (x0) : "r" (x1));
-	return x0 >> 32;
+	/* The kernel's baseline architecture lacks it. */
+	asm volatile(__DEFINE_ASM_GPR_NUMS
+		     ".inst 0x9ac03000 | .L__gpr_num_%0 | "
+		     "(.L__gpr_num_%1 << 5) | (.L__gpr_num_%2 << 16)"
+		     : "=r" (result) : "r" (data), "r" (modifier));
+	return result >> 32;
 }
 
 static u32 update(u32 parent, const struct sfp_state *state)

@@ -49,3 +49,29 @@ __attribute__((noinline)) int may_loop(int n, int (*next)(int)) { return next(n)
 // CHECK: eor x28
 // CHECK-NEXT: b{{[[:space:]]}}
 int leads_to_a_loop(int (*next)(int)) { return may_loop(1, next); }
+
+// A block that repeats keeps its state, and so pays nothing.
+// CHECK-LABEL: <one_block>:
+// CHECK: [[#%x,LOOP:]]: ldr w{{[0-9]+}}, [x0]
+// CHECK-NOT: x28
+// CHECK: cb{{n?}}z w{{[0-9]+}}, 0x[[#LOOP]]
+void one_block(volatile int *flag) {
+  while (*flag)
+    ;
+}
+
+// The value of the way back is loaded before the loop, and no update follows
+// the patch.
+// CHECK-LABEL: <two_blocks>:
+// CHECK: ldr w27, [x27]
+// CHECK-NEXT: b{{[[:space:]]}}
+// CHECK-NEXT: [[#%x,BACK:]]: eor x28, x28, x27, lsl #32
+// CHECK-NOT: x2{{[78]}}
+// CHECK: cb{{n?}}z
+// CHECK-NEXT: pacga x28
+// CHECK-NOT: x2{{[78]}}
+// CHECK: cb{{n?}}z w{{[0-9]+}}, 0x[[#BACK]]
+void two_blocks(volatile int *flag) {
+  while (flag[1] && flag[2])
+    ;
+}
