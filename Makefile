@@ -44,7 +44,7 @@ help:
 	@echo 'make              the commands, in build/bin'
 	@echo 'make sysembed     that command alone'
 	@echo 'make cxx          the C++ runtime now, and not on first use'
-	@echo 'make demo         BusyBox confined, and a hijack stopped, on x86-64'
+	@echo 'make demo         BusyBox confined, and two hijacks stopped, on x86-64'
 	@echo 'make image        build examples/appliance.toml, boot it and try it'
 	@echo 'make install      into PREFIX=/usr/local; install-sysembed for that command alone'
 	@echo 'make deb          Debian packages, in build/deb'

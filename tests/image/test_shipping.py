@@ -87,11 +87,11 @@ def disk(product, tmp_path):
 
 
 def on(product, disk, script, *options, **more):
-    return run_script(product.first, script, "--disk", disk, *options, **more)
+    return run_script(product.first, script, "--keep", disk, *options, **more)
 
 
 def install(product, disk, update, status=0, how="sysweir-update -"):
-    options = ("--image", product.first, "--disk", disk, "sh", "-c", how)
+    options = ("--image", product.first, "--keep", disk, "sh", "-c", how)
     with update.open("rb") as file:
         return run_in_guest(*options, stdin=file, status=status)
 
@@ -126,7 +126,15 @@ def test_one_changed_byte_fails_a_read(product, disk):
     assert "I/O error" in on(product, disk, "cat /etc/marker", status=1).stderr
 
 
-def test_root_changes_no_service_and_runs_nothing_of_its_own(product, disk):
+def test_keeping_the_disk_never_changes_the_image(product, tmp_path):
+    (tmp_path / "link").symlink_to(product.first / "disk.img")
+    for disk in (product.first / "new", tmp_path / "link", tmp_path):
+        assert "--keep: " in on(product, disk, "true", status=125).stderr
+    assert not (product.first / "new").exists()
+
+
+def test_root_changes_no_service_and_runs_nothing_of_its_own(product, tmp_path):
+    disk = tmp_path / "made by the first run"
     attempts = """
         try() { "$@" >/dev/null 2>&1 && echo "could $*"; }
         for copy in /var/copy /root/copy /home/copy /var/lib/redis/copy; do
@@ -173,7 +181,7 @@ def test_data_and_violations_survive_a_reboot_and_an_update(product, disk, tmp_p
     said = install(product, disk, product.first / "update", 1, "sysweir-update -").stderr
     assert "release 1 is no newer than 1" in said
     with (product.first / "update").open("rb") as older:
-        options = ("--image", product.second, "--disk", disk, "sysweir-update", "-")
+        options = ("--image", product.second, "--keep", disk, "sysweir-update", "-")
         assert "no newer than 2" in run_in_guest(*options, stdin=older, status=1).stderr
 
 

@@ -12,6 +12,7 @@ FLOW_SIZE, FLOW_STATES, FLOW_NUMBERS = 16 * MIB, 16384, 2048
 SFP_SIZE, SFP_RECORDS = 128 * MIB, 4 * MIB
 PROGRAMS, PROGRAM_LENGTH, SECTIONS = 8, 4096, MIB
 FAR = 1 << 30
+SALTED = 1
 
 
 def grow_flow(program, output, size=FLOW_SIZE, count=FLOW_STATES):
@@ -38,7 +39,12 @@ def grow_sfp(program, output, size=SFP_SIZE):
     for name in ("states", "patches", "links"):
         room = (size - HEADER_SIZE - sum(map(len, tables.values()))) // RECORD_SIZES[name]
         more = min(SFP_RECORDS * size // SFP_SIZE - edited.counts[name], room)
-        tables[name] += bytes(more * RECORD_SIZES[name])
+        if name == "states":
+            # One chain, which is the most that deriving them can cost.
+            parents = range(edited.counts[name] - 1, edited.counts[name] - 1 + more)
+            tables[name] += b"".join(struct.pack("<IHH", parent, SALTED, 0) for parent in parents)
+        else:
+            tables[name] += bytes(more * RECORD_SIZES[name])
     counts = {name: len(tables[name]) // RECORD_SIZES[name] for name in tables}
     header = edited.contents(PT_CFI)[:HEADER_SIZE]
     struct.pack_into("<6I", header, 32, *counts.values())

@@ -34,7 +34,7 @@ ALLOCATORS = [
     *("sysweir_set_add_manual", "sysweir_elf_find_filter", "sysweir_elf_locate"),
     *("sysweir_cache_flow", "sysweir_exec_prepare", "sys_syscall_sequence"),
 ]
-CFI_ALLOCATORS = ["sysweir_cfi_create", "sysweir_cfi_install"]
+CFI_ALLOCATORS = [f"sysweir_cfi_{name}" for name in ("add_anchors", "create", "install")]
 
 
 @pytest.mark.parametrize("name", KSELFTESTS)

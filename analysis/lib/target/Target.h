@@ -112,14 +112,15 @@ constexpr uint16_t anyOf(uint8_t Wanted) {
   return Table;
 }
 
-/// Packed, as a large program has millions.
-struct [[gnu::packed]] Operand {
+struct Operand {
+  /// Unaligned, which halves the millions of operations of a large program.
+  using Number = llvm::support::little64_t;
   /// NoReg for an immediate.
   Reg Register = NoReg;
-  int64_t Immediate = 0;
+  Number Immediate = Number(0);
 
-  static Operand reg(Reg R) { return {R, 0}; }
-  static Operand imm(int64_t Value) { return {NoReg, Value}; }
+  static Operand reg(Reg R) { return {R}; }
+  static Operand imm(int64_t Value) { return {NoReg, Number(Value)}; }
 };
 
 /// One step of an instruction's effect, on 64-bit values.

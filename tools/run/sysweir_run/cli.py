@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def require_spare(log: Path, options: argparse.Namespace) -> None:
     if not log.is_file():
         return
     inputs = [*options.args, *filter(None, map(shutil.which, options.args[:1])), "/dev/stdin"]
-    inputs += filter(None, (options.kernel, options.disk))
+    inputs += filter(None, (options.kernel, options.keep))
     inputs += [options.image / name for name in (*FILES, WHOLE_DISK)] if options.image else []
     with log.open("rb") as file:
         is_program = file.read(4).startswith((b"\x7fELF", b"#!"))
@@ -111,15 +112,28 @@ def require_spare(log: Path, options: argparse.Namespace) -> None:
         raise RunnerError(f"--log: '{log}' is {what}, which the log would replace: name a new file")
 
 
+def copy_disk(original: Path, copy: Path) -> None:
+    """Whole or not at all, and as closed to others as the original is."""
+    with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
+        command = ["cp", "--sparse=always", "--preserve=mode", "--", original, f"{scratch}/disk"]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise RunnerError(f"--keep: {done.stderr.strip()}")
+        os.rename(f"{scratch}/disk", copy)
+
+
 def choose_disk(options: argparse.Namespace, image: Image) -> Path:
     whole = image.directory / WHOLE_DISK
-    if (options.firmware or options.disk) and not whole.exists():
+    if (options.firmware or options.keep) and not whole.exists():
         raise RunnerError(f"'{options.image}' has no {WHOLE_DISK}: build the image again")
-    if options.disk and options.disk.samefile(whole):
-        raise RunnerError(f"--disk: that would change the image: give a copy of its {WHOLE_DISK}")
+    if options.keep and options.keep.parent.samefile(image.directory):
+        raise RunnerError("--keep: that would change the image: name a file outside it")
+    if options.keep and options.keep.exists() and options.keep.samefile(whole):
+        raise RunnerError(f"--keep: that is the image's own {WHOLE_DISK}: name another file")
     if options.firmware and options.forward and image.ipv4 not in ("dhcp", "10.0.2.15"):
         raise RunnerError('--forward: under --firmware the spec needs ipv4 = "dhcp" in [network]')
-    return options.disk or (whole if whole.exists() else image.directory / DISK)
+    if options.keep and not options.keep.exists():
+        copy_disk(whole, options.keep)
+    return options.keep or (whole if whole.exists() else image.directory / DISK)
 
 
 def run(lib: Path, closed: list[int]) -> int:
@@ -130,6 +144,7 @@ def run(lib: Path, closed: list[int]) -> int:
         raise RunnerError(f"there is no guest for {arch}: use {' or '.join(ARCHITECTURES)}")
     if options.arch not in (None, arch):
         raise RunnerError(f"the image is for {arch}: leave --arch out")
+    disk = choose_disk(options, image) if image else None
     if options.log:
         require_spare(options.log, options)
     for port, _ in options.forward:
@@ -145,8 +160,8 @@ def run(lib: Path, closed: list[int]) -> int:
         image=image.directory if image else None,
         forwards=tuple(options.forward),
         has_network=bool(image and image.ipv4),
-        disk=choose_disk(options, image) if image else None,
-        keeps_disk=bool(options.disk),
+        disk=disk,
+        keeps_disk=bool(options.keep),
         firmware=options.firmware,
     )
     job = make_image_job(options, image) if image else make_job(options, machine, closed)

@@ -20,7 +20,7 @@ sees this machine's files at the same paths, copy-on-write, and has loopback for
 its only network. Violations appear on stderr.
 
 With --image it boots that image instead, and PROGRAM is the image's own. Without
-one you get its shell. Changes to the disk are kept only with --disk."""
+one you get its shell. Changes to the disk are kept only with --keep."""
 
 EPILOG = """\
 exit status: the program's; 128+N after signal N (159 is a violation); 124 after
@@ -99,7 +99,7 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
     add("--image", type=Path, metavar="DIR", help="boot this output of sysweir-image")
     add("--firmware", action="store_true", help="boot the image through UEFI, with secure boot on")
     add(
-        "--disk", type=Path, metavar="FILE", help="boot this copy of its disk.img, and keep changes"
+        "--keep", type=Path, metavar="FILE", help="keep its disk in FILE, from run to run"
     )
     add(
         "--forward",
@@ -129,12 +129,12 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
         parser.error("name a program to run")
     if options.image and options.rw:
         parser.error("--rw: an image does not see this machine's files")
-    if not options.image and (options.firmware or options.disk):
-        parser.error("--firmware and --disk are for an image: give --image")
+    if not options.image and (options.firmware or options.keep):
+        parser.error("--firmware and --keep are for an image: give --image")
     if options.firmware and (options.kernel or options.append):
         parser.error("--firmware: the kernel and its command line are signed, and cannot change")
-    if options.disk and not options.disk.is_file():
-        parser.error(f"--disk: '{options.disk}' is not a file: copy the image's disk.img there")
+    if options.keep and options.keep.exists() and not options.keep.is_file():
+        parser.error(f"--keep: '{options.keep}' is not a file")
     if options.kernel and not options.kernel.is_file():
         parser.error(f"--kernel: '{options.kernel}' is not a file")
     return options

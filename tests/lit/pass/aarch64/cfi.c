@@ -66,11 +66,11 @@ void one_block(volatile int *flag) {
 // CHECK: ldr w27, [x27]
 // CHECK-NEXT: b{{[[:space:]]}}
 // CHECK-NEXT: [[#%x,BACK:]]: eor x28, x28, x27, lsl #32
-// CHECK-NOT: x2{{[78]}}
-// CHECK: cb{{n?}}z
+// CHECK-NEXT: ldr w{{[0-9]+}}, [x0, #0x4]
+// CHECK-NEXT: cb{{n?}}z
 // CHECK-NEXT: pacga x28
-// CHECK-NOT: x2{{[78]}}
-// CHECK: cb{{n?}}z w{{[0-9]+}}, 0x[[#BACK]]
+// CHECK-NEXT: ldr w{{[0-9]+}}, [x0, #0x8]
+// CHECK-NEXT: cb{{n?}}z w{{[0-9]+}}, 0x[[#BACK]]
 void two_blocks(volatile int *flag) {
   while (flag[1] && flag[2])
     ;
