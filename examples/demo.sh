@@ -22,15 +22,15 @@ echo "no violation"
 attack() {
 	local name address byte
 	sysweir-cc -fsysweir="$2" -O2 -g -static "$top/examples/$1.c" -o "$1"
-	printf AAAAAAAAAAAAAAAA >request
+	printf AAAAAAAAAAAAAAAA >"$1.request"
 	for name in "${@:3}"; do
 		address=0x$("$llvm/bin/llvm-nm" "$1" | awk -v name="$name" '$3 == name { print $1 }')
 		for byte in 0 1 2 3 4 5 6 7; do
-			printf '%b' "\\x$(printf %02x $((address >> 8 * byte & 255)))" >>request
+			printf '%b' "\\x$(printf %02x $((address >> 8 * byte & 255)))" >>"$1.request"
 		done
 	done
 	touch records
-	sysweir-run --timeout 60 --rw . "./$1" <request 2>&1 && status=0 || status=$?
+	sysweir-run --timeout 60 --rw . "./$1" <"$1.request" 2>&1 && status=0 || status=$?
 	if [ "$2" = none ]; then
 		[ ! -e records ] || die "the attack did not work on the unprotected program"
 	elif [ "$status" = 159 ] && [ -e records ]; then

@@ -11,6 +11,7 @@
 #include "solve/order/Phases.h"
 #include "sysweir/Errors.h"
 #include "sysweir/Powers.h"
+#include "llvm/Support/Parallel.h"
 #include <future>
 
 using namespace llvm;
@@ -147,6 +148,32 @@ void withFacts(const Process &All, const ExtractionOptions &Options,
   Result.LayerWarnings = Done.Warnings;
 }
 
+/// The two longest steps, at once. With all routines lifted, they only read the
+/// graph.
+StackUse checkAndSpecialise(const CallGraph &Graph, const Numbers &Made,
+                            std::optional<Variants> &Specialised) {
+  parallelForEach(Graph.nodes(), [&](const Node &N) {
+    if (N.Body && Graph.covers(N.In))
+      N.function();
+  });
+  Specialised.emplace(Graph);
+  std::vector<const Node *> Gaining;
+  for (const Node &F : Graph.routines())
+    if (Made.mayRun({F.Id, Xref::Nowhere}) && Specialised->mayGain(F))
+      Gaining.push_back(&F);
+
+  auto Checked = std::async(std::launch::async, [&] {
+    StackUse Stacks = checkStacks(Graph);
+    // A function keeps its evaluation, so this helps from the other end.
+    for (const Node *F : reverse(Gaining))
+      F->function().under({});
+    return Stacks;
+  });
+  for (const Node *F : Gaining)
+    Specialised->forAnyCaller(*F);
+  return Checked.get();
+}
+
 void withoutFacts(const Findings &Found, const ExtractionOptions &Options,
                   Extraction &Result) {
   const StockGraph &Graph = Found.Graph;
@@ -163,14 +190,7 @@ void withoutFacts(const Findings &Found, const ExtractionOptions &Options,
   if (all_of(Graph.scope().files(), [](const Loaded &In) {
         return In.File->symbolMap().goFunctions().empty();
       })) {
-    // That lifts every routine. The two longest steps then only read the graph.
-    Specialised.emplace(Graph);
-    auto Checked =
-        std::async(std::launch::async, checkStacks, std::cref(Graph));
-    for (const Node &F : Graph.routines())
-      if (Made.mayRun({F.Id, Xref::Nowhere}))
-        Specialised->forAnyCaller(F);
-    Stacks = Checked.get();
+    Stacks = checkAndSpecialise(Graph, Made, Specialised);
   }
   Result.FlowObstacle = Stacks.Obstacle;
   if (!Stacks.Obstacle.empty()) {

@@ -51,11 +51,15 @@ const Routine &LiftedModule::routineAt(uint64_t Address) {
 
 Function &LiftedModule::functionOf(const Routine &Body,
                                    const SideEntries &Entries) {
-  std::lock_guard Guard(Lock);
-  std::unique_ptr<Function> &Known = Functions[{&Body, Entries}];
-  if (!Known)
-    Known = makeFunction(Body, Entries);
-  return *Known;
+  std::unique_lock Guard(Lock);
+  if (auto Known = Functions.find({&Body, Entries}); Known != Functions.end())
+    return *Known->second;
+  // Other threads may lift other routines meanwhile, or this one too.
+  Guard.unlock();
+  std::unique_ptr<Function> Made = makeFunction(Body, Entries);
+  Guard.lock();
+  return *Functions.try_emplace({&Body, Entries}, std::move(Made))
+              .first->second;
 }
 
 const LinearSweep &LiftedModule::linearSweepOf(Range Extent) {

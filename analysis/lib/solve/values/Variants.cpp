@@ -64,12 +64,14 @@ const Variant &Variants::specialise(const Node &F, const Passed &Arguments,
   return *(Earlier[Arguments] = &*All.insert(std::move(Result)).first);
 }
 
+bool Variants::mayGain(const Node &F) const {
+  return F.function().isSpecialisable() &&
+         any_of(F.blocks(),
+                [&](const Block &B) { return calleeToSpecialise(F, B); });
+}
+
 const Variant &Variants::forAnyCaller(const Node &F) {
-  bool MayGain =
-      F.function().isSpecialisable() && any_of(F.blocks(), [&](const Block &B) {
-        return calleeToSpecialise(F, B);
-      });
-  return MayGain ? specialise(F, {}, 0) : Whole;
+  return mayGain(F) ? specialise(F, {}, 0) : Whole;
 }
 
 } // namespace sysweir

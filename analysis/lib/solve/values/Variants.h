@@ -26,6 +26,8 @@ public:
   explicit Variants(const CallGraph &Graph);
 
   const Variant &forAnyCaller(const Node &F);
+  /// Whether that needs its evaluation.
+  bool mayGain(const Node &F) const;
 
 private:
   const Node *calleeToSpecialise(const Node &F, const Block &B) const;
