@@ -155,7 +155,8 @@ def test_project_with_a_shared_library(arch, project, system):
 
     def check_after(commands, status):
         call("sh", "-ec", commands, cwd=project, env=environment)
-        said = run_in_guest("--rw", project, "sh", "-c", check, cwd=project, status=None)
+        options = ("--arch", arch, "--rw", project)
+        said = run_in_guest(*options, "/bin/sh", "-c", check, cwd=project, status=None)
         assert bool(said.returncode) == status == ("sysweir: " in said.stderr), said
         return said.stderr
 
