@@ -223,7 +223,7 @@ static inline void sysweir_exec_free(struct linux_binprm *bprm) { }
 
 #endif /* CONFIG_SYSWEIR */
 
-/* In place of do_mmap(), for a thread of which sysweir_checks_code() holds. */
+/* In place of do_mmap(), for code, in a thread of which sysweir_checks_code() holds. */
 unsigned long sysweir_mmap(struct file *file, unsigned long addr, unsigned long len,
 			   unsigned long prot, unsigned long flags, unsigned long pgoff,
 			   unsigned long *populate, struct list_head *uf);

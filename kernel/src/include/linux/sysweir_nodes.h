@@ -124,17 +124,16 @@ static __always_inline u64 sysweir_tested_bits(const struct sysweir_test *test, 
 static __always_inline const struct sysweir_test *
 sysweir_failed_test(const struct sysweir_test *test, const void *regs)
 {
-	for (;;) {
-		if (likely((sysweir_tested_bits(test, regs) & test->mask) == test->value)) {
-			test = test->then;
-			if (!test)
-				return NULL;
-		} else if (test->has_other) {
-			test++;
-		} else {
-			return test;
+	do {
+		u64 bits = sysweir_tested_bits(test, regs);
+
+		for (; (bits & test->mask) != test->value; test++) {
+			if (unlikely(!test->has_other))
+				return test;
 		}
-	}
+		test = test->then;
+	} while (test);
+	return NULL;
 }
 
 #endif /* _LINUX_SYSWEIR_NODES_H */

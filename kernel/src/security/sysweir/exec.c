@@ -9,8 +9,8 @@
  * A file can change behind its inode's back, on a server or under an overlay.
  * So a cached filter is used only if its bytes still match, and a cached flow
  * policy, which is larger, if the change time and its checksummed headers do.
- * Nothing short of a search would show a new filter, so a search is cached only
- * where the file cannot change in that way.
+ * Where the file cannot change in that way the headers are not read again. Only
+ * there is a search cached, as nothing short of one would show a new filter.
  */
 #include <linux/atomic.h>
 #include <linux/binfmts.h>
@@ -52,6 +52,18 @@ static void *read_section(struct file *file, struct sysweir_extent extent,
 	return ERR_PTR(err);
 }
 
+static bool changes_only_with_write_access(const struct file *file)
+{
+	const struct inode *inode = file_inode(file);
+
+	/* The descriptor that memfd_create() returns writes without it. */
+	if (inode->i_sb->s_flags & SB_KERNMOUNT)
+		return false;
+	if (file->f_path.dentry->d_flags & (DCACHE_OP_REVALIDATE | DCACHE_OP_WEAK_REVALIDATE))
+		return false;
+	return (inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV) || shmem_mapping(inode->i_mapping);
+}
+
 /* The program headers that are Sysweir's. */
 struct policy_phdrs {
 	const Elf64_Phdr *flow, *cfi;
@@ -64,9 +76,11 @@ static bool header_matches(struct file *file, const Elf64_Phdr *phdr, const void
 
 	if (!phdr || !known)
 		return !phdr && !known;
-	return le32_to_cpu(known->size) == phdr->p_filesz &&
-	       !sysweir_read_exactly(file, &found, sizeof(found), phdr->p_offset) &&
-	       !memcmp(&found, known, sizeof(found));
+	if (le32_to_cpu(known->size) != phdr->p_filesz)
+		return false;
+	return changes_only_with_write_access(file) ||
+	       (!sysweir_read_exactly(file, &found, sizeof(found), phdr->p_offset) &&
+		!memcmp(&found, known, sizeof(found)));
 }
 
 static struct sysweir_flow *cached_flow(struct file *file, struct policy_phdrs ours)
@@ -240,18 +254,6 @@ static int prepare_flow(struct linux_binprm *bprm, const Elf64_Phdr *phdrs, int 
 	if (IS_ENABLED(CONFIG_SYSWEIR_CFI) && ours.cfi)
 		return prepare_cfi(&bprm->sysweir, phdrs, count, ours.cfi, why);
 	return 0;
-}
-
-static bool changes_only_with_write_access(const struct file *file)
-{
-	const struct inode *inode = file_inode(file);
-
-	/* The descriptor that memfd_create() returns writes without it. */
-	if (inode->i_sb->s_flags & SB_KERNMOUNT)
-		return false;
-	if (file->f_path.dentry->d_flags & (DCACHE_OP_REVALIDATE | DCACHE_OP_WEAK_REVALIDATE))
-		return false;
-	return (inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV) || shmem_mapping(inode->i_mapping);
 }
 
 static int find_filter(struct linux_binprm *bprm, int elf_class, struct sysweir_extent *extent)

@@ -75,7 +75,7 @@ static int hook_mmap_file(struct file *file, unsigned long reqprot, unsigned lon
 			  unsigned long flags)
 {
 	if (flags & MAP_ANONYMOUS)
-		return sysweir_check_mapping(NULL, reqprot, prot, flags);
+		return prot & PROT_EXEC ? sysweir_check_mapping(NULL, reqprot, prot, flags) : 0;
 	return sysweir_check_pinned_root(prot & PROT_EXEC ? file : NULL) ?:
 	       check_library(file, reqprot) ?: sysweir_mmap_file(file, prot, flags) ?:
 	       sysweir_check_mapping(file, reqprot, prot, flags);

@@ -252,7 +252,7 @@ unsigned long sysweir_mmap(struct file *file, unsigned long addr, unsigned long 
 			   unsigned long *populate, struct list_head *uf)
 {
 	const struct sysweir_flow *flow = flow_with_modules();
-	struct sysweir_code *code = flow && (prot & PROT_EXEC) ? sysweir_pinned_code(file) : NULL;
+	struct sysweir_code *code = flow ? sysweir_pinned_code(file) : NULL;
 	const struct sysflow_module *module = module_of(flow, code);
 	u64 offset = (u64)pgoff << PAGE_SHIFT;
 	const struct sysweir_segment *segment = segment_at(code, offset);
