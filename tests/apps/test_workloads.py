@@ -38,9 +38,7 @@ def test_every_program_has_a_complete_policy(arch, layer):
     }
     assert policies
     # Only a static program can have cfi.
-    wanted = {
-        name: layers_of("flow" if "modules" in p else layer) for name, p in policies.items()
-    }
+    wanted = {name: layers_of("flow" if "modules" in p else layer) for name, p in policies.items()}
     assert not [
         name for name, p in policies.items() if p["layers"] != wanted[name] or not p["complete"]
     ]

@@ -11,7 +11,7 @@ from contextlib import chdir
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parent), *(str(HERE.parents[1] / "tools" / t) for t in ("common", "image"))]
+sys.path[:0] = [str(HERE.parents[1] / part) for part in ("tests", "tools/common", "tools/image")]
 
 from support.filters import NUMBER, bpf_refusing  # noqa: E402
 from support.formats import LOADER, signed_part_of_update  # noqa: E402

@@ -108,7 +108,7 @@ def test_the_newer_keys_of_a_spec(version):
     assert "/opt" in spec.data_paths and (spec.data_size, spec.log_size) == (64 << 20, 64 << 10)
     assert spec.hostname == "host"
     assert spec.network.resolvers == ("192.168.1.3",)
-    assert spec.network.settings[:5] == ("eth1", "192.168.1.2", "255.255.255.0", "192.168.1.1", "off")
+    assert " ".join(spec.network.settings[:5]) == "eth1 192.168.1.2 255.255.255.0 192.168.1.1 off"
     web, source = spec.services["web"], spec.recipes["mine"]
     assert (web.runs, web.deny, web.socket_families) == (["sh"], ["trace"], ["AF_INET"])
     assert spec.programs["/usr/bin/mine"].deny == ("exec",)

@@ -39,6 +39,7 @@ static Value multipleOf(uint64_t Divisor) {
 static const Choices *commonSet(uint64_t Index) {
   static const std::vector<Choices> All = [] {
     std::vector<Choices> Sets;
+    Sets.reserve(2 * SmallNumbers + StackedArgument + 1);
     for (uint64_t Number = 0; Number < 2 * SmallNumbers; ++Number)
       Sets.push_back({{Number - SmallNumbers}});
     for (Reg R = 0; R <= StackedArgument; ++R)

@@ -115,10 +115,11 @@ def require_spare(log: Path, options: argparse.Namespace) -> None:
 def copy_disk(original: Path, copy: Path) -> None:
     """Whole or not at all, and as closed to others as the original is."""
     with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
-        command = ["cp", "--sparse=always", "--preserve=mode", "--", original, f"{scratch}/disk"]
+        made = f"{scratch}/disk"
+        command = ["cp", "--sparse=always", "--preserve=mode", "--", str(original), made]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise RunnerError(f"--keep: {done.stderr.strip()}")
-        os.rename(f"{scratch}/disk", copy)
+        os.rename(made, copy)
 
 
 def choose_disk(options: argparse.Namespace, image: Image) -> Path:

@@ -98,9 +98,7 @@ def parse_arguments(lib: Path) -> argparse.Namespace:
     )
     add("--image", type=Path, metavar="DIR", help="boot this output of sysweir-image")
     add("--firmware", action="store_true", help="boot the image through UEFI, with secure boot on")
-    add(
-        "--keep", type=Path, metavar="FILE", help="keep its disk in FILE, from run to run"
-    )
+    add("--keep", type=Path, metavar="FILE", help="keep its disk in FILE, from run to run")
     add(
         "--forward",
         type=ports,

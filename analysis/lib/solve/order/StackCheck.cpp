@@ -175,9 +175,12 @@ bool liesInTable(const LiftedModule &In, uint64_t Address) {
       none_of(Map.symbolsIn(Map.chunksIn(Gap)[0]), IsFunction) ||
       !Map.referencesIn(Gap).empty() || In.symbolMap().unwindEntryAt(Address))
     return false;
-  for (uint64_t At = Gap.Begin, Size; At < Gap.End; At += Size)
-    if (!(Size = In.machine().decode(At).Size))
+  for (uint64_t At = Gap.Begin; At < Gap.End;) {
+    uint64_t Size = In.machine().decode(At).Size;
+    if (!Size)
       return true;
+    At += Size;
+  }
   return false;
 }
 

@@ -91,8 +91,8 @@ static u32 pacga(u64 data, u64 modifier)
 
 	/* The kernel's baseline architecture lacks it. */
 	asm volatile(__DEFINE_ASM_GPR_NUMS
-		     ".inst 0x9ac03000 | .L__gpr_num_%0 | "
-		     "(.L__gpr_num_%1 << 5) | (.L__gpr_num_%2 << 16)"
+		     ".equ .Lsources, (.L__gpr_num_%1 << 5) | (.L__gpr_num_%2 << 16)\n"
+		     ".inst 0x9ac03000 | .Lsources | .L__gpr_num_%0"
 		     : "=r" (result) : "r" (data), "r" (modifier));
 	return result >> 32;
 }

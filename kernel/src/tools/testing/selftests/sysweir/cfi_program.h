@@ -33,8 +33,8 @@ struct program {
 	Elf64_Ehdr header;
 	Elf64_Phdr text, data, flow, cfi;
 	uint32_t code[MAX_WORDS];
-	struct encoded policy __attribute__((aligned(LARGEST_PAGE)));
-	struct section sfp __attribute__((aligned(8)));
+	_Alignas(LARGEST_PAGE) struct encoded policy;
+	_Alignas(8) struct section sfp;
 	uint64_t link_values[MAX_SITES];
 	uint32_t patch_values[PATCH_COUNT];
 	/* Not in any segment. */
