@@ -33,6 +33,8 @@ struct program {
 	Elf64_Ehdr header;
 	Elf64_Phdr text, data, flow, cfi;
 	uint32_t code[MAX_WORDS];
+
+	/* The second segment. */
 	_Alignas(LARGEST_PAGE) struct encoded policy;
 	_Alignas(8) struct section sfp;
 	uint64_t link_values[MAX_SITES];
