@@ -627,7 +627,7 @@ OwnMemory Solver::ownMemory() const {
 const Node *findBroadcastHandler(const CallGraph &Graph) {
   auto IsBroadcaster = [&](uint32_t Edge) {
     const Node &From = Graph[Graph.edge(Edge).From.Node];
-    return From.Body && From.is(musl::Broadcasts);
+    return From.is(musl::Broadcasts);
   };
   // The compiler may put its address into the initializer of a local struct.
   auto IsOwn = [&](uint32_t Edge) {

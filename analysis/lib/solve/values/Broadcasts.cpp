@@ -144,7 +144,7 @@ explainBroadcast(const CallGraph &Graph, Location Where) {
   for (uint32_t Index : N.Incoming) {
     Location At = Graph.edge(Index).From;
     const Node &Sender = Graph[At.Node];
-    bool IsNamed = Sender.Body && Sender.is(musl::SendsNumber);
+    bool IsNamed = Sender.is(musl::SendsNumber);
     if (!Sender.Body || IsNamed != File.hasFacts())
       return std::nullopt;
     const auto &Arguments = File.machine().convention().Arguments;

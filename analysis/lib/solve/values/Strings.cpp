@@ -23,15 +23,12 @@ static std::optional<StringRef> stringOf(const Module &File,
 /// The name that it passes has been asked of those who call libc.
 static bool passesNameOn(const CallGraph &Graph, const ReachingDef &By) {
   const Node &F = Graph[By.Where.Node];
-  auto Is = [](const musl::Role &R, const Node &N) {
-    return N.Body && N.is(R);
-  };
   auto IsTakenBySpawn = [&](uint32_t Index) {
     const Edge &E = Graph.edge(Index);
-    return E.What == Edge::Pointer && Is(musl::Spawns, Graph[E.From.Node]);
+    return E.What == Edge::Pointer && Graph[E.From.Node].is(musl::Spawns);
   };
-  return Is(musl::SearchesPath, F) || all_of(F.Incoming, IsTakenBySpawn) ||
-         (By.IsBeyondCalls && Is(musl::SpawnsFromPath, F));
+  return F.is(musl::SearchesPath) || all_of(F.Incoming, IsTakenBySpawn) ||
+         (By.IsBeyondCalls && F.is(musl::SpawnsFromPath));
 }
 
 Execs findExecs(const CallGraph &Graph, Numbers &Found) {
