@@ -87,3 +87,17 @@ def test_some_of_libcxxabis_own(arch, tmp_path):
     """`make test-cxx` runs them all, and libunwind's and libc++'s."""
     llvm = unpack(tmp_path)
     compare(arch, llvm, sorted((llvm / "libcxxabi/test").glob("unwind_0*.pass.cpp")), tmp_path)
+
+
+@pytest.mark.only("x86_64")
+def test_phases_that_shed_nothing_are_left_out(arch, tmp_path):
+    """With a handler and the shared libc++, the analysis finds a way back to start-up."""
+    text = """#include <signal.h>
+        #include <sys/socket.h>
+        int main() {
+            signal(SIGUSR1, [](int) { throw 1; });
+            try { listen(0, 1); } catch (int) {}
+            for (char byte; read(0, &byte, 1) > 0;) write(1, &byte, 1);
+        }"""
+    first, *later = policy_of(arch, text, tmp_path, "-dynamic")["phases"]
+    assert first not in later

@@ -402,6 +402,10 @@ void Explorer::planPhases(std::vector<Plan> &Plans, size_t Room) {
   P.Splits.resize(FirstSplit);
   for (bool HasPeers : {false, true}) {
     std::vector<Future> Planned;
+    // This phase may keep more than the estimate that it was made for. Another
+    // for the same estimate would do no better.
+    if (Phase && Own.HasPeers >= HasPeers)
+      Planned.push_back(Own.Keeps);
     for (const Plan &Each : Plans)
       if (Each.HasPeers >= HasPeers)
         Planned.push_back(Each.Keeps);
@@ -433,7 +437,9 @@ void Explorer::run(std::vector<Plan> &Plans, size_t Room) {
   addContexts(Handler ? addHandlerContext() : SYSFLOW_NO_SPLIT);
 }
 
-void split(Subject &S, size_t Phases, size_t Budget, Policy &P) {
+/// Returns false if it has made several phases, and none of them sheds a thing.
+bool split(Subject &S, size_t Phases, size_t Budget, Policy &P) {
+  std::vector<Future> Kept;
   std::vector<Plan> Plans(1);
   for (CloneId Root :
        {S.Graph.Start, S.Graph.LoneHandler.value_or(S.Graph.Start)}) {
@@ -447,8 +453,10 @@ void split(Subject &S, size_t Phases, size_t Budget, Policy &P) {
     });
     Explorer Next(S, std::move(*Widest), Phase, Budget, P);
     Plans.erase(Widest);
+    Kept.push_back(S.Ahead.whole());
     Next.run(Plans, Phases - (Phase + 1 + Plans.size()));
   }
+  return Kept.size() == 1 || !all_equal(Kept);
 }
 
 void addSplits(const FlowGraph &Graph, const Order &Sets,
@@ -461,12 +469,16 @@ void addSplits(const FlowGraph &Graph, const Order &Sets,
   size_t Phases = MostPhases;
   for (size_t Budget = std::min(SplitsPerState * P.States.size(), MostSplits);
        Phases;) {
-    split(S, Phases, Budget, P);
+    bool PhasesPay = split(S, Phases, Budget, P);
     size_t Bytes = kernelBytes(P);
-    if (Bytes <= MostBytes)
+    if (PhasesPay && Bytes <= MostBytes)
       return;
     P.Splits.clear();
     P.Contexts.clear();
+    if (!PhasesPay) {
+      Phases = 1;
+      continue;
+    }
     // The phases go last, as they are what takes calls away for good.
     if (!Budget)
       Phases /= 2;
