@@ -44,7 +44,18 @@ def test_kselftest(arch, name):
 
 
 def test_forks_and_execs_among_threads_and_signals(watched):
-    outputs, _ = watched({"rounds": f"./subject1 {ROUNDS} ./subject1 ./subject2"}, timeout=10800)
+    """Most rounds run at one address, or QEMU 7.2 could cause an RCU stall.
+
+    It translates a page anew for each address that it is loaded at. Once the page holds data,
+    every store to it walks all those translations, also where interrupts are off.
+    """
+    commands = {
+        "at random addresses": f"./subject1 {RACES} ./subject1 ./subject2",
+        "fix the address": "echo 0 >/proc/sys/kernel/randomize_va_space",
+        "rounds": f"./subject1 {ROUNDS} ./subject1 ./subject2",
+    }
+    outputs, _ = watched(commands, timeout=10800)
+    assert outputs["at random addresses"].startswith(f"{RACES} rounds")
     assert outputs["rounds"].startswith(f"{ROUNDS} rounds")
 
 
