@@ -86,23 +86,28 @@ static inline void check_modules(const struct sysweir_flow *flow)
 	}
 }
 
-/* Enforcement must find every state, and allow after it just what its row says. */
+/*
+ * Enforcement must find every state, and allow after it just what its row says.
+ * Of those that take any number and begin at one site, it must find the first.
+ */
 static inline void check_flow(const struct sysweir_flow *flow)
 {
 	const struct sysweir_node *nodes = &flow->nodes[SYSWEIR_NODE_FIRST_STATE];
 	const struct sysflow_state *states = sysflow_states(flow->header);
 	u32 count = flow->header->state_count;
 
-	for (u32 i = 0; i < count; i++) {
+	for (u32 i = 0, first = 0; i < count; i++) {
 		u32 next = (i * 7 + 1) % count;
 		u64 call = states[i].flags ? SYSWEIR_CALL_ANY : states[i].nr;
+		bool is_foreign = !states[next].flags && sysweir_arch_foreign_nr(states[next].nr);
 		bool allowed = !(flow->layers & SYSWEIR_LAYER_FLOW) ||
 			       (sysflow_row(flow->header, states[i].row)[next / 64] & BIT(next % 64));
 
-		assert(sysweir_find(flow, sysweir_site_at(flow, states[i].site), call) == &nodes[i]);
+		if (!states[first].flags || states[first].site != states[i].site)
+			first = i;
+		assert(sysweir_find(flow, sysweir_site_at(flow, states[i].site), call) == &nodes[first]);
 		assert(sysweir_find(flow, SYSWEIR_SITE_UNKNOWN, call));
-		assert(sysweir_may_follow(&nodes[i], &nodes[next]) ==
-		       (allowed && !sysweir_arch_foreign_nr(states[next].nr)));
+		assert(sysweir_may_follow(&nodes[i], &nodes[next]) == (allowed && !is_foreign));
 	}
 	for (u32 i = 0; count && i < flow->node_count; i++)
 		assert(!sysweir_may_follow(&flow->nodes[i],
