@@ -12,23 +12,38 @@ from support.tools import TOP, call, inspect
 
 pytestmark = pytest.mark.only("x86_64")
 
+REDIS = "/usr/bin/redis-server"
 REDIS_UNITS = """unit/type/string unit/type/hash unit/auth unit/dump unit/expire unit/keyspace
     unit/multi unit/other unit/pubsub unit/scripting unit/lazyfree unit/shutdown unit/networking
     unit/introspection unit/oom-score-adj integration/aof integration/rdb integration/logging
     integration/replication-2"""
 
 
+def redis_failures(root, units):
+    """How many tests pass, and the name and unit of each that fails."""
+    chosen = " ".join(f"--single {unit}" for unit in units)
+    script = f"cd /work && ./runtest --clients 4 --tags -slow --durable {chosen}"
+    said = call(*debian.in_namespaces(root, "sh", "-c", script), status=None, timeout=1800).stdout
+    assert f"[{len(units)}/{len(units)} done]" in said, said[-5000:]
+    failed = set(re.findall(r"^\*\*\* \[err\]: (.*) in tests/(\S+)\.tcl$", said, re.MULTILINE))
+    assert said.count("\n*** ") == len(failed), said[-5000:]
+    assert failed or "All tests passed" in said, said[-5000:]
+    return said.count("[ok]"), failed
+
+
 def test_redis(arch, tmp_path):
+    """A test that fails must also fail without the filter, as one that Debian backported does."""
     root = debian.copy_of(arch, tmp_path / "root")
     call(TOP / "scripts/source.py", "redis", "--unpack", root / "work")
     for name in ("server", "cli", "benchmark", "check-aof", "check-rdb"):
         (root / f"work/src/redis-{name}").symlink_to(f"/usr/bin/redis-{name}")
-    debian.confine(root, {"/usr/bin/redis-server": ()})
-    units = " ".join(f"--single {unit}" for unit in REDIS_UNITS.split())
-    script = f"cd /work && ./runtest --clients 4 --tags -slow --durable {units}"
-    result = call(*debian.in_namespaces(root, "sh", "-c", script), status=None, timeout=1800)
-    print(f"{result.stdout.count('[ok]')} tests pass")
-    assert "All tests passed" in result.stdout, result.stdout[-5000:]
+    debian.confine(root, {REDIS: ()})
+    passed, failed = redis_failures(root, REDIS_UNITS.split())
+    print(f"{passed} tests pass; failed: {failed}")
+    assert passed > 800
+    if failed:
+        shutil.copy(debian.inside(debian.pristine(arch), REDIS), debian.inside(root, REDIS))
+        assert redis_failures(root, {unit for _, unit in failed})[1] == failed
     shutil.rmtree(root)
 
 

@@ -75,7 +75,9 @@ def test_workload(arch, name, tmp_path):
         made, allowed = {name for name, _ in calls}, set(policy["syscalls"])
         assert made <= allowed and not outside_rules(calls, policy), path
         judged = [name for name, values in calls if values and name in policy["arguments"]]
-        assert judged or not policy["complete"], path
+        # clone3's flags are behind a pointer, so its rule only sends libc on to clone.
+        assert set(judged) == (made & policy["arguments"].keys()) - {"clone3"}, path
+        assert policy["arguments"] or not policy["complete"], path
         if name != "coreutils":
             print(f"{path}: strace saw {len(made)} calls of the {len(allowed)} allowed", end="")
             print(f", and {len(judged)} lists of arguments that have rules")

@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 
 # For strace: the calls that a filter has rules for, with their arguments as numbers.
-RAW_ARGUMENTS = "-eraw=clone,ioctl,mmap,mprotect,open,openat,personality,sendmsg,sendto,socket"
+RAW_ARGUMENTS = (
+    "-eraw=clone,ioctl,mmap,mprotect,open,open_by_handle_at,openat,personality,pkey_mprotect,"
+    "sendmmsg,sendmsg,sendto,shmat,socket,socketpair,unshare"
+)
 
 
 def read_trace(path):
