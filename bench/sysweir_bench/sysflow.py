@@ -11,7 +11,7 @@ from statistics import fmean
 
 from .workbench import BenchError
 
-_PT_NULL, _PT_SYSWEIR_FLOW, _LAYER_FLOW = 0, 0x65535701, 2
+_PT_NULL, _PT_LOAD, _PT_SYSWEIR_FLOW, _LAYER_FLOW = 0, 1, 0x65535701, 2
 _HEADER_SIZE, _LAYERS_OFFSET = 64, 28
 #: Of a site that takes its number at run time.
 ANY_NUMBER = -1
@@ -52,11 +52,17 @@ def section_of(program: Path) -> bytes:
 
 
 def remove_policy(program: Path) -> None:
-    """With its segment. Every other byte stays where it is, and so do the page faults."""
+    """With its mapping. Every other byte keeps its address, and so the page faults stay the same.
+
+    The kernel places a static PIE by where its last segment ends, so an empty one stays there.
+    """
     contents = bytearray(program.read_bytes())
     policy = _extent(contents)
-    for place, _, extent in _program_headers(contents):
-        if extent == policy:
+    for place, kind, extent in _program_headers(contents):
+        if extent == policy and kind == _PT_LOAD:
+            *starts, size = struct.unpack_from("<4Q", contents, place + 8)
+            struct.pack_into("<5Q", contents, place + 8, *(start + size for start in starts), 0, 0)
+        elif extent == policy:
             struct.pack_into("<I", contents, place, _PT_NULL)
     program.write_bytes(contents)
 
