@@ -9,7 +9,7 @@ from sysweir_run.qemu import Machine
 from .filters import write_seccomp, write_xfilter
 from .results import Goal, Results, Table
 from .sysflow import keep_only_flow
-from .workbench import BUILD, Workbench, repeated, shell, syscalls_of
+from .workbench import BUILD, Workbench, loaded_again, shell, syscalls_of
 
 #: What the measuring programs need beside an application's set.
 _OWN_CALLS = {"getppid", "exit_group", "clock_gettime", "ioctl", "writev", "lseek"}
@@ -57,9 +57,7 @@ def _on_sysweir(bench: Workbench, syscalls: set[str], flags: list[str]) -> dict[
 
 
 def _loaded_again(command: str) -> str:
-    """Each load of a policy hashes it anew, and opening its file for writing forces one."""
-    program = command.split()[0]
-    return repeated(_LOADS, f": >>{program}; {command}")
+    return loaded_again(_LOADS, command.split()[0], command)
 
 
 def _per_call(bench: Workbench, *, in_cycles: bool) -> Table:

@@ -5,7 +5,7 @@ from statistics import median
 
 from .results import Goal, Results, Table, percent_more
 from .sysflow import remove_policy
-from .workbench import Workbench, repeated, shell, syscalls_of
+from .workbench import Workbench, loaded_again, shell, syscalls_of
 
 _ROUNDS = 300
 #: The kernel frees in batches, and a run may get more than its share of that.
@@ -33,12 +33,13 @@ def measure(bench: Workbench) -> Results:
 
     costs: dict[str, list[float]] = {}
     for programs in (theirs, ours):
+        files = {row: path.relative_to(bench.files) for row, path in programs.items()}
         commands = {
-            row: repeated(_RUNS, shell("./spawn", _ROUNDS, path.relative_to(bench.files), "true"))
-            for row, path in programs.items()
+            row: loaded_again(_RUNS, file, shell("./spawn", _ROUNDS, file, "true"))
+            for row, file in files.items()
         }
         for row, each in bench.measure(commands, baseline=programs is theirs).items():
-            costs[row] = [each[0], median(each[1::2])]
+            costs[row] = [median(each[::2]), median(each[1::2])]
     rows = {
         row: [percent_more(mean, costs[_BARE][1]), mean / 1000, first / 1000]
         for row, (first, mean) in costs.items()

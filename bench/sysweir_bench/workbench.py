@@ -41,6 +41,14 @@ def repeated(times: int, command: str) -> str:
     return f"all=$(for run in $(seq {times}); do {command} || exit; done); echo $all"
 
 
+def loaded_again(times: int, program: Word, command: str) -> str:
+    """Repeats a command, each time as if it were the program's first exec.
+
+    Opening a file for writing makes the kernel forget its policy, and hash it anew.
+    """
+    return repeated(times, f": >>{shell(program)}; {command}")
+
+
 def inspect(program: Path) -> dict[str, Any]:
     return dict(json.loads(call(SYSEMBED, "inspect", "--json", program)))
 
