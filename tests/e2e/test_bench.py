@@ -1,8 +1,11 @@
 """The benchmarks read policies for themselves, and must agree with sysembed."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
-from support.tools import TOP, app_root, cc, inspect, run_in_guest
+from support.tools import TOP, app_root, cc, compile_text, inspect, run_in_guest
 from sysweir_bench import sysflow
 
 pytestmark = pytest.mark.guest
@@ -23,3 +26,14 @@ def test_flow_alone_is_a_policy_that_the_kernel_takes(arch, tmp_path):
     sysflow.keep_only_flow(program)
     assert inspect(program)["layers"] == ["flow"]
     assert float(run_in_guest("--count-instructions", program).stdout) > 100
+
+
+def test_a_program_without_its_policy_is_loaded_at_the_same_address(arch, tmp_path):
+    text = '#include <stdio.h>\nint main(void) { printf("%p\\n", main); }'
+    program = compile_text(arch, text, tmp_path / "protected")
+    sysflow.remove_policy(bare := Path(shutil.copy(program, tmp_path / "bare")))
+    assert not inspect(bare)["layers"]
+    script = f"{program} && {bare}"
+    said = run_in_guest("--arch", arch, "--append", "norandmaps", "sh", "-c", script).stdout
+    one, other = said.split()
+    assert one == other
