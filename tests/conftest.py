@@ -5,6 +5,8 @@ import pytest
 from support import tools
 
 LONG_SUITES = ("apps", "debian", "seccomp", "stress")
+#: The parameters of what a module builds and boots once for several tests.
+SHARED_PARAMETERS = ("arch", "layer", "maker", "prefix", "version")
 
 
 def pytest_addoption(parser):
@@ -12,9 +14,7 @@ def pytest_addoption(parser):
     parser.addoption("--app", action="append", help="of tests/apps, run only this application's")
     parser.addoption("--no-guest", action="store_true", help="only the tests that boot nothing")
     parser.addoption("--wide", action="store_true", help="also more seeds, flags and variants")
-    parser.addoption(
-        "--programs", type=int, help="how many to generate; default: 12, or 40 if wide"
-    )
+    parser.addoption("--programs", type=int, help="how many to generate; default: 8, or 40 if wide")
     parser.addoption(
         "--fuzz-seconds", type=int, help="for each fuzzer; default: a short seeded run"
     )
@@ -50,14 +50,20 @@ def pytest_configure(config):
 
 def _has_marker(item, name):
     """One that names architectures counts only there."""
-    marker = item.get_closest_marker(name)
-    return bool(marker) and (not marker.args or item.callspec.params["arch"] in marker.args)
+    markers = item.iter_markers(name)
+    return any(not each.args or item.callspec.params["arch"] in each.args for each in markers)
 
 
 def pytest_runtest_setup(item):
     tools.may_boot = _has_marker(item, "guest") or item.path.parent.name in LONG_SUITES
 
 
+def _shared_setup(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return item.path, [str(parameters.get(name, "")) for name in SHARED_PARAMETERS]
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     def applies(item):
         if any(item.callspec.params["arch"] != only.args[0] for only in item.iter_markers("only")):
@@ -69,7 +75,8 @@ def pytest_collection_modifyitems(config, items):
         app = item.get_closest_marker("app")
         return not app or set(app.args) & set(config.getoption("app") or app.args)
 
-    items[:] = filter(applies, items)
+    # With two such parameters, pytest's own order comes back to a setup that it has torn down.
+    items[:] = sorted(filter(applies, items), key=_shared_setup)
 
 
 def _counts(config):
