@@ -3,6 +3,7 @@
 // form "name: words" say more:
 //
 //   flags      one more build, with these flags
+//   wide       the same, but only in `make test-wide`
 //   always     flags for every build
 //   runs       arguments, one run for each
 //   links      more sources; C goes through gcc

@@ -3,9 +3,9 @@
 // always: -std=c++20 -Wno-inconsistent-missing-override
 // library: foreign/thrower.cpp
 // flags: -O2 -flto
-// flags: -O0 -dynamic
 // flags: -O2 -dynamic
-// flags: -O2 -flto -dynamic
+// wide: -O0 -dynamic
+// wide: -O2 -flto -dynamic
 
 #include "foreign/thrower.h"
 #include <coroutine>

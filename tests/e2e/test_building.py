@@ -90,6 +90,7 @@ BUILD_SYSTEMS = {
 }
 
 
+@pytest.mark.wide("aarch64")
 @pytest.mark.parametrize("system", BUILD_SYSTEMS)
 def test_build_system(arch, project, system):
     files, script, program = BUILD_SYSTEMS[system]
@@ -138,7 +139,9 @@ SHARED_PROJECTS = {
 
 @pytest.mark.guest
 @pytest.mark.wide("aarch64")
-@pytest.mark.parametrize("system", SHARED_PROJECTS)
+@pytest.mark.parametrize(
+    "system", [pytest.param(s, marks=[pytest.mark.wide] * (s != "cmake")) for s in SHARED_PROJECTS]
+)
 def test_project_with_a_shared_library(arch, project, system):
     files, script, (library_alone, program, libraries, check) = SHARED_PROJECTS[system]
     for name, text in files.items():

@@ -37,7 +37,9 @@ class Build:
         return Build(self.source, f"{flags} -fsysweir=none")
 
     def is_wide(self):
-        return self.has_cfi() and "-O0" in self.flags
+        if self.has_cfi() and "-O0" in self.flags:
+            return True
+        return self.flags.removesuffix(" -fsysweir=cfi") in directives(self.source, "wide")
 
     def runs(self):
         return self.words("runs") or [""]
@@ -59,7 +61,7 @@ class Build:
 PLAIN_BUILDS = [
     Build(source, flags)
     for source in sorted([*CASES.glob("*.c"), *CASES.glob("*.cpp")])
-    for flags in ["-O0", "-O2", *directives(source, "flags")]
+    for flags in ["-O0", "-O2", *directives(source, "flags"), *directives(source, "wide")]
 ]
 # What links foreign code has a test of its own.
 BUILDS = PLAIN_BUILDS + [

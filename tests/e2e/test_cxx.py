@@ -82,6 +82,7 @@ def test_a_c_program_gets_no_cxx_runtime(arch, tmp_path):
 
 
 @pytest.mark.guest
+@pytest.mark.wide
 @pytest.mark.only("x86_64")
 def test_some_of_libcxxabis_own(arch, tmp_path):
     """`make test-cxx` runs them all, and libunwind's and libc++'s."""

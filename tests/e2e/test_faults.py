@@ -202,6 +202,7 @@ def stays_in_its_state(sfp, source, target):
     )
 
 
+@pytest.mark.wide
 def test_campaign(targets, request):
     target, dice = targets["cfi"], random.Random(request.config.getoption("seed"))
     kinds, faults = zip(*(random_fault(target, dice) for _ in range(1200)), strict=True)

@@ -83,6 +83,7 @@ def test_violation_is_fatal_and_explained(arch, stepper, tmp_path, kind):
     assert spared.stdout == "wide\n" and "layer=set action=log" in spared.stderr
 
 
+@pytest.mark.wide("aarch64")
 def test_a_flood_hides_no_other_violation(arch, tmp_path):
     flood = 30_000
     text = f"""#include <unistd.h>

@@ -7,7 +7,14 @@ pytestmark = pytest.mark.guest
 RUN_KSELFTESTS = TOP / "scripts/run-kselftests.sh"
 
 
-@pytest.mark.parametrize("name", KSELFTESTS)
+# The kernel decides on an exchange alike on both architectures.
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.wide("aarch64")] * (name == "exchange_test"))
+        for name in KSELFTESTS
+    ],
+)
 def test_kselftest(arch, name):
     assert "\nok 1 " in call(RUN_KSELFTESTS, arch, name).stdout
 

@@ -28,6 +28,7 @@ def test_streams_pass_byte_for_byte(arch):
     assert (result.stdout, result.stderr) == (data, b"a\0\r\n\xff")
 
 
+@pytest.mark.wide("aarch64")
 def test_arguments_environment_and_directory(arch, tmp_path):
     directory = tmp_path / "a dir, with $(odd) 'characters'"
     directory.mkdir()
@@ -42,6 +43,7 @@ def test_arguments_environment_and_directory(arch, tmp_path):
     assert (directory / "file").read_text() == "kept\n"
 
 
+@pytest.mark.wide("aarch64")
 def test_writes_stay_in_the_guest(arch, tmp_path):
     (tmp_path / "old").write_text("before")
     script = "echo after >old; echo new >new; cat old new"
@@ -128,6 +130,7 @@ def test_bad_usage(args, cause):
     assert cause in call(RUN, *args, status=125).stderr
 
 
+@pytest.mark.wide("aarch64")
 def test_a_named_kernel_stands_in_for_a_missing_one(arch, tmp_path):
     built, lib = BUILD / "lib/sysweir", tmp_path / "lib/sysweir"
     (lib / arch).mkdir(parents=True)

@@ -97,12 +97,12 @@ def fuzzer(name, make_seeds, runs, arch="aarch64"):
     ("name", "make_seeds", "seeded_runs"),
     [
         fuzzer("sysflow", flows, 100_000, "x86_64"),
-        fuzzer("sequence", flows, 100_000, "x86_64"),
+        fuzzer("sequence", flows, 30_000, "x86_64"),
         fuzzer("filter", filters, 100_000, "x86_64"),
         fuzzer("sections", with_filters, 100_000, "x86_64"),
         fuzzer("sfp", sfps, 100_000),
         fuzzer("facts", facts, 20_000),
-        fuzzer("lifter", programs, 3_000),
+        fuzzer("lifter", programs, 1_000),
         fuzzer("policy", policies, 3_000),
     ],
 )
@@ -114,7 +114,8 @@ def test_no_finding(arch, name, make_seeds, seeded_runs, tmp_path, request):
         (corpus / seed.name).write_bytes(seed.read_bytes())
 
     seconds = request.config.getoption("fuzz_seconds")
-    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={seeded_runs}"]
+    runs = seeded_runs * (4 if request.config.getoption("wide") else 1)
+    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={runs}"]
     result = call(
         *(BUILD / "obj/fuzz" / name, corpus, *length),
         # Leaks are still looked for at the end.

@@ -1,6 +1,7 @@
 """Small images of a user's own programs: what they refuse, and how builds behave."""
 
 import filecmp
+import json
 import shutil
 from pathlib import Path
 
@@ -257,6 +258,7 @@ def test_a_stripped_programs_violation_is_explained(project, tmp_path):
     assert "no symbols" in call(LLVM / "llvm-nm", stripped).stderr
 
 
+@pytest.mark.wide("aarch64")
 def test_the_same_inputs_give_the_same_bytes(arch, project, copy, tmp_path):
     """In another place, with another cache, umask and time zone, and later."""
     variables = {"SYSWEIR_CACHE": str(tmp_path / "cache"), "TZ": "Asia/Tokyo"}
@@ -296,6 +298,27 @@ def test_diff_names_the_program_and_the_call(arch, project, copy):
         "the service shell is new\n/etc/tls/key now lets anybody read\n"
     )
     assert "is not the report" in call(IMAGE, "diff", copy / "image/cmdline", copy, status=2).stderr
+
+
+# All that a report has had from the start. It got more keys, and no new version.
+FIRST_KEYS = ["version", "arch", "warnings", "weakening"]
+FIRST_KEYS_OF_A_PROGRAM = """path package runs_as inheritance version arch build_id layers
+    log_layers syscalls complete warnings filters sites states start handler_start transitions
+    mean_next cfi""".split()
+
+
+def test_diff_reads_a_report_that_has_only_the_first_keys(project, tmp_path):
+    report, old = json.loads((project / "image/report.json").read_text()), tmp_path / "old.json"
+    programs = {
+        program["path"]: {key: program[key] for key in FIRST_KEYS_OF_A_PROGRAM if key in program}
+        for program in report["programs"]
+    }
+    programs["/usr/bin/hello"]["syscalls"].remove("writev")
+    first = {key: report[key] for key in FIRST_KEYS}
+    old.write_text(json.dumps({**first, "programs": list(programs.values())}))
+    result = call(IMAGE, "diff", old, project / "image", status=1)
+    assert "lists no services or files" in result.stderr
+    assert result.stdout == "/usr/bin/hello may now call writev\n"
 
 
 @pytest.mark.wide("aarch64")

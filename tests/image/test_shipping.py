@@ -302,7 +302,7 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.parametrize("kind", ["fixed", pytest.param("dhcp", marks=pytest.mark.wide)])
 def test_the_network_is_the_specs(product, kind):
     table, expected = NETWORKS[kind]
     image = product.build(kind, ('ipv4 = "dhcp"', table))

@@ -156,6 +156,7 @@ def test_a_spec_as_editors_save_it(arch, tmp_path):
         )
 
 
+@pytest.mark.wide("aarch64")
 def test_the_first_build_makes_a_key_and_the_next_uses_it(arch, tmp_path):
     (tmp_path / "spec.toml").write_text(f'arch = "{arch}"\nfiles."/srv" = "site"')
     # An image may lie inside what goes into it.

@@ -29,7 +29,7 @@ def run_programs(arch, seeds, directory, link, make=Generator):
 def pytest_generate_tests(metafunc):
     if "seeds" in metafunc.fixturenames:
         first = metafunc.config.getoption("seed")
-        usual = 40 if metafunc.config.getoption("wide") else 12
+        usual = 40 if metafunc.config.getoption("wide") else 8
         every = range(first, first + (metafunc.config.getoption("programs") or usual))
         boots = [every[start : start + PER_BOOT] for start in range(0, len(every), PER_BOOT)]
         metafunc.parametrize("seeds", boots, ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
@@ -56,23 +56,22 @@ def test_no_violation(arch, layer, seeds, language, tmp_path):
 
 
 FAULTS = [
-    pytest.param("longjmp", marks=[pytest.mark.only("x86_64")]),
-    *(
-        pytest.param(fault, marks=[pytest.mark.only(arch), pytest.mark.wide])
-        for fault, arch in {
-            "constants": "x86_64",
-            "return": "x86_64",
-            "longjmp out of a phase": "x86_64",
-            "arguments": "x86_64",
-            "exposed slots": "x86_64",
-            "assembly outputs": "x86_64",
-            "mixed numbers": "x86_64",
-            "unmodelled stores": "aarch64",
-        }.items()
-    ),
+    pytest.param(fault, marks=pytest.mark.only(arch))
+    for fault, arch in {
+        "longjmp": "x86_64",
+        "constants": "x86_64",
+        "return": "x86_64",
+        "longjmp out of a phase": "x86_64",
+        "arguments": "x86_64",
+        "exposed slots": "x86_64",
+        "assembly outputs": "x86_64",
+        "mixed numbers": "x86_64",
+        "unmodelled stores": "aarch64",
+    }.items()
 ]
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("fault", FAULTS)
 def test_generator_finds_a_missing_edge(arch, fault, tmp_path):
     linker = build_with_fault(LINKER, fault, tmp_path)
