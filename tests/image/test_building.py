@@ -317,7 +317,7 @@ def test_diff_reads_a_report_that_has_only_the_first_keys(project, tmp_path):
     first = {key: report[key] for key in FIRST_KEYS}
     old.write_text(json.dumps({**first, "programs": list(programs.values())}))
     result = call(IMAGE, "diff", old, project / "image", status=1)
-    assert "lists no services or files" in result.stderr
+    assert "lists no packages, services or files" in result.stderr
     assert result.stdout == "/usr/bin/hello may now call writev\n"
 
 

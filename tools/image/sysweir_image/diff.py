@@ -126,18 +126,19 @@ def read_report(named: Path) -> Json:
             parts["services"] = {f"the service {s['name']}": s for s in report["services"]}
             parts["files"] = {each["path"]: each for each in report["files"]}
         else:
-            warn(f"{file} lists no services or files, so those are not compared")
+            warn(f"{file} lists no packages, services or files, so those are not compared")
         # So that a key which is missing or wrong is found here.
         for part, things in parts.items():
             for thing in things.values():
                 _gains(part, thing, thing)
-        packages: dict[str, list[str]] = {}
-        for source in report.get("sources", ()):
-            packages.setdefault(f"the package {source['name']}", []).append(source["revision"])
+        if "sources" in report:
+            packages: dict[str, list[str]] = {}
+            for source in report["sources"]:
+                packages.setdefault(f"the package {source['name']}", []).append(source["revision"])
+            parts["packages"] = {name: " and ".join(each) for name, each in packages.items()}
         return {
             "weakening": {str(word) for word in report["weakening"]},
             "data": {str(path) for path in report.get("data", ["/"])},
-            "packages": {name: " and ".join(revisions) for name, revisions in packages.items()},
             **parts,
         }
     except OSError as error:
