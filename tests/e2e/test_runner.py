@@ -59,6 +59,14 @@ def test_machine_options(arch):
     assert boot.endswith("marker=1") and 150_000 < int(memory.split()[1]) < 262_144
 
 
+@pytest.mark.only("x86_64")
+def test_a_second_emulated_cpu_starts_after_the_pci_devices(arch):
+    said = shell(arch, "dmesg; nproc", "--smp", 2).stdout
+    is_emulated = "Hypervisor detected: KVM" not in said
+    assert said.endswith("\n2\n")
+    assert (said.rindex(" pci 0000:") < said.index("smpboot: Booting")) == is_emulated
+
+
 def test_architecture_is_the_programs_and_instructions_repeat(arch, tmp_path):
     text = r"""
         #include <stdio.h>

@@ -63,10 +63,25 @@ static void enter_host_root(const struct job *job) {
   start_loopback();
 }
 
+/// Those that the kernel was told to leave off while it set up the devices.
+static void start_other_cpus(void) {
+  for (unsigned cpu = 1;; cpu++) {
+    char path[64];
+    snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
+    int online = open(path, O_WRONLY | O_CLOEXEC);
+    if (online < 0)
+      return;
+    if (write(online, "1", 1) < 0)
+      fail(path);
+    close(online);
+  }
+}
+
 int main(void) {
   mount_on("/dev", "devtmpfs", "devtmpfs", 0, "");
   open_port();
   struct job job = read_job("/job");
   enter_host_root(&job);
+  start_other_cpus();
   serve(&job, describe_changes);
 }

@@ -107,6 +107,10 @@ def _directly(machine: Machine, job: Job, scratch: Path) -> list[str]:
     # An image may name a board's own disk, console and network. The last of each counts.
     boot += ["root=/dev/vda"] * bool(machine.image)
     boot += ["ip=10.0.2.15:::255.255.255.0::eth0:off" if machine.forwards else "ip=off"]
+    # While one CPU maps a PCI device, QEMU 7.2 may send another's MMIO to the wrong place, and then
+    # crashes or the guest hangs. So guest/init.c starts the other CPUs once the devices are set up.
+    if machine.cpus > 1 and arch.virtio == "pci" and not (machine.kvm or machine.image):
+        boot += ["maxcpus=1 noreplace-smp"]
     boot += [
         f"console={arch.console} loglevel=1 panic=-1 oops=panic no_timer_check",
         machine.append,
