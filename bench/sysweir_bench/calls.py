@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What each layer adds to a system call, and what a filter costs to install."""
 
-from statistics import fmean
+from statistics import fmean, median
 
 from sysweir_run.kvm import accelerate
 from sysweir_run.qemu import Machine
@@ -96,7 +96,8 @@ def _arguments(bench: Workbench) -> Table:
     peer = write_seccomp(bench.files / "checking", bench.arch, syscalls, uncached="getpriority")
     bare = bench.measure({**theirs, "peer": shell("./arguments1", peer)}, baseline=True)
     costs = bench.measure(ours)
-    rows = {f"origin and flow, {n} checked": [fmean(costs[n]) - bare[n][0]] for n in ours}
+    # Rows are subtracted, so one load whose sites collide must not move any.
+    rows = {f"origin and flow, {n} checked": [median(costs[n]) - bare[n][0]] for n in ours}
     rows["seccomp, tree, 1 checked"] = [bare["peer"][0] - bare["1"][0]]
     return Table("Instructions for a call whose arguments are checked", ["added"], rows)
 

@@ -15,6 +15,8 @@ SYSEMBED = BUILD / "bin/sysembed"
 LLVM = Path("/usr/lib/llvm-19/bin")
 #: Where a guest has its copy of the directory.
 IN_GUEST = "/dev/shm/bench"
+#: Each exec copies the environment, so the user's own would move the figures.
+_FIXED_ENVIRONMENT = ("/usr/bin/env", "-i", "HOME=/root", "PATH=/usr/sbin:/usr/bin")
 
 Word = str | int | Path
 
@@ -108,7 +110,7 @@ class Workbench:
         file.write_text(f"{shell('cp', '-a', self.files, IN_GUEST)}\ncd {IN_GUEST}\n{script}\n")
         options += ("--arch", self.arch, "--memory", "2G", "--log", log, "--timeout", 900)
         options += ("--append", "mitigations=off nokaslr norandmaps print-fatal-signals=1")
-        output = call(BUILD / "bin/sysweir-run", *options, "/bin/sh", "-eu", file)
+        output = call(BUILD / "bin/sysweir-run", *options, *_FIXED_ENVIRONMENT, "sh", "-eu", file)
         if "sysweir: violation" in log.read_text(errors="replace"):
             raise BenchError(f"a benchmark violated its policy: see {log}")
         return output.decode(errors="replace")
