@@ -5,6 +5,7 @@
 //
 //   call SITE NUMBER PATH  the site is from the program's load base
 //   restart                the call was interrupted, and may be made again
+//   resume                 restart_syscall goes on with it instead
 //   signal, sigreturn      a handler begins, and ends
 //   child ID, exec
 
@@ -66,6 +67,10 @@ static void record(FILE *log, pid_t pid) {
   if (call.op != PTRACE_SYSCALL_INFO_ENTRY) {
     if (-call.exit.rval >= FIRST_RESTART && -call.exit.rval <= LAST_RESTART)
       fprintf(log, "%d restart\n", pid);
+    return;
+  }
+  if (call.entry.nr == SYS_restart_syscall) {
+    fprintf(log, "%d resume\n", pid);
     return;
   }
   struct program *program = &programs[pid];

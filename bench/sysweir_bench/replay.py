@@ -44,6 +44,8 @@ class Replay:
             self._call(thread, words)
         elif event == "restart":
             thread.may_restart = thread.last_call
+        elif event == "resume":
+            thread.may_restart = ""
         elif event == "signal" and thread.cursor is not None:
             thread.interrupted.append((thread.cursor, thread.may_restart, thread.last_call))
             thread.cursor = self._machines[thread.program].after_signal(thread.cursor)
