@@ -97,13 +97,16 @@ kselftest: $(foreach a,$(ARCH),$(call guest,$a) $S/kselftests-$a)
 tested = cxx $S/sbom-validator $S/unit-tests $(fuzzing) $(ARCH:%=$S/kselftests-%) $(ARCH:%=$S/app-busybox-%-flow)
 run_tests = @tests/run.sh $(ARCH:%=--arch=%) $(addprefix --ignore=tests/,apps debian seccomp stress)
 
-check: all cxx $S/unit-tests $(fuzzing) | packages-test packages-image packages-install
+# These come first: they may upgrade libc's headers, and ccache would then miss all that was built before.
+test_packages := packages-test packages-image packages-install
+
+check: $(test_packages) all cxx $S/unit-tests $(fuzzing)
 	$(run_tests) --no-guest $(PYTEST_ARGS)
 
-test: all $(tested) | packages-test packages-image packages-install
+test: $(test_packages) all $(tested)
 	$(run_tests) $(PYTEST_ARGS)
 
-test-wide: all $(tested) | packages-test packages-image packages-install
+test-wide: $(test_packages) all $(tested)
 	$(run_tests) --wide $(PYTEST_ARGS)
 
 # The tests of "images" build what they need themselves.
